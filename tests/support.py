@@ -1,0 +1,35 @@
+"""Where the tests find the build, and what they do when something is missing."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("MEMTRAFFIC_BUILD", ROOT / "build")).resolve()
+MEMTRAFFIC = BUILD / "memtraffic"
+
+
+def missing(what):
+    """Skip on a developer's machine; fail in CI, where a skip would hide a broken set-up."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+def tool(name):
+    return shutil.which(name) or missing(name)
+
+
+def program(name):
+    """A test program, built from tests/programs/NAME.c."""
+    return BUILD / "tests" / name
+
+
+def reference_data(relative):
+    """Real device data that is kept outside the repository."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"no reference data at {path}")
+    return path
