@@ -1,0 +1,41 @@
+# Cross-compiles for a phone with zig's clang and musl, from the `ziglang` Python package.
+# Static glibc would die under Android's app filter; static musl does not.
+#
+#   MEMTRAFFIC_ABI         arm64 or armv7
+#   MEMTRAFFIC_ZIG_PYTHON  an interpreter that has ziglang
+
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES MEMTRAFFIC_ABI MEMTRAFFIC_ZIG)
+
+if(MEMTRAFFIC_ZIG_PYTHON)
+  execute_process(
+    COMMAND "${MEMTRAFFIC_ZIG_PYTHON}" -c
+            "import pathlib, ziglang; print(pathlib.Path(ziglang.__file__).parent.as_posix())"
+    OUTPUT_VARIABLE zig_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_program(MEMTRAFFIC_ZIG zig PATHS "${zig_folder}" NO_DEFAULT_PATH)
+endif()
+if(NOT MEMTRAFFIC_ZIG)
+  message(FATAL_ERROR "The Python '${MEMTRAFFIC_ZIG_PYTHON}' has no ziglang package, which cross builds need")
+endif()
+
+set(CMAKE_SYSTEM_NAME Linux)
+if(MEMTRAFFIC_ABI STREQUAL "arm64")
+  set(CMAKE_SYSTEM_PROCESSOR aarch64)
+  set(zig_target aarch64-linux-musl)
+elseif(MEMTRAFFIC_ABI STREQUAL "armv7")
+  set(CMAKE_SYSTEM_PROCESSOR armv7l)
+  set(zig_target arm-linux-musleabihf)
+else()
+  message(FATAL_ERROR "MEMTRAFFIC_ABI is '${MEMTRAFFIC_ABI}'; it must be arm64 or armv7")
+endif()
+
+# These are meant for the build host's compiler.
+unset(ENV{CFLAGS})
+unset(ENV{LDFLAGS})
+
+set(CMAKE_C_COMPILER "${MEMTRAFFIC_ZIG}" cc -target ${zig_target})
+set(CMAKE_C_ARCHIVE_CREATE "\"${MEMTRAFFIC_ZIG}\" ar qcs <TARGET> <OBJECTS>")
+set(CMAKE_C_ARCHIVE_APPEND "\"${MEMTRAFFIC_ZIG}\" ar qs <TARGET> <OBJECTS>")
+set(CMAKE_C_ARCHIVE_FINISH "")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-s")
+# zig's linker driver does not know --dependency-file.
+set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)

@@ -1,0 +1,56 @@
+"""Fixtures that boot each guest once a run. See README.md."""
+
+from pathlib import Path
+
+import pytest
+import support
+from guest import debian, machine
+
+DEVICE_PROGRAM = support.BUILD / "arm64" / "memtraffic"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.slow)
+            # The first test also downloads and boots.
+            item.add_marker(pytest.mark.timeout(900))
+
+
+@pytest.fixture(scope="session")
+def boot(tmp_path_factory):
+    for name in machine.TOOLS:
+        support.tool(name)
+    if not DEVICE_PROGRAM.exists():
+        support.missing(f"{DEVICE_PROGRAM} (make arm64)")
+    guests = {}
+
+    def booted(version):
+        if version not in guests:
+            guest = machine.Guest(version, tmp_path_factory.mktemp(f"linux-{version}-"))
+            guest.install(DEVICE_PROGRAM)
+            try:
+                guest.start()
+            except debian.NoMirrorError:
+                support.missing("a Debian mirror among apt's sources")
+            except BaseException:
+                guest.stop()
+                raise
+            guests[version] = guest
+        return guests[version]
+
+    yield booted
+    for guest in guests.values():
+        guest.stop()
+
+
+@pytest.fixture(scope="session")
+def guest(boot):
+    """The guest with Debian's own kernel."""
+    return boot("6.1")
+
+
+@pytest.fixture(scope="session", params=debian.KERNEL_SUITES)
+def each_guest(boot, request):
+    """Runs the test once on each kernel."""
+    return boot(request.param)
