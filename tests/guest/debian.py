@@ -161,7 +161,7 @@ def fill_kernel(folder, suite):
 
 
 def userland():
-    """A root folder with busybox, perf, adbd, the shell and commands that Android has, and their libraries."""
+    """A root folder with the USERLAND packages and their libraries."""
     return cached("userland", fill_userland)
 
 
