@@ -1,0 +1,96 @@
+#include "core/figure.h"
+
+#include "os/text.h"
+
+#include <string.h>
+
+enum mtp_quality mtp_quality_of(unsigned doubts)
+{
+    if (doubts & MTP_DOUBT_UNKNOWN)
+        return MTP_UNAVAILABLE;
+    if (doubts & MTP_DOUBT_MODELLED)
+        return MTP_MODELLED;
+    if (doubts & MTP_DOUBT_ESTIMATED)
+        return MTP_ESTIMATED;
+    if (doubts & MTP_DOUBT_LOW)
+        return MTP_LOWER_BOUND;
+    return doubts & MTP_DOUBT_HIGH ? MTP_UPPER_BOUND : MTP_MEASURED;
+}
+
+const char *mtp_quality_name(uint32_t quality)
+{
+    static const char *const names[] = {
+        [MTP_UNAVAILABLE] = "unavailable", [MTP_MEASURED] = "measured",       [MTP_ESTIMATED] = "estimated",
+        [MTP_LOWER_BOUND] = "lower_bound", [MTP_UPPER_BOUND] = "upper_bound", [MTP_MODELLED] = "modelled",
+    };
+    return names[quality < MTP_COUNT(names) ? quality : MTP_UNAVAILABLE];
+}
+
+unsigned mtp_coverage_doubt(uint64_t due_ns, uint64_t counted_ns)
+{
+    if (counted_ns >= due_ns)
+        return MTP_DOUBT_NONE;
+    return counted_ns == 0 ? MTP_DOUBT_UNKNOWN : MTP_DOUBT_ESTIMATED;
+}
+
+void mtp_figure_note(struct mtp_figure *figure, const char *code, unsigned on, unsigned doubt,
+                     const char *format, ...)
+{
+    mtp_add_doubt(figure->doubts, on, doubt);
+    if (figure->note_count == MTP_COUNT(figure->notes))
+        return;
+    struct mtp_figure_note *note = &figure->notes[figure->note_count++];
+    note->code = code;
+    MTP_FORMAT(note->text, sizeof note->text, format);
+}
+
+static void add_row_note(struct mtp_figure *figure, const struct mtp_row_note *from, uint32_t incidents)
+{
+    struct mtp_figure_note *note = &figure->notes[figure->note_count++];
+    note->code = from->code;
+    mtp_copy(note->text, sizeof note->text, from->text);
+    if (incidents == 1)
+        mtp_append(note->text, sizeof note->text, " (once)");
+    else if (incidents > 1)
+        mtp_append(note->text, sizeof note->text, " (%u times)", (unsigned)incidents);
+
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+        figure->doubts[direction] |= from->doubts[direction];
+        /* "At least nothing" is no figure. */
+        if (incidents && (from->doubts[direction] & MTP_DOUBT_LOW) && figure->bytes[MTP_TOTAL] == 0)
+            figure->doubts[direction] |= MTP_DOUBT_UNKNOWN;
+    }
+}
+
+static void note_coverage(struct mtp_figure *figure, uint64_t due_ns, uint64_t counted_ns)
+{
+    unsigned doubt = mtp_coverage_doubt(due_ns, counted_ns);
+    if (doubt == MTP_DOUBT_UNKNOWN)
+        mtp_figure_note(figure, "multiplexed", MTP_ON_ALL, doubt,
+                        "the counters never ran, because the kernel or another tool held them");
+    else if (doubt)
+        mtp_figure_note(figure, "multiplexed", MTP_ON_ALL, doubt,
+                        "the counters were shared and ran %.3g%% of the time; the figure is scaled up",
+                        MTP_MIN(99.9, 100.0 * (double)counted_ns / (double)due_ns));
+}
+
+void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *first,
+                        const struct mtp_totals *last, struct mtp_figure *figure)
+{
+    memset(figure, 0, offsetof(struct mtp_figure, notes));
+    figure->name = row->name;
+    figure->engine = row->engine;
+    figure->point = row->point;
+    figure->scope = row->scope;
+    figure->method = row->method;
+    figure->resolution_ns = row->resolution_ns;
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        figure->bytes[direction] = mtp_rise(first->bytes[direction], last->bytes[direction]);
+    for (size_t i = 0; i < row->note_count; i++) {
+        uint32_t incidents = last->incidents[i] - first->incidents[i];
+        if (row->notes[i].standing || incidents)
+            add_row_note(figure, &row->notes[i], incidents);
+    }
+    note_coverage(figure, mtp_rise(first->due_ns, last->due_ns),
+                  mtp_rise(first->counted_ns, last->counted_ns));
+}

@@ -1,0 +1,51 @@
+/* Figures: the difference between two readings of a source, and how far it can be trusted. */
+#ifndef MTP_CORE_FIGURE_H
+#define MTP_CORE_FIGURE_H
+
+#include "sources/source.h"
+
+struct mtp_figure_note {
+    const char *code;
+    char text[MTP_NOTE_SIZE + 32];
+};
+
+struct mtp_figure {
+    const char *name, *engine, *point, *scope, *method;
+    uint64_t resolution_ns;
+    uint64_t duration_ns;
+    uint64_t bytes[MTP_DIRECTIONS]; /* meaningless where mtp_is_known(doubts) is false */
+    uint8_t doubts[MTP_DIRECTIONS];
+    bool stale; /* the read at its end failed */
+    size_t note_count;
+    struct mtp_figure_note notes[MTP_MAX_NOTES + 4];
+};
+
+/* A raw event over a span. */
+struct mtp_count {
+    const char *source;
+    struct mtp_counter counter; /* with the count, times and doubts of the span */
+    double value;               /* derived, or scaled for multiplexing */
+};
+
+static inline bool mtp_is_known(unsigned doubts)
+{
+    return !(doubts & MTP_DOUBT_UNKNOWN);
+}
+
+enum mtp_quality mtp_quality_of(unsigned doubts);
+/* A model's time is not the program's. */
+static inline bool mtp_has_rate(unsigned doubts)
+{
+    return !(doubts & (MTP_DOUBT_UNKNOWN | MTP_DOUBT_MODELLED));
+}
+
+MTP_PRINTF(5)
+void mtp_figure_note(struct mtp_figure *figure, const char *code, unsigned on, unsigned doubt,
+                     const char *format, ...);
+/* A row's figure between two copies of its totals. */
+void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *first,
+                        const struct mtp_totals *last, struct mtp_figure *figure);
+/* The doubt for counters that ran `counted_ns` of `due_ns`. */
+unsigned mtp_coverage_doubt(uint64_t due_ns, uint64_t counted_ns);
+
+#endif

@@ -1,0 +1,30 @@
+#include "sources/source.h"
+
+extern const struct mtp_source_ops mtp_cpu_ops, mtp_dram_ops, mtp_mali_ops, mtp_adreno_ops, mtp_qprof_gpu_ops,
+    mtp_qprof_npu_ops, mtp_bwmon_ops, mtp_model_ops;
+
+const struct mtp_source_ops *const mtp_sources[] = {
+#ifdef MTP_WITH_CPU
+    &mtp_cpu_ops,
+#endif
+#ifdef MTP_WITH_MALI
+    &mtp_mali_ops,
+#endif
+#ifdef MTP_WITH_ADRENO
+    &mtp_adreno_ops,
+#endif
+#ifdef MTP_WITH_QPROF
+    &mtp_qprof_gpu_ops,
+    &mtp_qprof_npu_ops,
+#endif
+#ifdef MTP_WITH_DRAM
+    &mtp_dram_ops,
+#endif
+#ifdef MTP_WITH_BWMON
+    &mtp_bwmon_ops,
+#endif
+#ifdef MTP_WITH_MODEL
+    &mtp_model_ops,
+#endif
+    NULL,
+};
