@@ -1,0 +1,30 @@
+# Found by name: programs/NAME.c becomes tests/NAME, and unit/test_NAME.c becomes tests/unit/test_NAME.
+enable_language(CXX)
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  message(FATAL_ERROR "The tests need cmocka (libcmocka-dev); 'make test' installs it.")
+endif()
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
+foreach(file ${programs})
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(${name} ${file})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE memtraffic_static ${CMAKE_DL_LIBS})
+endforeach()
+
+add_custom_target(unit_tests)
+file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+foreach(file ${units})
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${file})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+  target_link_libraries(${name} PRIVATE memtraffic_cli ${CMOCKA_LIBRARY} m)
+  add_dependencies(unit_tests ${name})
+endforeach()
+
+# Test programs and libraries that need more than the above.
+file(GLOB extras CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(file ${extras})
+  include(${file})
+endforeach()
