@@ -13,7 +13,7 @@ esac
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=${MEMTRAFFIC_BUILD:-$root/build}/$abi
 
-cmake -S "$root" -B "$build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DMEMTRAFFIC_STATIC_PROGRAM=ON \
-    -DCMAKE_TOOLCHAIN_FILE="$root/cmake/toolchains/zig.cmake" --no-warn-unused-cli \
-    -DMEMTRAFFIC_ABI="$abi" -DMEMTRAFFIC_ZIG_PYTHON="${PYTHON:-$root/.venv/bin/python}"
-cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}"
+cmake -S "$root" -B "$build" -G Ninja --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Release -DMEMTRAFFIC_STATIC_PROGRAM=ON \
+    -DCMAKE_TOOLCHAIN_FILE="$root/cmake/toolchains/zig.cmake" \
+    -DMEMTRAFFIC_ABI="$abi" -DMEMTRAFFIC_ZIG_PYTHON="${PYTHON:-$root/.venv/bin/python}" >/dev/null
+cmake --build "$build"

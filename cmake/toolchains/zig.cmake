@@ -36,6 +36,5 @@ set(CMAKE_C_COMPILER "${MEMTRAFFIC_ZIG}" cc -target ${zig_target})
 set(CMAKE_C_ARCHIVE_CREATE "\"${MEMTRAFFIC_ZIG}\" ar qcs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_APPEND "\"${MEMTRAFFIC_ZIG}\" ar qs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_FINISH "")
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-s")
 # zig's linker driver does not know --dependency-file.
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)

@@ -1,0 +1,186 @@
+/* Android lets the shell count an app's events only as that app, and only if it is debuggable. So we copy
+ * ourselves into the app's folder and run there through run-as. The copy can open none of the shell's files
+ * and cannot be signalled, so it is handed its output, and a pipe whose end is its order to stop. */
+#include "cli/app.h"
+
+#include "cli/signals.h"
+#include "cli/terminal.h"
+#include "os/child.h"
+#include "os/file.h"
+#include "os/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+struct app {
+    char *package;
+    char pids[1024];
+    char program[PATH_MAX];
+    bool through_run_as; /* root needs no run-as, and so no debuggable app */
+};
+
+static bool is_package_name(const char *name)
+{
+    return strspn(name, LETTERS) > 0 && name[strspn(name, LETTERS "0123456789_.")] == '\0';
+}
+
+static int explain_refusal(const struct app *app, int status, const char *said, struct mtp_error *err)
+{
+    if (status == -ENOENT) {
+        mtp_fail(err, MTP_E_UNAVAILABLE, "--app is for Android, and there is no run-as here");
+        return mtp_suggest(err, "use -p PID, or put --adb before the verb to measure on a phone");
+    }
+    if (status < 0)
+        return mtp_fail_errno(err, status, "cannot start run-as");
+    /* Older releases say "Package 'NAME' is unknown" and "Package 'NAME' is not debuggable". */
+    if (strstr(said, "unknown package") || strstr(said, "is unknown")) {
+        mtp_fail(err, MTP_E_UNAVAILABLE, "the app %s is not installed", app->package);
+        return mtp_suggest(err, "'adb shell pm list packages' shows the names");
+    }
+    if (strstr(said, "not debuggable") || strstr(said, "not an application")) {
+        mtp_fail(err, MTP_E_DENIED, "the app %s is not debuggable, so only root may measure it",
+                 app->package);
+        return mtp_suggest(err, "install a build with android:debuggable=\"true\", or use --adb --root");
+    }
+    return mtp_fail(err, MTP_E_DENIED, "cannot run as %s: %s", app->package, said);
+}
+
+/* Runs a command of up to two arguments as the app. */
+static int run_as(const struct app *app, char *command, char *first, char *second, struct mtp_error *err)
+{
+    char said[300];
+    int status =
+        mtp_child_output((char *[]){"run-as", app->package, command, first, second, NULL}, said, sizeof said);
+    return status ? explain_refusal(app, status, said, err) : 0;
+}
+
+/* An app's processes are named PACKAGE or PACKAGE:SUFFIX. */
+static int note_process(const char *pid, void *user)
+{
+    struct app *app = user;
+    char name[512] = "";
+    int fd = strspn(pid, "0123456789") ? mtp_open(O_RDONLY, "/proc/%s/cmdline", pid) : -1;
+    if (fd < 0)
+        return 0;
+    mtp_read(fd, name, sizeof name - 1);
+    close(fd);
+    name[strcspn(name, ":")] = '\0';
+    if (strcmp(name, app->package) != 0)
+        return 0;
+    if (strlen(app->pids) + strlen(pid) + 2 > sizeof app->pids)
+        return -E2BIG;
+    mtp_append(app->pids, sizeof app->pids, "%s%s", app->pids[0] ? "," : "", pid);
+    return 0;
+}
+
+static int find_processes(struct app *app, struct mtp_error *err)
+{
+    int rc = mtp_list_dir(note_process, app, "/proc");
+    if (rc)
+        return mtp_fail_errno(err, rc, "cannot list the processes of %s", app->package);
+    if (app->pids[0])
+        return 0;
+    mtp_fail(err, MTP_E_UNAVAILABLE, "the app %s is not running", app->package);
+    return mtp_suggest(err, "start it first, for example with 'adb shell monkey -p %s 1'", app->package);
+}
+
+static int prepare(struct app *app, struct mtp_error *err)
+{
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        return mtp_fail_errno(err, errno, "cannot find our own program");
+    if (!app->through_run_as) {
+        mtp_copy(app->program, sizeof app->program, self);
+        return find_processes(app, err);
+    }
+    snprintf(app->program, sizeof app->program, "./memtraffic-%d", (int)getpid());
+    if (run_as(app, "true", NULL, NULL, err) || find_processes(app, err))
+        return err->code;
+    return run_as(app, "cp", self, app->program, err);
+}
+
+static bool has_flag(char **argv, const char *flag)
+{
+    for (; *argv && strcmp(*argv, "--") != 0; argv++)
+        if (!strcmp(*argv, flag))
+            return true;
+    return false;
+}
+
+/* Waits for the inner run. A signal stops it, and so does the end of `input` unless that is negative. */
+static int supervise(struct mtp_child *child, int *stop_fd, int input)
+{
+    for (;;) {
+        int status = mtp_child_wait(child, false);
+        if (status != -EAGAIN)
+            return status;
+        struct pollfd watched = {.fd = *stop_fd < 0 ? -1 : input, .events = POLLIN};
+        char ignored[256];
+        bool ended =
+            signals_wait(&watched, 1, UINT64_MAX) > 0 && mtp_read(input, ignored, sizeof ignored) <= 0;
+        if (signals_take_stop().number || ended)
+            mtp_close(stop_fd);
+    }
+}
+
+static int start_inner(struct app *app, int argc, char **argv, int output_fd, int stop_fd,
+                       struct mtp_child *child)
+{
+    char number[16];
+    char *const ours[] = {"run-as",  app->package,  app->program, argv[0],        "-p",
+                          app->pids, "--output-fd", number,       "--stop-on-eof"};
+    char **words = calloc(MTP_COUNT(ours) + (size_t)argc, sizeof *words);
+    if (!words)
+        return -ENOMEM;
+    memcpy(words, ours, sizeof ours);
+    memcpy(words + MTP_COUNT(ours), argv + 1, (size_t)(argc - 1) * sizeof *words);
+    int inherited = dup(output_fd);
+    snprintf(number, sizeof number, "%d", inherited);
+
+    struct mtp_child_plan plan = {.argv = app->through_run_as ? words : words + 2,
+                                  .streams = {stop_fd},
+                                  .own_group = true,
+                                  .before_exec = signals_restore};
+    int rc = inherited < 0 ? -errno : mtp_child_start(&plan, child);
+    mtp_close(&inherited);
+    free(words);
+    return rc;
+}
+
+/* The inner run's exit status, or negative errno. */
+static int run_inner(struct app *app, int argc, char **argv, int output_fd)
+{
+    int stop[2];
+    if (pipe2(stop, O_CLOEXEC))
+        return -errno;
+    struct mtp_child child;
+    int status = start_inner(app, argc, argv, output_fd, stop[0], &child);
+    close(stop[0]);
+    if (status == 0)
+        status = supervise(&child, &stop[1], has_flag(argv, "--stop-on-eof") ? STDIN_FILENO : -1);
+    mtp_close(&stop[1]);
+    return status;
+}
+
+int app_run(const char *package, int argc, char **argv, int output_fd)
+{
+    if (!is_package_name(package))
+        return complain(EXIT_USAGE, "--app: '%s' is not a package name, such as com.example.app", package);
+    struct app app = {.package = (char *)package, .through_run_as = geteuid() != 0};
+    struct mtp_error err;
+    signals_install();
+    if (prepare(&app, &err))
+        return complain_of(&err);
+    int status = run_inner(&app, argc, argv, output_fd);
+    if (app.through_run_as && run_as(&app, "rm", app.program, NULL, &err))
+        complain(0, "%s is left in the app's folder: %s", app.program, err.reason);
+    if (status < 0)
+        return complain(EXIT_OUR_FAULT, "cannot start the run for %s: %s", package, strerror(-status));
+    return status;
+}
