@@ -1,0 +1,5 @@
+import sys
+
+from memtraffic.cli import main
+
+sys.exit(main())

@@ -1,0 +1,17 @@
+"""The package's exceptions, and the exit statuses that stand for them."""
+
+EXIT_USAGE = 2
+EXIT_OVER_THRESHOLD = 123
+EXIT_FAILURE = 125
+
+
+class MemtrafficError(Exception):
+    """A failure whose message names the cause, and is fit to show as it is."""
+
+    exit_status = EXIT_FAILURE
+
+
+class UsageError(MemtrafficError):
+    """An option or argument makes no sense."""
+
+    exit_status = EXIT_USAGE

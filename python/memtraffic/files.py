@@ -1,0 +1,187 @@
+"""Reads recordings and saved results: the one place where their bytes become objects."""
+
+import io
+import itertools
+import json
+import operator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from memtraffic import recording, result
+from memtraffic.errors import MemtrafficError
+from memtraffic.recording import Recording
+from memtraffic.result import Json, Result
+
+StrPath = str | os.PathLike[str]
+_DAMAGE = (KeyError, TypeError, ValueError, OverflowError)
+_decoder = json.JSONDecoder()
+
+
+def _text_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    text = io.TextIOWrapper(stream, encoding=json.detect_encoding(stream.peek(4)[:4]))
+    try:
+        for number, line in enumerate(text, 1):
+            if line := line.strip():
+                yield number, line
+    except UnicodeDecodeError as error:
+        if error.reason not in ("unexpected end of data", "truncated data"):
+            raise MemtrafficError(
+                f"{name} is not UTF-8 text, so it is compressed, saved in another encoding, or not ours"
+            ) from None
+    finally:
+        # The stream is the caller's to close.
+        if not stream.closed:
+            text.detach()
+
+
+def _parse(line: str) -> Json | None:
+    try:
+        value, end = _decoder.raw_decode(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if type(value) is dict and end == len(line) else None
+
+
+def _objects(lines: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[int, Json]]:
+    for number, line in lines:
+        value = _parse(line)
+        if value is not None:
+            yield number, value
+        elif next(lines, None):  # only the last line can be one that a crash cut
+            raise MemtrafficError(f"{name}, line {number}: this is not a JSON object")
+
+
+def _check_version(value: Json, newest: int, name: str) -> None:
+    version = value.get("version")
+    if type(version) is not int or version < 1:
+        raise MemtrafficError(f"{name} has no valid format version")
+    if version > newest:
+        raise MemtrafficError(
+            f"{name} is in version {version} of its format, and this memtraffic reads up to version "
+            f"{newest}: update it"
+        )
+
+
+def _is_header(value: Json | None) -> bool:
+    return value is not None and (value.get("type"), value.get("format")) == ("header", recording.FORMAT)
+
+
+def read_lines(stream: io.BufferedReader, name: str) -> Iterator[Json]:
+    """Each whole line of a recording as it arrives, header first. `name` is for messages."""
+    lines = _objects(_text_lines(stream, name), name)
+    for _, header in itertools.islice(lines, 1):
+        if not _is_header(header):
+            raise MemtrafficError(f"{name} is not a memtraffic recording")
+        _check_version(header, recording.VERSION, name)
+        yield header
+    for _, line in lines:
+        yield line
+
+
+def _open(path: StrPath) -> io.BufferedReader:
+    try:
+        return open(path, "rb")
+    except OSError as error:
+        raise MemtrafficError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
+
+
+def lines_of(path: StrPath) -> Iterator[Json]:
+    """Each line of a recording, of whatever type, one at a time."""
+    with _open(path) as stream:
+        yield from read_lines(stream, os.fspath(path))
+
+
+def _damaged(where: str, error: Exception) -> MemtrafficError:
+    if isinstance(error, KeyError):
+        return MemtrafficError(f"{where}: {error} is missing")
+    if isinstance(error, ValueError):
+        return MemtrafficError(f"{where}: {error}")
+    return MemtrafficError(f"{where}: a value is of the wrong kind or out of range ({error})")
+
+
+def _check_totals_rise(loaded: Recording, name: str) -> None:
+    for source, direction in itertools.product(loaded.sources, range(3)):
+        known = [total for total in source.totals.column(direction) if total is not None]
+        if not all(map(operator.le, known, known[1:])):
+            raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
+
+
+def _read_recording(header: Json, lines: Iterable[tuple[int, Json]], name: str) -> Recording:
+    _check_version(header, recording.VERSION, name)
+    number = 1
+    try:
+        loaded = Recording(header, Path(name))
+        for number, line in lines:  # noqa: B007
+            loaded.add(line)
+    except _DAMAGE as error:
+        raise _damaged(f"{name}, line {number}", error) from error
+    _check_totals_rise(loaded, name)
+    return loaded
+
+
+def _read_result(lines: Iterable[str], name: str) -> Result:
+    """One object, which a formatter may have spread over lines, after any of `stat --interval`."""
+    foreign = MemtrafficError(
+        f"{name} is neither a recording ('memtraffic record -o FILE') nor a result "
+        "('memtraffic stat --json -o FILE')"
+    )
+    lines = itertools.dropwhile(lambda line: (_parse(line) or {}).get("interval") is True, lines)
+    first = next(lines, None)
+    if first is None:
+        raise MemtrafficError(f"{name} has only intervals: 'stat' ended before it wrote its result")
+    if not first.startswith("{"):
+        raise foreign
+    text = "\n".join([first, *lines])
+    value = _parse(text)
+    if value is None and f'"{result.FORMAT}"' in text[:100]:
+        raise MemtrafficError(f"{name} is not one whole result: it is cut short, or has more after it")
+    if value is None or value.get("format") != result.FORMAT:
+        raise foreign
+    _check_version(value, result.VERSION, name)
+    try:
+        return Result.from_json(value)
+    except _DAMAGE as error:
+        raise _damaged(name, error) from error
+
+
+def _watched(
+    lines: Iterator[tuple[int, str]], stream: io.BufferedReader, progress: Callable[[float], None]
+) -> Iterator[tuple[int, str]]:
+    size = os.fstat(stream.fileno()).st_size
+    while batch := list(itertools.islice(lines, 5000)):
+        progress(stream.tell() / max(size, 1))
+        yield from batch
+
+
+def load_any(path: StrPath, progress: Callable[[float], None] | None = None) -> Recording | Result:
+    """`progress` is called now and then with the share of the file that has been read."""
+    name = os.fspath(path)
+    with _open(path) as stream:
+        lines = _text_lines(stream, name)
+        if progress and stream.seekable():
+            lines = _watched(lines, stream, progress)
+        _, first = next(lines, (0, ""))
+        if not first:
+            raise MemtrafficError(f"{name} is empty")
+        header = _parse(first)
+        if header and _is_header(header):
+            return _read_recording(header, _objects(lines, name), name)
+        return _read_result(itertools.chain([first], (line for _, line in lines)), name)
+
+
+def load(path: StrPath) -> Recording:
+    """A file of `memtraffic record`, whole or cut short."""
+    loaded = load_any(path)
+    if not isinstance(loaded, Recording):
+        raise MemtrafficError(f"{os.fspath(path)} is a result, with no timeline: use load_result")
+    return loaded
+
+
+def load_result(path: StrPath) -> Result:
+    """A file of `memtraffic stat --json`."""
+    loaded = load_any(path)
+    if isinstance(loaded, Recording):
+        raise MemtrafficError(f"{os.fspath(path)} is a recording: use load")
+    return loaded

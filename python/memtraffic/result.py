@@ -1,0 +1,188 @@
+"""A result as typed objects. The names are those of docs/results.md, and None is "unknown"."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from memtraffic.schema import decode
+
+FORMAT = "memtraffic.result"
+VERSION = 1
+
+Json = dict[str, Any]
+Direction = Literal["read", "write", "total"]
+DIRECTIONS: tuple[Direction, ...] = ("read", "write", "total")
+Quality = Literal["measured", "estimated", "lower_bound", "upper_bound", "modelled", "unavailable"]
+
+
+@dataclass
+class Qualities:
+    read: Quality = "unavailable"
+    write: Quality = "unavailable"
+    total: Quality = "unavailable"
+
+    def of(self, direction: Direction) -> Quality:
+        return (self.read, self.write, self.total)[DIRECTIONS.index(direction)]
+
+
+@dataclass
+class Note:
+    code: str
+    text: str
+
+
+@dataclass
+class Unavailable:
+    name: str
+    reason: str
+    fix: str | None = None
+
+
+@dataclass(kw_only=True)
+class Bytes:
+    read_bytes: int | None
+    write_bytes: int | None
+    total_bytes: int | None
+
+    def of(self, direction: Direction) -> int | None:
+        return (self.read_bytes, self.write_bytes, self.total_bytes)[DIRECTIONS.index(direction)]
+
+
+@dataclass(kw_only=True)
+class Figure(Bytes):
+    quality: Qualities
+
+
+@dataclass
+class Spread:
+    median: int | None
+    min: int | None
+    max: int | None
+    values: list[int | None]
+
+
+@dataclass
+class Repeat:
+    read: Spread | None = None
+    write: Spread | None = None
+    total: Spread | None = None
+
+    def of(self, direction: Direction) -> Spread | None:
+        return (self.read, self.write, self.total)[DIRECTIONS.index(direction)]
+
+
+@dataclass(kw_only=True)
+class Part(Figure):
+    cpu: int | None
+    tid: int | None
+    label: str
+
+
+@dataclass(kw_only=True)
+class Idle(Bytes):
+    duration_ns: int
+
+
+@dataclass(kw_only=True)
+class Unattributed(Figure):
+    method: str
+
+
+@dataclass(kw_only=True)
+class SourceFigure(Figure):
+    name: str
+    engine: str
+    point: str
+    scope: str
+    method: str
+    notes: list[Note] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    idle: Idle | None = None
+    repeat: Repeat | None = None
+
+
+@dataclass(kw_only=True)
+class RegionFigure(Figure):
+    name: str
+    median_bytes: int | None
+    p95_bytes: int | None
+    max_bytes: int | None
+    notes: list[Note] = field(default_factory=list)
+    repeat: Repeat | None = None
+
+
+@dataclass(kw_only=True)
+class Region:
+    name: str
+    count: int
+    unfinished: int
+    duration_ns: int
+    median_ns: int | None = None
+    read_cost_ns: int | None = None
+    sources: list[RegionFigure]
+
+
+@dataclass
+class Expectation:
+    region: str | None
+    source: str
+    expected_bytes: int
+    read_ratio: float | None
+    write_ratio: float | None
+    total_ratio: float | None
+
+
+@dataclass
+class Budget:
+    spec: str
+    limit_bytes: int
+    measured_bytes: int | None
+    passed: bool
+    verdict: str
+
+
+@dataclass(kw_only=True)
+class Event:
+    name: str
+    source: str
+    cpus: list[int]
+    tid: int | None = None
+    count: int | None
+    time_enabled_ns: int | None
+    time_running_ns: int | None
+    value: float | None
+    unit: str | None = None
+    quality: Quality
+    note: str | None = None
+
+
+@dataclass
+class Device:
+    model: str | None = None
+    kernel: str | None = None
+    machine: str | None = None
+
+
+@dataclass(kw_only=True)
+class Result:
+    command: list[str]
+    exit_status: int | None
+    duration_ns: int
+    device: Device = field(default_factory=Device)
+    sources: list[SourceFigure]
+    unavailable: list[Unavailable] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)
+    warnings: list[Note] = field(default_factory=list)
+    unattributed: Unattributed | None = None
+    runs: int | None = None
+    expectations: list[Expectation] = field(default_factory=list)
+    budgets: list[Budget] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    json: Json = field(default_factory=dict, init=False, repr=False)
+    """The object that this was read from, with any fields of later releases."""
+
+    @staticmethod
+    def from_json(value: Json) -> "Result":
+        """Raises ValueError, naming the field that is wrong."""
+        result = decode(Result, value)
+        result.json = value
+        return result
