@@ -1,0 +1,1 @@
+"""Simulated kernel drivers, one module each, with an `attach(device, **options)` function."""
