@@ -1,0 +1,48 @@
+"""The little that we must understand of a device verb's arguments: its result file and its command."""
+
+from dataclasses import dataclass, field
+
+# Without these, a flag's value could not be told from the start of the command.
+# A test compares the list with the program's own help.
+FLAGS_WITH_VALUES = frozenset(
+    ["-o", "--output", "--dump", "-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu", "-e", "--event", "--group", "--repeat", "--expect", "--budget"]
+)
+_RESULT_FLAGS = ("-o", "--output", "--dump")
+
+
+@dataclass
+class CommandLine:
+    verb: str
+    options: list[str] = field(default_factory=list)
+    command: list[str] = field(default_factory=list)
+    result_flag: str = ""
+    result_file: str | None = None
+
+    def words(self, *more_options: str) -> list[str]:
+        return [self.verb, *more_options, *self.options, *(["--", *self.command] if self.command else [])]
+
+
+def _split_flag(word: str) -> tuple[str, str | None]:
+    """The flag, and the value that is joined to it as in --flag=value, -fvalue or -f=value."""
+    if word.startswith("--"):
+        flag, equals, value = word.partition("=")
+        return flag, value if equals else None
+    return word[:2], word[2:].removeprefix("=") if word[2:] else None
+
+
+def parse(arguments: list[str]) -> CommandLine:
+    """Anything wrong is passed on as it is, for the program on the phone to complain of."""
+    line = CommandLine(arguments[0])
+    rest = arguments[1:]
+    while rest and rest[0].startswith("-") and rest[0] != "--":
+        words = [rest.pop(0)]
+        flag, value = _split_flag(words[0])
+        if flag in FLAGS_WITH_VALUES and value is None and rest and not rest[0].startswith("--"):
+            value = rest.pop(0)
+            words.append(value)
+        if flag in _RESULT_FLAGS and value:
+            line.result_flag, line.result_file = flag, value
+        else:
+            line.options += words
+    line.command = rest[1:] if rest[:1] == ["--"] else rest
+    return line

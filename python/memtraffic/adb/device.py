@@ -1,0 +1,121 @@
+"""One phone: running commands on it and putting files there."""
+
+import hashlib
+import secrets
+import shlex
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memtraffic import native
+from memtraffic.adb.discovery import AdbError, choose_device, device_states, find_adb, run_adb
+
+# The one place where the shell user may both write and execute. Commands start here.
+WORKING_FOLDER = "/data/local/tmp"
+OUR_FOLDER = f"{WORKING_FOLDER}/memtraffic-adb"
+
+# Android's names for its ABIs, then uname's for boards that run adbd on plain Linux.
+_ABIS = {
+    "arm64-v8a": "arm64",
+    "armeabi-v7a": "armv7",
+    "aarch64": "arm64",
+    "armv8l": "armv7",
+    "armv7l": "armv7",
+}
+# How Magisk's su and that of AOSP's debug builds take a shell command.
+_SU_FORMS = (("su", "-c"), ("su", "0", "sh", "-c"))
+_PROBE_STATUS = 42
+
+
+@dataclass(frozen=True)
+class Device:
+    adb: str
+    serial: str
+    abi: str = ""
+    su: tuple[str, ...] = ()
+
+    @classmethod
+    def connect(cls, serial: str | None = None, *, root: bool = False) -> "Device":
+        """With `root`, commands run as root from then on."""
+        adb = find_adb()
+        device = cls(adb, choose_device(adb, serial))
+        device = replace(device, abi=device._find_abi())
+        return replace(device, su=device._find_su()) if root else device
+
+    def shell_command(self, script: str, *, terminal: bool = False) -> list[str]:
+        """The local command that runs shell text on the phone."""
+        if self.su:
+            script = shlex.join(["exec", *self.su, script])
+        return [self.adb, "-s", self.serial, "shell", *(["-t"] if terminal else []), script]
+
+    def shell(self, script: str) -> subprocess.CompletedProcess[str]:
+        """Runs shell text. The caller judges its status, but a lost phone is an error."""
+        result = run_adb(*self.shell_command(script))
+        if result.returncode:
+            self.require_connection()
+        return result
+
+    def run(self, words: Sequence[str]) -> str:
+        """Runs a command that must succeed, and returns its output. The words stay text."""
+        result = self.shell(shlex.join(words))
+        if result.returncode:
+            raise AdbError(
+                f"'{words[0]}' failed on {self.serial}: {(result.stderr or result.stdout).strip()}"
+            )
+        return result.stdout
+
+    def is_connected(self) -> bool:
+        return device_states(self.adb).get(self.serial) == "device"
+
+    def require_connection(self) -> None:
+        if not self.is_connected():
+            raise AdbError(f"lost the connection to {self.serial}; check its cable")
+
+    def push(self, local: Path, name: str) -> str:
+        """Makes an executable copy of a file in our folder, unless it is there. Returns its path."""
+        remote = f"{OUR_FOLDER}/{name}"
+        digest = hashlib.md5(local.read_bytes(), usedforsecurity=False).hexdigest()
+        user = replace(self, su=())  # adb push is never root, so root must not own the folder
+        if (
+            user.shell(f"test -x {shlex.quote(remote)} && md5sum <{shlex.quote(remote)}").stdout[:32]
+            == digest
+        ):
+            return remote
+        # Renamed into place, because the earlier copy may be running and the push may be cut short.
+        partial = f"{remote}.{secrets.token_hex(4)}"
+        pushed = run_adb(self.adb, "-s", self.serial, "push", str(local.resolve()), partial)
+        if pushed.returncode:
+            self.require_connection()
+            raise AdbError(f"cannot push {local} to {self.serial}: {(pushed.stderr + pushed.stdout).strip()}")
+        user.run(["sh", "-c", 'chmod 755 "$1" && mv -f "$1" "$2"', "sh", partial, remote])
+        return remote
+
+    def install(self) -> str:
+        """Puts memtraffic's program on the phone, and returns its path."""
+        return self.push(native.device_program(self.abi), "memtraffic")
+
+    def _find_abi(self) -> str:
+        probe = self.shell(f"getprop ro.product.cpu.abi 2>/dev/null || uname -m; exit {_PROBE_STATUS}")
+        if probe.returncode == 0:
+            raise AdbError(f"{self.serial} passes back no exit status; --adb needs Android 7 or later")
+        if probe.returncode != _PROBE_STATUS:
+            raise AdbError(f"cannot run a command on {self.serial}: {probe.stderr.strip()}")
+        name = probe.stdout.strip()
+        if name not in _ABIS:
+            raise AdbError(
+                f"{self.serial} is an '{name}' device; memtraffic has programs for arm64 and armv7"
+            )
+        return _ABIS[name]
+
+    def _find_su(self) -> tuple[str, ...]:
+        complaints = []
+        for form in ((), *_SU_FORMS):
+            answer = replace(self, su=form).shell("id -u")
+            if answer.stdout.strip() == "0":
+                return form
+            complaints.append(answer.stderr.strip())
+        raise AdbError(
+            f"--root: su on {self.serial} gave no root shell ({complaints[1] or 'no reason given'}); "
+            "allow the shell in the phone's root manager, or run 'adb root' on a debug build"
+        )
