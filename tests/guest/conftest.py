@@ -54,3 +54,10 @@ def guest(boot):
 def each_guest(boot, request):
     """Runs the test once on each kernel."""
     return boot(request.param)
+
+
+@pytest.fixture
+def play(request):
+    """The path of programs/play.c in whichever guest the test uses."""
+    guest = request.getfixturevalue("each_guest" if "each_guest" in request.fixturenames else "guest")
+    return guest.compile(Path(__file__).parent / "programs/play.c")

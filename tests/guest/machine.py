@@ -1,5 +1,6 @@
 """A booted guest, and the real adb that leads to it."""
 
+import functools
 import json
 import os
 import shlex
@@ -151,3 +152,11 @@ class Guest:
         """The result of `memtraffic stat --json ARGUMENTS`, where ARGUMENTS is shell text."""
         script = f"memtraffic stat --json -o /tmp/$$.json {arguments} >&2 && cat /tmp/$$.json"
         return json.loads(self.run(script, root=root).stdout)
+
+    @functools.cache  # noqa: B019  a guest lives for the whole run
+    def bytes_per_count(self):
+        (width,) = {
+            each["bytes_per_count"]
+            for each in json.loads(self.run("memtraffic doctor --json").stdout)["clusters"]
+        }
+        return width
