@@ -1,6 +1,5 @@
 """A booted guest, and the real adb that leads to it."""
 
-import functools
 import json
 import os
 import shlex
@@ -12,6 +11,7 @@ from pathlib import Path
 import support
 from guest import debian, image
 
+BYTES_PER_BUS_ACCESS = 16  # on a Cortex-A76, which is what every CPU of the guest says it is
 ADB_SERVER_PORT = 5037
 ROOT_SERIAL = "127.0.0.1:6555"
 SHELL_SERIAL = "127.0.0.1:6556"
@@ -152,11 +152,3 @@ class Guest:
         """The result of `memtraffic stat --json ARGUMENTS`, where ARGUMENTS is shell text."""
         script = f"memtraffic stat --json -o /tmp/$$.json {arguments} >&2 && cat /tmp/$$.json"
         return json.loads(self.run(script, root=root).stdout)
-
-    @functools.cache  # noqa: B019  a guest lives for the whole run
-    def bytes_per_count(self):
-        (width,) = {
-            each["bytes_per_count"]
-            for each in json.loads(self.run("memtraffic doctor --json").stdout)["clusters"]
-        }
-        return width

@@ -9,7 +9,7 @@ import sys
 
 import memtraffic
 import pytest
-from guest.machine import ROOT_SERIAL, SHELL_SERIAL
+from guest.machine import BYTES_PER_BUS_ACCESS, ROOT_SERIAL, SHELL_SERIAL
 
 PROGRAM = "/data/local/tmp/memtraffic-adb/memtraffic"
 # Says that it has started, with its pid, and then waits to be stopped.
@@ -56,7 +56,7 @@ def test_a_local_program_is_pushed_and_measured_and_its_result_comes_home(run, g
     (tmp_path / "my bench").write_bytes((guest.folder / "play").read_bytes())
     run("stat", "--json", "-o", "result.json", "./my bench", "0x60=1000")
     (cpu, *_) = memtraffic.load_result(tmp_path / "result.json").sources
-    assert cpu.read_bytes == 1000 * guest.bytes_per_count()
+    assert cpu.read_bytes == 1000 * BYTES_PER_BUS_ACCESS
     assert sorted(os.listdir(tmp_path)) == ["my bench", "result.json"]
     assert "result" not in guest.run("ls /data/local/tmp/memtraffic-adb").stdout
 
@@ -109,7 +109,7 @@ def test_ctrl_c_ends_the_run_on_the_phone_with_a_whole_result(start, guest, tmp_
     assert process.returncode == 128 + signal.SIGINT
     path = tmp_path / "out"
     result = memtraffic.load(path).saved_result if verb == ["record"] else memtraffic.load_result(path)
-    assert result.sources[0].read_bytes == 1000 * guest.bytes_per_count()
+    assert result.sources[0].read_bytes == 1000 * BYTES_PER_BUS_ACCESS
     await_exit_on_phone(guest, pid)
 
 
@@ -117,7 +117,7 @@ def test_a_pulled_cable_is_named_and_the_recording_is_kept(start, guest, tmp_pat
     process = start("record", "--interval", "10", "-o", "run.jsonl", "--", *WAITER)
     pid = await_waiter(process)
     path = tmp_path / "run.jsonl"
-    while not (path.exists() and f"[[{1000 * guest.bytes_per_count()}," in path.read_text()):
+    while not (path.exists() and f"[[{1000 * BYTES_PER_BUS_ACCESS}," in path.read_text()):
         assert process.poll() is None
         guest.run("sleep 0.1")
     guest.adb("disconnect", SHELL_SERIAL)
@@ -142,7 +142,7 @@ def test_after_a_pulled_cable_the_result_of_stat_waits_on_the_phone(start, guest
     await_exit_on_phone(guest, pid)
     remote = stderr.split()[-1]
     text = guest.run(f"until [ -s {remote} ]; do sleep 0.1; done; cat {remote}; rm {remote}").stdout
-    assert json.loads(text)["sources"][0]["read_bytes"] == 1000 * guest.bytes_per_count()
+    assert json.loads(text)["sources"][0]["read_bytes"] == 1000 * BYTES_PER_BUS_ACCESS
 
 
 @pytest.mark.parametrize("kind", ["magisk", "aosp"])

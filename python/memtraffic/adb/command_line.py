@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 
+_RESULT_FLAGS = ("-o", "--output", "--dump")
 # Without these, a flag's value could not be told from the start of the command.
 # A test compares the list with the program's own help.
-FLAGS_WITH_VALUES = frozenset(
-    ["-o", "--output", "--dump", "-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu", "-e", "--event", "--group", "--repeat", "--expect", "--budget"]
-)
-_RESULT_FLAGS = ("-o", "--output", "--dump")
+FLAGS_WITH_VALUES = {
+    *_RESULT_FLAGS,
+    *("-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu"),
+    *("-e", "--event", "--group", "--repeat", "--expect", "--budget"),
+}
 
 
 @dataclass
