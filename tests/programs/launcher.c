@@ -1,8 +1,5 @@
 /* Starts a program under the simulator: launcher SOCKET_FD PROGRAM [ARG...]
  * The supervisor sends a seccomp filter over the socket and gets the filter's listener back. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,7 +1,4 @@
 /* A scripted workload for the simulator. Each argument is one step; tests/sim/README.md lists them. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "play.h"
 
 #include <pthread.h>

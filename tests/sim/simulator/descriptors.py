@@ -11,6 +11,7 @@ import os
 import select
 import struct
 import time
+from pathlib import Path
 
 from .linux import checked, copy_descriptor, libc, refuse
 from .seccomp import BLOCK, CONTINUE, signed
@@ -20,6 +21,8 @@ IN_CLOSE_WRITE = 8
 
 class Handle:
     """An open file of a simulated driver. Override what it supports; fail with `refuse(errno)`."""
+
+    initial_bytes = b""  # what the backing file holds, for a read that returns CONTINUE
 
     def __init__(self, device, shared_bytes=0):
         self.device = device
@@ -108,6 +111,7 @@ class Descriptors:
     def install(self, call, handle, flags=os.O_CLOEXEC):
         """Give the caller a descriptor for a new handle, and return its number."""
         fd = os.open(handle.backing, os.O_RDWR | os.O_CREAT | flags & os.O_NONBLOCK, 0o600)
+        os.pwrite(fd, handle.initial_bytes, 0)
         status = os.fstat(fd)
         self._by_inode[status.st_dev, status.st_ino] = handle
         self._inode_by_name[os.path.basename(handle.backing)] = (status.st_dev, status.st_ino)
@@ -148,7 +152,7 @@ class Descriptors:
     def _release(self, name):
         if name in self._inode_by_name:
             handle = self._by_inode.pop(self._inode_by_name.pop(name))
-            os.unlink(handle.backing)
+            Path(handle.backing).unlink(missing_ok=True)
             handle.close()
 
     def handlers(self):

@@ -32,7 +32,7 @@ class Attribute(Handle):
     def __init__(self, device, path):
         super().__init__(device)
         self.path = path
-        Path(self.backing).write_bytes(device.files.on_host(path).read_bytes())
+        self.initial_bytes = device.files.on_host(path).read_bytes()
 
     def read(self, call, size):
         return CONTINUE
