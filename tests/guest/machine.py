@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -134,18 +135,27 @@ class Guest:
         self.adb("-s", ROOT_SERIAL, "pull", path, destination)
         return destination
 
-    def install(self, file):
+    def install(self, file, name=None):
         """Put a file in /share, which is read-only and on the guest's PATH. Returns its path there."""
-        if not (self.share / file.name).exists():
-            shutil.copy(file, self.share)
-            (self.share / file.name).chmod(0o755)
-        return f"/share/{file.name}"
+        copy = self.share / (name or file.name)
+        if not copy.exists():
+            shutil.copy(file, copy)
+            copy.chmod(0o755)
+        return f"/share/{copy.name}"
 
     def compile(self, source, *arguments):
         """Cross-compile a C file, statically and with symbols, and install it. Returns its path."""
         program = self.folder / source.stem
         if not program.exists():
             image.compile_program(program, f"-I{support.ROOT / 'include'}", source, *arguments)
+        return self.install(program)
+
+    def compile_marked(self, source, *arguments):
+        """The same with libmemtraffic, which was built against musl and so needs zig."""
+        program = self.folder / f"{source.stem}-marked"
+        compiler = [sys.executable, "-m", "ziglang", "cc", "-target", "aarch64-linux-musl", "-O2"]
+        library = [f"-I{support.ROOT / 'include'}", support.BUILD / "arm64/libmemtraffic.a"]
+        debian.output(*compiler, "-o", program, source, *arguments, *library)
         return self.install(program)
 
     def stat(self, arguments, *, root=True):
