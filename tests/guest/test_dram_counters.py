@@ -40,7 +40,8 @@ def test_debians_imx8_driver_reads_as_it_does_for_perf(each_guest, load_driver):
     load_driver("fsl_imx8_ddr_perf")
     # Plays the controller: a counter gets the value of the event that the driver has put on it.
     script = "; ".join(
-        f"case $(devmem {control}) in 0x2A*) devmem {counter} 32 123456;; 0x2B*) devmem {counter} 32 7890;; esac"
+        f"case $(devmem {control}) in 0x2A*) devmem {counter} 32 123456;; "
+        f"0x2B*) devmem {counter} 32 7890;; esac"
         for control, counter in zip(IMX8_CONTROLS, IMX8_COUNTERS, strict=True)
     )
     clear = "; ".join(f"devmem {register} 32 0" for register in IMX8_CONTROLS + IMX8_COUNTERS)
