@@ -7,17 +7,23 @@ from memtraffic.errors import MemtrafficError
 
 if TYPE_CHECKING:
     from memtraffic.files import load, load_result
+    from memtraffic.markers import mark, region
+    from memtraffic.measurement import Measurement, measure
     from memtraffic.phone import Phone
     from memtraffic.recording import Recording
     from memtraffic.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["MemtrafficError", "Phone", "Recording", "Result", "load", "load_result"]
+__all__ = ["Measurement", "MemtrafficError", "Phone", "Recording", "Result", "load", "load_result", "mark", "measure", "region"]
 
 # Imported at first use, so that the command reaches the native program without them.
 _MODULE_OF = {
     "load": "files",
     "load_result": "files",
+    "mark": "markers",
+    "region": "markers",
+    "measure": "measurement",
+    "Measurement": "measurement",
     "Phone": "phone",
     "Recording": "recording",
     "Result": "result",

@@ -1,7 +1,6 @@
 """The package's exceptions, and the exit statuses that stand for them."""
 
 EXIT_USAGE = 2
-EXIT_OVER_THRESHOLD = 123
 EXIT_FAILURE = 125
 
 
@@ -15,3 +14,9 @@ class UsageError(MemtrafficError):
     """An option or argument makes no sense."""
 
     exit_status = EXIT_USAGE
+
+
+class OverThresholdError(MemtrafficError):
+    """A figure of `diff` did not pass its threshold."""
+
+    exit_status = 123

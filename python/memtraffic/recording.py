@@ -1,18 +1,20 @@
 """A recording in memory. docs/recording-format.md describes the lines that it is made from."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from memtraffic.result import Device, Json, Note, Qualities, Result, Unavailable
+from memtraffic.result import DIRECTIONS, Device, Json, Note, Qualities, Result, Unavailable, figure_json, named
 from memtraffic.schema import decode
+from memtraffic.series import Series
 
 FORMAT = "memtraffic"
 VERSION = 1
 
+Span = tuple[int, int]
 Triple = tuple[int | None, int | None, int | None]
 
 
@@ -32,15 +34,6 @@ class Triples:
         elif None in triple:
             triple = [self._UNKNOWN if value is None else value for value in triple]
         self._packed.fromlist(triple)
-
-    def __getitem__(self, index: int) -> Triple:
-        read, write, total = (self._packed[3 * index + direction] for direction in range(3))
-        unknown = self._UNKNOWN
-        return (
-            None if read == unknown else read,
-            None if write == unknown else write,
-            None if total == unknown else total,
-        )
 
     def column(self, direction: int) -> list[int | None]:
         """All reads (0), writes (1) or totals (2)."""
@@ -123,13 +116,28 @@ class Source:
     def notes(self) -> list[Note]:
         return self.changes[-1].notes if self.changes else []
 
-    def differences(self, direction: int) -> list[int | None]:
-        """The bytes of each interval: None unless the totals at both of its ends are known."""
-        totals = self.totals.column(direction)
-        return [None if a is None or b is None else b - a for a, b in pairwise(totals)]
+    @property
+    def region_quality(self) -> Qualities:
+        return self.quality.doubted("estimated") if self.resolution_ns else self.quality
+
+    @property
+    def has_rates(self) -> bool:
+        """A model's time is not the program's."""
+        return self.point != "model"
+
+    def series(self) -> Series:
+        columns = [self.totals.column(direction) for direction in range(3)]
+        known = [
+            len(column) > 1 and column[-1] is not None and self.quality.of(direction) != "unavailable"
+            for column, direction in zip(columns, DIRECTIONS, strict=True)
+        ]
+        return Series.of(self.times, [c if wanted else None for c, wanted in zip(columns, known, strict=True)])
 
     def intervals(self) -> Iterator[Interval]:
-        return map(Interval, self.times, self.times[1:], *map(self.differences, range(3)))
+        """They add up to the source's total exactly."""
+        series = self.series()
+        moved = [series.differences(i) if series.totals[i] else repeat(None) for i in range(3)]
+        return map(Interval, series.times, series.times[1:], *moved)
 
 
 class RegionTrack:
@@ -142,6 +150,18 @@ class RegionTrack:
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    def column(self, source: Source, direction: int) -> list[int | None]:
+        """Each instance's bytes read (0), written (1) or in total (2)."""
+        if source.quality.of(DIRECTIONS[direction]) == "unavailable":
+            return [None] * len(self)
+        return self.bytes[source.id].column(direction)
+
+    def within(self, span: Span | None) -> Sequence[int]:
+        """The indices of the instances that lie wholly in the span."""
+        if span is None:
+            return range(len(self))
+        return [i for i, start in enumerate(self.starts) if span[0] <= start and self.ends[i] <= span[1]]
 
     def add(self, line: Json) -> None:
         if line["t1"] < line["t0"]:
@@ -226,13 +246,44 @@ class Recording:
         self.regions[name].add(line)
 
     def source(self, name: str) -> Source:
-        for source in self.sources:
-            if source.name == name:
-                return source
-        raise KeyError(f"no source '{name}'; there are: {', '.join(s.name for s in self.sources)}")
+        return named(self.sources, name)
 
     def instances(self, name: str) -> Iterator[Instance]:
         track = self.regions[name]
+        columns = [
+            zip(*(track.column(source, direction) for direction in range(3)), strict=True)
+            for source in self.sources
+        ]
         for i in range(len(track)):
-            moved = {source.name: track.bytes[source.id][i] for source in self.sources}
+            moved = {source.name: next(columns[source.id]) for source in self.sources}
             yield Instance(name, track.pids[i], track.tids[i], track.starts[i], track.ends[i], moved)
+
+    def result(self, start_ns: int | None = None, end_ns: int | None = None) -> Result:
+        """The figures of the whole run, or of a part of it."""
+        from memtraffic.summary import summarize
+
+        return summarize(self, start_ns, end_ns)
+
+    def rows(self) -> list[Json]:
+        """A row for each interval of each source, for `pandas.DataFrame`. Times count from the start."""
+        return [
+            {"source": source.name, **self._row(source, start, end, (read, write, total))}
+            for source in self.sources
+            for start, end, read, write, total in source.intervals()
+        ]
+
+    def region_rows(self) -> list[Json]:
+        """A row for each source of each finished instance."""
+        return [
+            {"region": name, "instance": number, "pid": one.pid, "tid": one.tid, "source": source.name}
+            | self._row(source, one.start_ns, one.end_ns, one.bytes[source.name], of_region=True)
+            for name in self.regions
+            for number, one in enumerate(self.instances(name), 1)
+            for source in self.sources
+        ]
+
+    def _row(self, source: Source, start: int, end: int, moved: Triple, of_region: bool = False) -> Json:
+        quality = source.region_quality if of_region else source.quality
+        figure = figure_json(moved, quality)
+        qualities = {f"{direction}_quality": word for direction, word in figure.pop("quality").items()}
+        return {"start_ns": start - self.start_ns, "duration_ns": end - start, **figure, **qualities}

@@ -1,7 +1,8 @@
 """A result as typed objects. The names are those of docs/results.md, and None is "unknown"."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 from memtraffic.schema import decode
 
@@ -14,6 +15,20 @@ DIRECTIONS: tuple[Direction, ...] = ("read", "write", "total")
 Quality = Literal["measured", "estimated", "lower_bound", "upper_bound", "modelled", "unavailable"]
 
 
+class _Named(Protocol):
+    name: str
+
+
+N = TypeVar("N", bound=_Named)
+
+
+def named(items: Sequence[N], name: str) -> N:
+    for item in items:
+        if item.name == name:
+            return item
+    raise KeyError(f"no '{name}' among: {', '.join(item.name for item in items)}")
+
+
 @dataclass
 class Qualities:
     read: Quality = "unavailable"
@@ -22,6 +37,26 @@ class Qualities:
 
     def of(self, direction: Direction) -> Quality:
         return (self.read, self.write, self.total)[DIRECTIONS.index(direction)]
+
+    def doubted(self, doubt: Literal["estimated", "lower_bound"]) -> "Qualities":
+        """These qualities once the figures have one more flaw."""
+
+        def worsen(quality: Quality) -> Quality:
+            if quality in ("unavailable", "modelled"):
+                return quality
+            return doubt if quality in ("measured", doubt) else "estimated"
+
+        return Qualities(worsen(self.read), worsen(self.write), worsen(self.total))
+
+
+def figure_json(moved: Sequence[int | None], quality: Qualities) -> Json:
+    """The byte and quality fields. A figure is null exactly when its quality is "unavailable"."""
+    figure: Json = {}
+    words = {}
+    for direction, count in zip(DIRECTIONS, moved, strict=True):
+        words[direction] = "unavailable" if count is None else quality.of(direction)
+        figure[f"{direction}_bytes"] = None if words[direction] == "unavailable" else count
+    return figure | {"quality": words}
 
 
 @dataclass
@@ -120,6 +155,9 @@ class Region:
     read_cost_ns: int | None = None
     sources: list[RegionFigure]
 
+    def source(self, name: str) -> RegionFigure:
+        return named(self.sources, name)
+
 
 @dataclass
 class Expectation:
@@ -179,6 +217,12 @@ class Result:
     events: list[Event] = field(default_factory=list)
     json: Json = field(default_factory=dict, init=False, repr=False)
     """The object that this was read from, with any fields of later releases."""
+
+    def source(self, name: str) -> SourceFigure:
+        return named(self.sources, name)
+
+    def region(self, name: str) -> Region:
+        return named(self.regions, name)
 
     @staticmethod
     def from_json(value: Json) -> "Result":

@@ -1,0 +1,59 @@
+"""`memtraffic diff`"""
+
+import argparse
+
+from memtraffic import output
+from memtraffic.diff import writers
+from memtraffic.diff.compare import changes_between, warnings_about
+from memtraffic.diff.threshold import Threshold, check
+from memtraffic.errors import OverThresholdError
+from memtraffic.progress import load_with_progress
+from memtraffic.result import Result
+
+WRITERS = {"text": writers.as_text, "markdown": writers.as_markdown, "json": writers.as_json}
+FORMAT_OF_SUFFIX = {".md": "markdown", ".json": "json"}
+
+
+def parse_arguments(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="memtraffic diff",
+        description="Compares two runs, each a recording or a result of 'stat --json'. "
+        "Results of 'stat --repeat 5' tell a change from noise best.",
+    )
+    parser.add_argument("before", metavar="BEFORE")
+    parser.add_argument("after", metavar="AFTER")
+    parser.add_argument(
+        "--threshold",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="exit with 123 if a figure rises by more: 5%% for every total, or cpu.read=5%% or "
+        "token:cpu.read=5%% for one figure; repeatable",
+    )
+    parser.add_argument("--format", type=str.lower, choices=WRITERS, help="default: by OUT's suffix, or text")
+    parser.add_argument("-o", "--output", metavar="OUT", help="default: standard output")
+    return parser.parse_args(argv)
+
+
+def result_in(name: str) -> Result:
+    loaded = load_with_progress(name)
+    return loaded if isinstance(loaded, Result) else loaded.result()
+
+
+def main(argv: list[str]) -> int:
+    args = parse_arguments(argv)
+    thresholds = [Threshold.parse(spec) for spec in args.threshold]
+    destination = output.check_destination(args.output, [args.before, args.after])
+    before, after = result_in(args.before), result_in(args.after)
+    changes = changes_between(before, after)
+    checks = [one for threshold in thresholds for one in check(threshold, changes, before, after)]
+    warnings = list(warnings_about(before, after))
+    comparison = writers.Comparison(args.before, args.after, changes, warnings, checks)
+    form = args.format or FORMAT_OF_SUFFIX.get(destination.suffix.lower() if destination else "", "text")
+    output.write(destination, WRITERS[form](comparison))
+    if comparison.passed:
+        return 0
+    if destination or form == "json":
+        failed = next(one for one in checks if not one.passed)
+        raise OverThresholdError(f"{failed.figure or failed.spec} {failed.verdict}")
+    return OverThresholdError.exit_status

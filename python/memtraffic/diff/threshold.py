@@ -1,0 +1,92 @@
+"""--threshold: how much a figure may rise before the comparison fails."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memtraffic.diff.compare import Change
+from memtraffic.errors import UsageError
+from memtraffic.result import DIRECTIONS, Result
+
+_WITHIN = "within the threshold"
+_FORM = "write it as 5%, cpu.read=5% or token:cpu.read=5%"
+
+
+@dataclass
+class Threshold:
+    spec: str
+    percent: float
+    region: str | None = None
+    source: str | None = None  # None: the total of every source, in the whole run and in every region
+    direction: str = "total"
+
+    @staticmethod
+    def parse(spec: str) -> "Threshold":
+        target, _, limit = spec.rpartition("=")
+        number = re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)\s*(%?)", limit.strip())
+        if not number:
+            raise UsageError(f"--threshold '{spec}' has no percentage: {_FORM}")
+        if not number[2]:
+            raise UsageError(f"--threshold '{spec}' could be a percentage or a fraction: add a % sign")
+        if not target:
+            return Threshold(spec, float(number[1]))
+        region, colon, figure = target.removesuffix("<").rpartition(":")
+        source, _, direction = figure.strip().lower().partition(".")
+        if not source or direction not in ("", *DIRECTIONS):
+            raise UsageError(f"--threshold '{spec}' names no source's read, write or total: {_FORM}")
+        return Threshold(spec, float(number[1]), region.strip() if colon else None, source, direction or "total")
+
+    def covers(self, change: Change, known_regions: set[str | None]) -> bool:
+        if change.direction != self.direction:
+            return False
+        if self.source is None:
+            return change.region in known_regions  # a new marker has nothing to be held to
+        return (change.region, change.source) == (self.region, self.source)
+
+
+@dataclass
+class Check:
+    spec: str
+    figure: str | None
+    passed: bool
+    verdict: str
+
+    @property
+    def doubtful(self) -> bool:
+        return self.passed and self.verdict != _WITHIN
+
+
+def _hidden_rise(change: Change, before: Result, after: Result) -> str | None:
+    """Why the figures could look better than the truth."""
+    assert change.before and change.after
+    old, new = change.before.quality, change.after.quality
+    if old != new and (new == "lower_bound" or old == "upper_bound"):
+        return f"it is {old} before and {new} after, which can hide a rise"
+    if any(warning.code == "cut_short" for warning in before.warnings + after.warnings):
+        return "a recording was cut short"
+    if after.exit_status and after.exit_status != before.exit_status:
+        return f"the command failed with status {after.exit_status}"
+    return None
+
+
+def _judge(threshold: Threshold, change: Change, before: Result, after: Result) -> tuple[bool, str]:
+    if change.percent is None:
+        return False, f"cannot pass: the figure is {change.obstacle}"
+    over = change.percent > threshold.percent
+    rise = "rose from nothing" if change.pair and not change.pair[0] else f"rose {change.percent:.4g}%"
+    if over and change.verdict != "noise":
+        return False, f"{rise}, and {threshold.percent:g}% is allowed"
+    if reason := _hidden_rise(change, before, after):
+        return False, f"cannot pass: {reason}"
+    if over:
+        return True, f"{rise}, but that is within the noise; more runs would tell"
+    return True, _WITHIN
+
+
+def check(threshold: Threshold, changes: list[Change], before: Result, after: Result) -> Iterator[Check]:
+    known_regions = {None, *(region.name for region in before.regions)}
+    covered = [change for change in changes if threshold.covers(change, known_regions)]
+    if not covered:
+        yield Check(threshold.spec, None, False, "cannot pass: neither run has such a figure")
+    for change in covered:
+        yield Check(threshold.spec, change.label, *_judge(threshold, change, before, after))

@@ -1,0 +1,149 @@
+"""Measures this process, from inside."""
+
+import itertools
+import platform
+from collections.abc import Iterable, Iterator
+from ctypes import c_void_p
+
+from memtraffic import library as c
+from memtraffic.errors import MemtrafficError
+from memtraffic.library import check, found, library, text
+from memtraffic.result import DIRECTIONS, FORMAT, VERSION, Json, Qualities, Result, SourceFigure, figure_json
+from memtraffic.schema import decode
+
+
+def _strings(struct: c.Sized, names: str) -> Json:
+    return {name: text(getattr(struct, name)) for name in names.split()}
+
+
+def _figure(struct: c.Reading | c.Region) -> Json:
+    words = {d: text(library().mtp_quality_name(getattr(struct, f"{d}_quality"))) for d in DIRECTIONS}
+    return figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], decode(Qualities, words))
+
+
+def _source(session: c_void_p, index: int, reading: c.Reading) -> Json:
+    notes = []
+    note = c.Note()
+    for number in range(reading.note_count):
+        check(library().mtp_session_note(session, index, number, note))
+        notes.append(_strings(note, "code text"))
+    names = _strings(reading, "name engine point scope")
+    return names | _figure(reading) | {"method": text(reading.method), "notes": notes}
+
+
+def _unavailable(session: c_void_p) -> Iterator[Json]:
+    entry = c.Unavailable()
+    for index in itertools.count():
+        if not found(library().mtp_session_unavailable(session, index, entry)):
+            return
+        yield _strings(entry, "name reason fix")
+
+
+def _region_figure(name: str, region: c.Region) -> Json:
+    figure = _figure(region)
+    for field in ("median_bytes", "p95_bytes", "max_bytes"):
+        figure[field] = None if figure["total_bytes"] is None else getattr(region, field)
+    too_short = {"code": "too_short", "text": "the median instance is too short for this source"}
+    return {"name": name, **figure, "notes": [too_short] if region.too_short else []}
+
+
+def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
+    region = c.Region()
+    for index in itertools.count():
+        figures = []
+        for source, name in enumerate(names):
+            if found(library().mtp_session_region(session, index, source, region)):
+                figures.append(_region_figure(name, region))
+        if not figures:
+            return
+        counts = {field: getattr(region, field) for field in ("count", "unfinished", "duration_ns")}
+        yield {"name": text(region.name), **counts, "median_ns": None, "read_cost_ns": None, "sources": figures}
+
+
+def _read(session: c_void_p) -> Result:
+    sources = []
+    reading = c.Reading()
+    for index in range(library().mtp_session_source_count(session)):
+        check(library().mtp_session_read(session, index, reading))
+        sources.append(_source(session, index, reading))
+    return Result.from_json(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            "command": [],
+            "exit_status": None,
+            "duration_ns": reading.duration_ns,
+            "device": {"model": None, "kernel": platform.release(), "machine": platform.machine()},
+            "sources": sources,
+            "unavailable": list(_unavailable(session)),
+            "regions": list(_regions(session, [source["name"] for source in sources])),
+        }
+    )
+
+
+class Measurement:
+    """What `measure` returns. Each `with` block starts again from zero."""
+
+    def __init__(self, options: c.SessionOpts) -> None:
+        self._options = options
+        self._session = c_void_p()
+        self._result: Result | None = None
+
+    def __enter__(self) -> "Measurement":
+        if self._session:
+            raise MemtrafficError("this measurement is already running; call measure() for another")
+        self._result = None
+        check(library().mtp_session_open(self._options, self._session))
+        try:
+            check(library().mtp_session_start(self._session))
+        except BaseException:
+            self._close()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            check(library().mtp_session_stop(self._session))
+            self._result = _read(self._session)
+        finally:
+            self._close()
+
+    def _close(self) -> None:
+        session, self._session = self._session, c_void_p()
+        library().mtp_session_close(session)
+
+    @property
+    def result(self) -> Result:
+        """The figures so far, or of the whole block once it has ended."""
+        if self._session:
+            return _read(self._session)
+        if self._result is None:
+            raise MemtrafficError("nothing was measured yet: use 'with memtraffic.measure() as m:'")
+        return self._result
+
+    def __getitem__(self, source: str) -> SourceFigure:
+        return self.result.source(source)
+
+    def __str__(self) -> str:
+        from memtraffic.report.text import result_text
+
+        return result_text(self.result)
+
+
+def measure(
+    sources: str | Iterable[str] | None = None,
+    *,
+    system_wide: bool = False,
+    require: bool = False,
+    unlock: bool = False,
+) -> Measurement:
+    """Counts this process, its threads and its later children for the length of a `with` block.
+
+    `sources` are source names or engines, such as "cpu,gpu"; by default, all that work. With `require`, each
+    of them must work. `unlock` allows turning on the Adreno perfcounter switch for the block.
+    """
+    flags = c.SYSTEM_WIDE * system_wide | c.REQUIRE * require | c.UNLOCK * unlock
+    options = c.SessionOpts(flags=flags)
+    if sources is not None:
+        options.sources = c.c_string(sources if isinstance(sources, str) else ",".join(sources))
+    return Measurement(options)

@@ -1,0 +1,73 @@
+"""One source's running totals over time, and the arithmetic on them."""
+
+import operator
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import cast
+
+
+@dataclass
+class Series:
+    """`times` rise strictly. `totals` has reads, writes and their total, each empty if it is unknown."""
+
+    times: list[int]
+    totals: list[list[int]]
+
+    @staticmethod
+    def of(times: Sequence[int], columns: Sequence[list[int | None] | None]) -> "Series":
+        """Leaves out readings that are incomplete or take no time; their bytes go to a neighbour."""
+        keep = [*map(operator.lt, times, times[1:]), True]
+        for column in columns:
+            if column and None in column:
+                keep = [kept and total is not None for kept, total in zip(keep, column, strict=True)]
+        after_start = bisect_right(times, times[0])
+        keep[:after_start] = [True] + [False] * (after_start - 1)
+        totals = [list(compress(column or [], keep)) for column in columns]
+        return Series(list(compress(times, keep)), cast(list[list[int]], totals))
+
+    def differences(self, direction: int) -> list[int]:
+        totals = self.totals[direction]
+        return list(map(operator.sub, totals[1:], totals))
+
+    def is_exact_at(self, time: int) -> bool:
+        """Whether the totals are known there: at a reading, or between two that are the same."""
+        after = bisect_left(self.times, time)
+        return self.times[after] == time or all(c[after - 1] == c[after] for c in self.totals if c)
+
+    def _totals_at(self, time: int) -> list[list[int]]:
+        """A list of one for each known direction, as if traffic were even between two readings."""
+        after = bisect_left(self.times, time)
+        if self.times[after] == time:
+            return [column[after : after + 1] for column in self.totals]
+        before = after - 1
+        elapsed, length = time - self.times[before], self.times[after] - self.times[before]
+        at = [[c[before] + (c[after] - c[before]) * elapsed // length] if c else [] for c in self.totals]
+        reads, writes, totals = self.totals
+        if all(at) and all(reads[i] + writes[i] == totals[i] for i in (before, after)):
+            at[2] = [at[0][0] + at[1][0]]  # rounding must not break the sum
+        return at
+
+    def between(self, start: int, end: int) -> "Series":
+        """The part from `start` to `end`, which lie within it, with a reading made up at each edge."""
+        inner = slice(bisect_right(self.times, start), bisect_left(self.times, end))
+        edges = zip(self._totals_at(start), self.totals, self._totals_at(end), strict=True)
+        return Series([start, *self.times[inner], end], [a + column[inner] + b for a, column, b in edges])
+
+    def clipped(self, span: tuple[int, int] | None) -> "Series | None":
+        """What it has of the span, or None if that is nothing."""
+        start, end = self.times[0], self.times[-1]
+        if span:
+            start, end = max(start, span[0]), min(end, span[1])
+        if start >= end or not any(self.totals):
+            return None
+        return self.between(start, end) if span else self
+
+    def moved(self) -> list[int | None]:
+        return [column[-1] - column[0] if column else None for column in self.totals]
+
+    def directions_to_draw(self) -> list[int]:
+        """Reads and writes, and the total too where one of them is unknown."""
+        known = [direction for direction in range(3) if self.totals[direction]]
+        return known[:2]
