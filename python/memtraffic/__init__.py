@@ -14,7 +14,18 @@ if TYPE_CHECKING:
     from memtraffic.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["Measurement", "MemtrafficError", "Phone", "Recording", "Result", "load", "load_result", "mark", "measure", "region"]
+__all__ = [
+    "Measurement",
+    "MemtrafficError",
+    "Phone",
+    "Recording",
+    "Result",
+    "load",
+    "load_result",
+    "mark",
+    "measure",
+    "region",
+]
 
 # Imported at first use, so that the command reaches the native program without them.
 _MODULE_OF = {

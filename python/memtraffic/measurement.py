@@ -57,7 +57,13 @@ def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
         if not figures:
             return
         counts = {field: getattr(region, field) for field in ("count", "unfinished", "duration_ns")}
-        yield {"name": text(region.name), **counts, "median_ns": None, "read_cost_ns": None, "sources": figures}
+        yield {
+            "name": text(region.name),
+            **counts,
+            "median_ns": None,
+            "read_cost_ns": None,
+            "sources": figures,
+        }
 
 
 def _read(session: c_void_p) -> Result:

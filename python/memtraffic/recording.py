@@ -7,7 +7,17 @@ from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from memtraffic.result import DIRECTIONS, Device, Json, Note, Qualities, Result, Unavailable, figure_json, named
+from memtraffic.result import (
+    DIRECTIONS,
+    Device,
+    Json,
+    Note,
+    Qualities,
+    Result,
+    Unavailable,
+    figure_json,
+    named,
+)
 from memtraffic.schema import decode
 from memtraffic.series import Series
 
@@ -131,7 +141,9 @@ class Source:
             len(column) > 1 and column[-1] is not None and self.quality.of(direction) != "unavailable"
             for column, direction in zip(columns, DIRECTIONS, strict=True)
         ]
-        return Series.of(self.times, [c if wanted else None for c, wanted in zip(columns, known, strict=True)])
+        return Series.of(
+            self.times, [c if wanted else None for c, wanted in zip(columns, known, strict=True)]
+        )
 
     def intervals(self) -> Iterator[Interval]:
         """They add up to the source's total exactly."""
@@ -248,6 +260,15 @@ class Recording:
     def source(self, name: str) -> Source:
         return named(self.sources, name)
 
+    def region_names(self) -> list[str]:
+        """In the order of first use, with those that never finished."""
+        begins = [(min(track.starts), name) for name, track in self.regions.items()]
+        begins += [(one.t0, one.name) for one in self.unfinished]
+        return list(dict.fromkeys(name for _, name in sorted(begins)))
+
+    def unfinished_within(self, span: Span | None) -> list[Unfinished]:
+        return [one for one in self.unfinished if span is None or span[0] <= one.t0 <= span[1]]
+
     def instances(self, name: str) -> Iterator[Instance]:
         track = self.regions[name]
         columns = [
@@ -260,9 +281,9 @@ class Recording:
 
     def result(self, start_ns: int | None = None, end_ns: int | None = None) -> Result:
         """The figures of the whole run, or of a part of it."""
-        from memtraffic.summary import summarize
+        from memtraffic.summary import span_of, summarize
 
-        return summarize(self, start_ns, end_ns)
+        return summarize(self, span_of(self, start_ns, end_ns))
 
     def rows(self) -> list[Json]:
         """A row for each interval of each source, for `pandas.DataFrame`. Times count from the start."""

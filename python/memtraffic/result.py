@@ -200,6 +200,12 @@ class Device:
     machine: str | None = None
 
 
+@dataclass
+class Range:
+    from_ns: int
+    to_ns: int
+
+
 @dataclass(kw_only=True)
 class Result:
     command: list[str]
@@ -211,6 +217,7 @@ class Result:
     regions: list[Region] = field(default_factory=list)
     warnings: list[Note] = field(default_factory=list)
     unattributed: Unattributed | None = None
+    range: Range | None = None
     runs: int | None = None
     expectations: list[Expectation] = field(default_factory=list)
     budgets: list[Budget] = field(default_factory=list)

@@ -34,7 +34,9 @@ class Threshold:
         source, _, direction = figure.strip().lower().partition(".")
         if not source or direction not in ("", *DIRECTIONS):
             raise UsageError(f"--threshold '{spec}' names no source's read, write or total: {_FORM}")
-        return Threshold(spec, float(number[1]), region.strip() if colon else None, source, direction or "total")
+        return Threshold(
+            spec, float(number[1]), region.strip() if colon else None, source, direction or "total"
+        )
 
     def covers(self, change: Change, known_regions: set[str | None]) -> bool:
         if change.direction != self.direction:

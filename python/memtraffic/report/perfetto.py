@@ -96,7 +96,11 @@ class TraceWriter:
         uuid, track = self._track(name=name, parent_uuid=parent)
         annotations = [{"name": printable(k), "string_value": printable(v)} for k, v in details.items()]
         begin, _ = self._event(
-            span[0], type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid, name=text, debug_annotations=annotations
+            span[0],
+            type=TrackEvent.TYPE_SLICE_BEGIN,
+            track_uuid=uuid,
+            name=text,
+            debug_annotations=annotations,
         )
         end, _ = self._event(span[1], type=TrackEvent.TYPE_SLICE_END, track_uuid=uuid)
         return b"".join([track, begin.SerializeToString(), end.SerializeToString()])
@@ -125,16 +129,21 @@ class TraceWriter:
         for name, track in self.recording.regions.items():
             for i in track.within(self.span):
                 threads[track.pids[i], track.tids[i]].append(Slice(track.starts[i], track.ends[i], name, i))
-        for one in self.recording.unfinished:
-            if self.span is None or self.span[0] <= one.t0 <= self.span[1]:
-                threads[one.pid, one.tid].append(Slice(one.t0, math.inf, one.name, -1))
+        for one in self.recording.unfinished_within(self.span):
+            threads[one.pid, one.tid].append(Slice(one.t0, math.inf, one.name, -1))
         return threads
 
-    def _lane(self, uuid: int, lane: list[Slice], columns: dict[str, list[list[int | None]]]) -> Iterator[bytes]:
+    def _lane(
+        self, uuid: int, lane: list[Slice], columns: dict[str, list[list[int | None]]]
+    ) -> Iterator[bytes]:
         """A slice's bytes are annotations, which stay exact where a counter's double would not."""
         begin, begin_packet = self._event(type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid)
-        names = [{"name": printable(f"{s.name}_{d}_bytes")} for s in self.recording.sources for d in DIRECTIONS]
-        end, end_packet = self._event(type=TrackEvent.TYPE_SLICE_END, track_uuid=uuid, debug_annotations=names)
+        names = [
+            {"name": printable(f"{s.name}_{d}_bytes")} for s in self.recording.sources for d in DIRECTIONS
+        ]
+        end, end_packet = self._event(
+            type=TrackEvent.TYPE_SLICE_END, track_uuid=uuid, debug_annotations=names
+        )
         annotations = list(end_packet.track_event.debug_annotations)
         for one, begins in edges_of(lane):
             if begins:

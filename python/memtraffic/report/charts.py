@@ -1,0 +1,83 @@
+"""What the HTML report's script draws. Series are steps rather than totals, which keeps the page small."""
+
+import heapq
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memtraffic.labels import printable
+from memtraffic.recording import Recording, RegionTrack, Source, Span
+from memtraffic.result import DIRECTIONS, Json, Result
+
+MAX_DRAWN_REGIONS = 8
+WORST_INSTANCES = 5
+
+
+class Heavy(NamedTuple):
+    """One of a region's instances that moved most."""
+
+    number: int
+    start_ns: int
+    end_ns: int
+    total_bytes: int
+
+
+def _steps(values: Sequence[int], origin: int) -> list[int]:
+    return list(map(operator.sub, values, [origin, *values]))
+
+
+def drawn_regions(result: Result) -> list[str]:
+    """Those that took longest, in the order of first use."""
+    finished = [region for region in result.regions if region.count]
+    longest = {r.name for r in heapq.nlargest(MAX_DRAWN_REGIONS, finished, key=lambda r: r.duration_ns)}
+    return [region.name for region in finished if region.name in longest]
+
+
+def heaviest(recording: Recording, name: str, source: Source, span: Span | None) -> list[Heavy]:
+    track = recording.regions[name]
+    totals = track.column(source, 2)
+    known = ((total, -i) for i in track.within(span) if (total := totals[i]) is not None)
+    return [
+        Heavy(1 - i, track.starts[-i] - recording.start_ns, track.ends[-i] - recording.start_ns, total)
+        for total, i in heapq.nlargest(WORST_INSTANCES, known)
+    ]
+
+
+def _source_data(recording: Recording, source: Source, span: Span | None) -> Json | None:
+    series = source.series().clipped(span) if source.has_rates else None
+    if series is None:
+        return None
+    return {
+        "name": printable(source.name),
+        "point": printable(source.point).replace("_", " "),
+        "times": _steps(series.times, recording.start_ns),
+        "lines": [
+            {
+                "direction": DIRECTIONS[d],
+                "quality": source.quality.of(DIRECTIONS[d]).replace("_", " "),
+                "bytes": series.differences(d),
+            }
+            for d in series.directions_to_draw()
+        ],
+    }
+
+
+def _region_data(recording: Recording, name: str, track: RegionTrack, span: Span | None) -> Json:
+    order = sorted(track.within(span), key=track.starts.__getitem__)
+    columns = (track.column(source, 2) for source in recording.sources)
+    return {
+        "name": printable(name),
+        "starts": _steps([track.starts[i] for i in order], recording.start_ns),
+        "lengths": [track.ends[i] - track.starts[i] for i in order],
+        "totals": [[column[i] for i in order] for column in columns],
+    }
+
+
+def chart_data(recording: Recording, span: Span | None, regions: list[str]) -> Json:
+    sources = (_source_data(recording, source, span) for source in recording.sources)
+    return {
+        "span": [time - recording.start_ns for time in span or (recording.start_ns, recording.end_ns)],
+        "names": [printable(source.name) for source in recording.sources],
+        "sources": [source for source in sources if source],
+        "regions": [_region_data(recording, name, recording.regions[name], span) for name in regions],
+    }

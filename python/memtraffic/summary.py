@@ -1,0 +1,148 @@
+"""Works out a result from a recording's lines: for a part of the run, or for one that was cut short."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from memtraffic.errors import UsageError
+from memtraffic.labels import time_label
+from memtraffic.recording import Recording, RegionTrack, Source, Span
+from memtraffic.result import FORMAT, VERSION, Json, Qualities, Result, figure_json
+
+
+def _note(code: str, text: str) -> Json:
+    return {"code": code, "text": text}
+
+
+def span_of(recording: Recording, start_ns: int | None, end_ns: int | None) -> Span | None:
+    """The part of the range that the recording covers, or None if that is all of it."""
+    first, last = recording.start_ns, recording.end_ns
+    start = first if start_ns is None else max(start_ns, first)
+    end = last if end_ns is None else min(end_ns, last)
+    if (start, end) == (first, last):
+        return None
+    if start >= end:
+        raise UsageError(f"the range holds nothing of the recording, which lasts {time_label(last - first)}")
+    return start, end
+
+
+def _traffic(recording: Recording, source: Source, span: Span | None) -> tuple[Json, list[Json]]:
+    """A source's figure in the span, and the notes that the span itself gives rise to."""
+    whole = source.series()
+    part = whole.clipped(span) if source.has_rates or span is None else None
+    if part is None:
+        why = "it has no readings in this time" if source.has_rates else "a model has no timeline"
+        return figure_json([None] * 3, Qualities()), [_note("no_readings", why)]
+    quality, notes = source.quality, []
+    if not (whole.is_exact_at(part.times[0]) and whole.is_exact_at(part.times[-1])):
+        quality = quality.doubted("estimated")
+        notes.append(_note("interpolated", "an edge of the range falls between two readings"))
+    missing = (span[1] if span else recording.end_ns) - part.times[-1]
+    if missing and recording.cut_short:
+        quality = quality.doubted("lower_bound")
+        notes.append(_note("no_readings", f"it has no readings for the last {time_label(missing)}"))
+    return figure_json(part.moved(), quality), notes
+
+
+def _source_json(recording: Recording, source: Source, span: Span | None) -> Json:
+    figure, notes = _traffic(recording, source, span)
+    names = {field: getattr(source, field) for field in ("name", "engine", "point", "scope")}
+    return {**names, **figure, "method": source.method, "notes": [*map(asdict, source.notes), *notes]}
+
+
+def _covered(spans: Iterable[Span]) -> int:
+    """The length of their union."""
+    length = reach = 0
+    for start, end in sorted(spans):
+        if end > reach:
+            length += end - (start if start > reach else reach)
+            reach = end
+    return length
+
+
+def _percentile(ordered: Sequence[int], percent: int) -> int | None:
+    """By nearest rank."""
+    return ordered[(len(ordered) * percent + 99) // 100 - 1] if ordered else None
+
+
+def _region_figure(source: Source, track: RegionTrack, chosen: Sequence[int]) -> Json:
+    moved: list[int | None] = []
+    for direction in range(3):
+        origins, amounts = track.origins[source.id].column(direction), track.column(source, direction)
+        spans = [
+            (origin, origin + amount)
+            for i in chosen
+            if (origin := origins[i]) is not None and (amount := amounts[i]) is not None
+        ]
+        moved.append(_covered(spans) if spans else None)
+    totals = sorted(total for i in chosen if (total := amounts[i]) is not None)
+
+    quality, notes = source.region_quality, []
+    if totals and len(totals) < len(chosen):
+        quality = quality.doubted("lower_bound")
+        notes.append(_note("read_failed", f"{len(chosen) - len(totals)} instances could not be read"))
+    figure = figure_json(moved, quality)
+    spread = {
+        f"{name}_bytes": _percentile(totals, p) for name, p in (("median", 50), ("p95", 95), ("max", 100))
+    }
+    qualities = figure.pop("quality")
+    return {"name": source.name, **figure, **spread, "quality": qualities, "notes": notes}
+
+
+def _region_json(recording: Recording, name: str, span: Span | None) -> Json:
+    track = recording.regions.get(name) or RegionTrack(len(recording.sources))
+    chosen = track.within(span)
+    times = [(track.starts[i], track.ends[i]) for i in chosen]
+    return {
+        "name": name,
+        "count": len(chosen),
+        "unfinished": sum(one.name == name for one in recording.unfinished_within(span)),
+        "duration_ns": _covered(times),
+        "median_ns": _percentile(sorted(end - start for start, end in times), 50),
+        "read_cost_ns": None,
+        "sources": [_region_figure(source, track, chosen) for source in recording.sources],
+    }
+
+
+def _warnings(recording: Recording, span: Span | None) -> list[Json]:
+    if recording.saved_result:
+        warnings = [*map(asdict, recording.saved_result.warnings)]
+    else:
+        length = time_label(recording.end_ns - recording.start_ns)
+        warnings = [_note("cut_short", f"the recording was cut short, and holds the run's first {length}")]
+    if span:
+        start, end = span
+        crossing = sum(
+            t0 < start < t1 or t0 < end < t1
+            for track in recording.regions.values()
+            for t0, t1 in zip(track.starts, track.ends, strict=True)
+        )
+        if crossing:
+            text = f"region instances that cross an edge of the range are left out: {crossing}"
+            warnings.append(_note("regions_cut", text))
+    return warnings
+
+
+def summarize(recording: Recording, span: Span | None) -> Result:
+    saved, header = recording.saved_result, recording.header
+    if saved and span is None:
+        return saved
+    start, end = span or (recording.start_ns, recording.end_ns)
+    order = [region.name for region in saved.regions] if saved else []
+    names = dict.fromkeys([*order, *recording.region_names()])
+    regions = (_region_json(recording, name, span) for name in names)
+    result = {
+        "format": FORMAT,
+        "version": VERSION,
+        "command": header.command,
+        "exit_status": saved.exit_status if saved else None,
+        "duration_ns": end - start,
+        "device": asdict(header.device),
+        "sources": [_source_json(recording, source, span) for source in recording.sources],
+        "unavailable": [*map(asdict, saved.unavailable if saved else header.unavailable)],
+        "regions": [region for region in regions if region["count"] or region["unfinished"]],
+    }
+    if span:
+        result["range"] = {"from_ns": start - recording.start_ns, "to_ns": end - recording.start_ns}
+    if warnings := _warnings(recording, span):
+        result["warnings"] = warnings
+    return Result.from_json(result)
