@@ -1,0 +1,152 @@
+"""`memtraffic diff`"""
+
+import json
+import random
+
+import pytest
+
+from memtraffic import diff
+from memtraffic.diff import noise
+from memtraffic.errors import MemtrafficError, UsageError
+from python.made_up import CPU, DEVICE, HOSTILE, MEASURED, bursts, figure, result, run
+
+
+def single(read, quality=MEASURED, **fields):
+    return result([CPU | figure(read, 0, quality)], **fields)
+
+
+def repeated(*reads):
+    median = sorted(reads)[len(reads) // 2]
+    spread = {"median": median, "min": min(reads), "max": max(reads), "values": reads}
+    return result([CPU | figure(median, 0) | {"repeat": {"read": spread, "total": spread}}], runs=len(reads))
+
+
+def with_region(each, p95, count=100, name="token"):
+    spread = {"name": "cpu", "median_bytes": each, "p95_bytes": p95, "max_bytes": p95}
+    region = {"name": name, "count": count, "unfinished": 0, "duration_ns": 1}
+    return single(10**6, regions=[region | {"sources": [spread | figure(each * count, 0)]}])
+
+
+@pytest.fixture
+def compare(tmp_path, capsys):
+    def status_and_output(before, after, *options):
+        paths = [tmp_path / "before.json", tmp_path / "after.json"]
+        for path, content in zip(paths, (before, after), strict=True):
+            path.write_text(content if isinstance(content, str) else json.dumps(content))
+        try:
+            status = diff.main([*map(str, paths), *options])
+        except UsageError:
+            raise
+        except MemtrafficError as error:
+            status = error.exit_status
+        return status, capsys.readouterr().out
+
+    return status_and_output
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "percent"),
+    [
+        (single(1000), single(1000), "same", 0),
+        (single(1000), single(900), "less?", -10),
+        (single(0), single(5), "more?", None),
+        (repeated(900, 1000, 1100), repeated(950, 1050, 1150), "noise", 5),
+        (repeated(999, 1000, 1001), repeated(1049, 1050, 1051), "more", 5),
+        (repeated(9000, 999, 1000, 1000, 1001), repeated(1049, 1050, 1050, 1050, 1051), "more", 5),
+        (repeated(900, 1000, 1100), single(1050), "noise", 5),
+        (with_region(1000, 1010), with_region(950, 960, count=50), "less", -5),
+        (with_region(1000, 2000), with_region(950, 1900), "noise", -5),
+        (single(1000), single(None), "unavailable", None),
+        (single(1000), result([CPU | {"scope": "system"} | figure(1, 0)]), "not comparable", None),
+        (with_region(1000, 1010), single(10**6), "only before", None),
+    ],
+)
+def test_it_tells_a_change_from_noise(compare, before, after, verdict, percent):
+    status, output = compare(before, after, "--format", "json")
+    total = json.loads(output)["changes"][-1]
+    assert (status, total["verdict"], total["change_percent"]) == (0, verdict, percent)
+
+
+@pytest.mark.parametrize("runs", [3, 5, 10])
+def test_runs_of_one_program_are_rarely_called_a_change(runs):
+    chance = random.Random(runs)
+    alarms = 0
+    for _ in range(1000):
+        before, after = (sorted(chance.gauss(1000, 30) for _ in range(runs)) for _ in range(2))
+        alarms += abs(after[runs // 2] - before[runs // 2]) > noise.margin(
+            *map(noise.of_runs, (before, after))
+        )
+    assert alarms < 100
+
+
+LOWER = dict.fromkeys(MEASURED, "lower_bound")
+UPPER = dict.fromkeys(MEASURED, "upper_bound")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "spec", "status", "text"),
+    [
+        (single(1000), single(1050), "5%", 0, "Passed"),
+        (single(1000), single(1051), " 5 % ", 123, "cpu.total rose 5.1%, and 5% is allowed"),
+        (single(1000), single(10), "0%", 0, "Passed"),
+        (single(0), single(10), "5%", 123, "rose from nothing"),
+        (single(1000), single(2000), "cpu.write=5%", 0, "Passed"),
+        (repeated(900, 1000, 1100), repeated(1000, 1100, 1200), "5%", 0, "within the noise"),
+        (with_region(1000, 1001), with_region(1100, 1101), "5%", 123, "token:cpu.total rose 10%"),
+        (
+            with_region(9, 9, name="a:b=c"),
+            with_region(18, 18, name="a:b=c"),
+            "a:b=c:CPU.read<=5%",
+            123,
+            "100%",
+        ),
+        (single(10**6), with_region(1100, 1101), "5%", 0, "Passed"),
+        (with_region(1100, 1101), single(10**6), "5%", 123, "only before"),
+        (single(1000), single(None), "5%", 123, "the figure is unavailable"),
+        (single(1000), single(1000), "tokn:cpu=5%", 123, "neither run has such a figure"),
+        (result([]), result([]), "5%", 123, "neither run has such a figure"),
+        (single(1000), single(900, LOWER), "5%", 123, "can hide a rise"),
+        (single(1000, UPPER), single(900), "5%", 123, "can hide a rise"),
+        (single(1000, UPPER), single(900, UPPER), "5%", 0, "Passed"),
+        (single(1000), single(3, exit_status=139), "5%", 123, "failed with status 139"),
+        (single(10**6), bursts().text(), "5%", 123, "cut short"),
+    ],
+)
+def test_a_threshold_passes_only_what_it_can_vouch_for(compare, before, after, spec, status, text):
+    outcome = compare(before, after, "--threshold", spec)
+    assert outcome[0] == status and text in outcome[1]
+
+
+@pytest.mark.parametrize("spec", ["5", "0.05", "5,5%", "-5%", "cpu.reads=5%", "token:=5%", "5MB", ""])
+def test_an_unclear_threshold_is_refused_by_name(compare, spec):
+    with pytest.raises(UsageError, match=f"'{spec}'"):
+        compare(single(1), single(1), f"--threshold={spec}")
+
+
+def test_it_warns_of_what_differs_besides_the_program(compare):
+    after = result([CPU | {"method": "guessed"} | figure(5, 0, UPPER)], device=DEVICE | {"model": "Other"})
+    _, output = compare(single(5), after)
+    for warning in (
+        "'Made up' before, 'Other' after",
+        "'counted' before, 'guessed' after",
+        "upper_bound after",
+    ):
+        assert warning in output
+    assert "Warning" not in compare(single(5), single(6))[1]
+
+
+def test_names_stay_text_in_markdown_and_the_terminal(compare):
+    name = HOSTILE + " @someone [x](https://example.com)"
+    runs = with_region(1000, 1001, name=name), with_region(2000, 2001, name=name)
+    _, markdown = compare(*runs, "--format", "markdown", "--threshold", "1%")
+    assert {line.count("|") for line in markdown.splitlines() if line.startswith("|")} == {10}
+    assert not any(text in markdown for text in ("<", "[", "@someone", "://", "\x1b"))
+    assert "\x1b" not in compare(*runs)[1]
+
+
+def test_a_failure_is_told_even_when_the_table_goes_to_a_file(tmp_path):
+    for name, read in (("a.json", 1000), ("b.json", 2000)):
+        (tmp_path / name).write_text(json.dumps(single(read)))
+    done = run("diff", "a.json", "b.json", "--threshold", "5%", "-o", "pr.md", status=123, cwd=tmp_path)
+    assert "cpu.total rose 100%" in done.stderr
+    assert "| 1.00 kB | 2.00 kB | +100.0% |" in (tmp_path / "pr.md").read_text()

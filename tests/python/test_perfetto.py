@@ -1,0 +1,67 @@
+"""The Perfetto export, as Perfetto's trace processor reads it."""
+
+from itertools import pairwise
+
+import pytest
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
+
+from python.made_up import MS, START, bursts, run
+from python.trace_processor import query
+
+pytestmark = pytest.mark.slow
+
+
+def system_trace():
+    """A clock snapshot, and a scheduler slice of the thread that has our regions."""
+    trace = Trace()
+    clocks = [{"clock_id": 6, "timestamp": START}, {"clock_id": 3, "timestamp": 1000}]
+    trace.packet.add(clock_snapshot={"clocks": clocks}, trusted_packet_sequence_id=1)
+    events = trace.packet.add(trusted_packet_sequence_id=1, ftrace_events={"cpu": 0}).ftrace_events.event
+    events.add(
+        timestamp=START + MS, pid=0, sched_switch={"prev_pid": 0, "next_pid": 70, "next_comm": "bench"}
+    )
+    events.add(timestamp=START + 9 * MS, pid=70, sched_switch={"prev_pid": 70, "prev_comm": "bench"})
+    return trace.SerializeToString()
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("perfetto")
+    lines = bursts().region("outer", 1, 39, (0, 0), (2**53 + 1, 0)).region("crossing", 5, 35, None, None)
+    lines.region("token", 9, 31, (1000, 100), (0, 0)).add("unfinished", name="open", pid=70, tid=71, t0=START)
+    run("report", lines.save(folder / "run.jsonl"), "-o", folder / "run.pftrace")
+    return query(
+        system_trace() + (folder / "run.pftrace").read_bytes(),
+        faults="select name from stats where severity != 'info' and value > 0",
+        counters="select name, ts, value from counter join counter_track t on t.id = track_id order by ts",
+        slices=f"""select name, (ts - {START}) / {MS}, iif(dur < 0, dur, dur / {MS}), depth,
+                   extract_arg(arg_set_id, 'debug.cpu_read_bytes') from slice order by ts, dur""",
+        aligned="""select s.name from slice s join thread_track t on t.id = s.track_id
+                   join sched using (utid, ts, dur)""",
+    )
+
+
+def test_it_joins_a_system_trace_on_the_same_thread_and_clock(tables):
+    assert tables["faults"] == []
+    assert tables["aligned"] == [("token",)]
+
+
+@pytest.mark.parametrize(("direction", "total"), [("read", 4000), ("write", 400)])
+def test_the_area_under_a_track_is_the_total_and_idle_time_is_zero(tables, direction, total):
+    points = [(ts, value) for name, ts, value in tables["counters"] if name == f"cpu {direction} (B/s)"]
+    assert sum(rate * (end - start) / 1e9 for (start, rate), (end, _) in pairwise(points)) == pytest.approx(
+        total
+    )
+    assert points[1:] == [(START + 10 * MS, 0), (START + 30 * MS, total * 75), (START + 40 * MS, 0)]
+
+
+def test_regions_are_slices_with_their_exact_bytes(tables):
+    assert set(tables["slices"]) == {
+        ("read measured, write measured, total measured", 0, 40, 0, None),
+        ("open", 0, -1, 0, None),
+        ("outer", 1, 38, 0, 2**53 + 1),
+        ("token", 1, 8, 1, 1000),
+        ("token", 9, 22, 1, 0),
+        ("token", 31, 8, 1, 3000),
+        ("crossing", 5, 30, 0, "n/a"),
+    }

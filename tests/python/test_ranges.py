@@ -1,0 +1,101 @@
+"""Results that are worked out from a recording's lines."""
+
+import random
+from itertools import pairwise
+
+import pytest
+
+import memtraffic
+from python.made_up import CPU, GPU, MEASURED, MS, START, Lines, bursts
+
+
+@pytest.fixture
+def summarize(tmp_path):
+    def between(lines, *milliseconds):
+        recording = memtraffic.load(lines.save(tmp_path / "run.jsonl"))
+        return recording.result(*(START + round(ms * MS) for ms in milliseconds))
+
+    return between
+
+
+def codes(notes):
+    return [note.code for note in notes]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "read", "quality"),
+    [
+        (0, 10, 1000, "measured"),
+        (10, 30, 0, "measured"),
+        (15, 40, 3000, "measured"),  # nothing moved around that edge, so nothing is guessed
+        (5, 30, 500, "estimated"),
+        (32, 33, 300, "estimated"),
+        (30, 999, 3000, "measured"),
+    ],
+)
+def test_a_range_is_exact_only_between_readings(summarize, start, end, read, quality):
+    cpu = summarize(bursts(), start, end).source("cpu")
+    assert (cpu.read_bytes, cpu.quality.read) == (read, quality)
+    assert ("interpolated" in codes(cpu.notes)) == (quality == "estimated")
+
+
+def test_neighbouring_ranges_add_up_exactly(summarize):
+    edges = [0, *sorted(random.Random(1).uniform(0, 40) for _ in range(30)), 40]
+    parts = [summarize(bursts(), start, end).source("cpu") for start, end in pairwise(edges)]
+    assert sum(part.total_bytes for part in parts) == 4400
+    assert all(part.read_bytes + part.write_bytes == part.total_bytes for part in parts)
+
+
+def test_a_range_outside_the_recording_is_refused(summarize):
+    with pytest.raises(memtraffic.MemtrafficError, match=r"lasts 40\.0 ms"):
+        summarize(bursts(), 41, 50)
+
+
+def test_a_range_leaves_out_instances_that_cross_its_edge_and_says_so(summarize):
+    result = summarize(bursts().end(40, (4000, 400)), 5, 40)
+    assert (result.region("token").count, result.region("token").source("cpu").read_bytes) == (1, 3000)
+    assert codes(result.warnings) == ["regions_cut"]
+    assert (result.range.from_ns, result.duration_ns, result.exit_status) == (5 * MS, 35 * MS, 0)
+
+
+def test_a_late_source_of_a_cut_recording_is_a_lower_bound_or_unknown(summarize):
+    lines = Lines(CPU, GPU).sample(10, (1, 1), (50, 5)).sample(20, (2, 2), None).sample(30, (3, 3), None)
+    result = summarize(lines)
+    assert (result.exit_status, codes(result.warnings)) == (None, ["cut_short"])
+    assert (result.source("cpu").quality.read, result.source("mali").quality.read) == (
+        "measured",
+        "lower_bound",
+    )
+    assert summarize(lines, 20, 30).source("mali").total_bytes is None
+
+
+def test_a_source_found_faulty_later_has_no_figures_earlier(summarize):
+    lines = bursts().add("quality", t=START, source=0, quality=MEASURED | {"read": "unavailable"}, notes=[])
+    result = summarize(lines, 0, 10)
+    assert (result.source("cpu").read_bytes, result.source("cpu").write_bytes) == (None, 100)
+    assert result.region("token").source("cpu").read_bytes is None
+
+
+def test_a_model_is_not_spread_over_time(summarize):
+    lines = Lines(CPU | {"point": "model"}, quality=dict.fromkeys(MEASURED, "modelled")).sample(40, (80, 8))
+    assert summarize(lines).source("cpu").read_bytes == 80
+    assert summarize(lines, 0, 20).source("cpu").read_bytes is None
+
+
+def test_overlapping_instances_count_shared_bytes_and_time_once(summarize):
+    lines = Lines().sample(40, (900, 0)).region("work", 0, 20, (0, 0), (500, 0))
+    lines.region("work", 10, 30, (300, 0), (400, 0), tid=71).region("work", 12, 14, (350, 0), (10, 0), tid=72)
+    region = summarize(lines).region("work")
+    cpu = region.source("cpu")
+    assert (region.count, region.duration_ns, cpu.read_bytes) == (3, 30 * MS, 700)
+    assert (cpu.median_bytes, cpu.p95_bytes, cpu.max_bytes) == (400, 500, 500)
+
+
+def test_an_unread_instance_is_not_taken_for_zero(summarize):
+    cpu = summarize(bursts().region("token", 39, 40, None, None)).region("token").source("cpu")
+    assert (cpu.total_bytes, cpu.quality.total, cpu.median_bytes) == (4400, "lower_bound", 1100)
+
+
+def test_a_slow_source_estimates_regions(summarize):
+    lines = Lines(CPU | {"resolution_ns": 10 * MS}).sample(10, (5, 5)).region("token", 1, 2, (0, 0), (1, 1))
+    assert summarize(lines).region("token").source("cpu").quality.total == "estimated"
