@@ -1,0 +1,41 @@
+# memtraffic-qprof, if Qualcomm Profiler's SDK is there. See docs/qualcomm.md.
+set(qprof_default_home /opt/qcom/Shared/QualcommProfiler/API)
+if(DEFINED ENV{QPROF_HOME})
+  set(qprof_default_home $ENV{QPROF_HOME})
+endif()
+set(QPROF_HOME ${qprof_default_home} CACHE PATH "Qualcomm Profiler's SDK: the folder that holds include/")
+
+if(NOT BUILD_NPU_BACKEND)
+  return()
+endif()
+if(NOT EXISTS ${QPROF_HOME}/include/QProfilerApi.h)
+  if(QPROF_LIBRARY OR NOT QPROF_HOME STREQUAL "/opt/qcom/Shared/QualcommProfiler/API")
+    message(WARNING "memtraffic-qprof is not built: there is no ${QPROF_HOME}/include/QProfilerApi.h (QPROF_HOME).")
+  endif()
+  return()
+endif()
+
+# The SDK's libraries are for the device, so a build for the workstation must not pick them up.
+set(qprof_folders "")
+if(ANDROID AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  set(qprof_folders target-la/aarch64/libs target-la/libs)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  set(qprof_folders target-le/aarch64/libs target-le/libs)
+endif()
+find_library(QPROF_LIBRARY QualcommProfilerApi PATHS ${QPROF_HOME} PATH_SUFFIXES ${qprof_folders}
+  NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH DOC "Qualcomm Profiler's libQualcommProfilerApi.so")
+if(NOT QPROF_LIBRARY)
+  message(STATUS "memtraffic-qprof is not built: ${QPROF_HOME} has no library for this target (QPROF_LIBRARY).")
+  return()
+endif()
+
+enable_language(CXX)
+add_executable(memtraffic-qprof ${PROJECT_SOURCE_DIR}/src/helpers/qprof/main.cpp)
+target_include_directories(memtraffic-qprof SYSTEM PRIVATE ${QPROF_HOME}/include)
+target_link_libraries(memtraffic-qprof PRIVATE ${QPROF_LIBRARY})
+# That library's own dependencies are on the device.
+target_link_options(memtraffic-qprof PRIVATE LINKER:--allow-shlib-undefined)
+if(NOT SKBUILD)
+  include(GNUInstallDirs)
+  install(TARGETS memtraffic-qprof DESTINATION ${CMAKE_INSTALL_BINDIR})
+endif()
