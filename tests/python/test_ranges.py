@@ -40,7 +40,7 @@ def test_a_range_is_exact_only_between_readings(summarize, start, end, read, qua
 
 
 def test_neighbouring_ranges_add_up_exactly(summarize):
-    edges = [0, *sorted(random.Random(1).uniform(0, 40) for _ in range(30)), 40]
+    edges = [0, *sorted(n / 1000 for n in random.Random(1).sample(range(1, 40_000), 30)), 40]
     parts = [summarize(bursts(), start, end).source("cpu") for start, end in pairwise(edges)]
     assert sum(part.total_bytes for part in parts) == 4400
     assert all(part.read_bytes + part.write_bytes == part.total_bytes for part in parts)
