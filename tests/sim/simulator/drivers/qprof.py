@@ -46,7 +46,9 @@ class Profiler:
     failed_starts: int = 0
     final_flush: bool = False
     silent_when_idle: bool = False
-    trouble: dict = field(default_factory=dict)  # "initialize", "start", "stream" or "stop": "hang" or "crash"
+    trouble: dict = field(
+        default_factory=dict
+    )  # "initialize", "start", "stream" or "stop": "hang" or "crash"
     tamper: object = None  # function(list of [metric, stamp, value]) that may spoil a batch
     requests: list = field(default_factory=list)  # what the library was asked, in order
     bursts: list = field(default_factory=list)

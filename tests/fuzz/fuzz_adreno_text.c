@@ -1,0 +1,24 @@
+#include "os/text.h"
+#include "sources/adreno/activity.h"
+#include "sources/adreno/chips.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *stats = strndup((const char *)data, size);
+    char *busy = strndup((const char *)data, size);
+    if (stats && busy) {
+        uint32_t group, countable;
+        uint64_t value;
+        struct mtp_error err;
+        mtp_adreno_parse_event(stats, MTP_ADRENO_A8XX, &group, &countable, &err);
+        mtp_adreno_parse_clock_stats(stats, &value);
+        if (mtp_adreno_parse_gpubusy(busy, &value) && value > 100)
+            abort();
+    }
+    free(stats);
+    free(busy);
+    return 0;
+}
