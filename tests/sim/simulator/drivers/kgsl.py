@@ -1,4 +1,4 @@
-"""Qualcomm's KGSL driver with an Adreno, after qualcomm-linux/kgsl. Attach tracefs first to get its tracepoint."""
+"""KGSL with an Adreno, after qualcomm-linux/kgsl. For its tracepoint, attach tracefs first."""
 
 import errno
 import struct
