@@ -221,6 +221,17 @@ int mtp_topology_read(struct mtp_topology *topology, struct mtp_error *err)
     return 0;
 }
 
+int mtp_topology_select(const struct mtp_topology *topology, struct mtp_cpuset *cpus, struct mtp_error *err)
+{
+    if (mtp_cpuset_count(cpus) == 0)
+        *cpus = topology->present;
+    MTP_EACH_CPU (cpu, cpus)
+        if (!mtp_cpuset_has(&topology->present, cpu))
+            return mtp_fail(err, MTP_E_INVALID, "there is no CPU %d; this device has %s", cpu,
+                            mtp_cpuset_list(&topology->present).text);
+    return 0;
+}
+
 const struct mtp_cluster *mtp_cluster_of(const struct mtp_topology *topology, int cpu)
 {
     for (size_t i = 0; i < topology->cluster_count; i++) {

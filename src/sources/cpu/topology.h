@@ -27,6 +27,8 @@ struct mtp_topology {
 };
 
 int mtp_topology_read(struct mtp_topology *topology, struct mtp_error *err);
+/* Refuses a set with a CPU that the device lacks, and makes an empty one all. */
+int mtp_topology_select(const struct mtp_topology *topology, struct mtp_cpuset *cpus, struct mtp_error *err);
 /* The cluster that has `cpu`, or is assumed to. NULL if there is no such CPU. */
 const struct mtp_cluster *mtp_cluster_of(const struct mtp_topology *topology, int cpu);
 /* Whether an assumed CPU has come online, and has the cluster's identity. */

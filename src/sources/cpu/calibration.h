@@ -1,0 +1,44 @@
+/* What `calibrate --save` found out about this device's cores. docs/calibration.md has the format. */
+#ifndef MTP_SOURCES_CPU_CALIBRATION_H
+#define MTP_SOURCES_CPU_CALIBRATION_H
+
+#include "sources/cpu/topology.h"
+
+struct mtp_core_calibration {
+    double width; /* 0: this core was not calibrated */
+    enum mtp_core_events events;
+    enum mtp_refill_trust refill_trust;
+    bool exact_writes; /* clean evictions were shown not to count as writes */
+};
+
+struct mtp_calibration {
+    struct mtp_core_calibration cores[MTP_MAX_CLUSTERS]; /* by cluster */
+};
+
+#define MTP_LEAST_WIDTH 1
+#define MTP_MOST_WIDTH 4096
+#define MTP_CHIP_SIZE 352
+
+/* Where the file is, or would be. False if there is no place for one. */
+bool mtp_calibration_path(char *path, size_t size);
+/* With no file, or on failure, no core is calibrated. Only a file that cannot be used is a failure. */
+int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibration *calibration,
+                         struct mtp_error *err);
+/* Replaces the file in one step. */
+int mtp_calibration_save(const struct mtp_topology *topology, const struct mtp_calibration *calibration,
+                         struct mtp_error *err);
+
+/* The text of the file. `chip` tells devices with the same cores apart. Parsing cuts up `text`. */
+int mtp_calibration_parse(char *text, const struct mtp_topology *topology, const char *chip,
+                          struct mtp_calibration *calibration, struct mtp_error *err);
+void mtp_calibration_format(char *text, size_t size, const struct mtp_topology *topology, const char *chip,
+                            const struct mtp_calibration *calibration);
+
+struct mtp_width_label {
+    char text[16];
+};
+
+/* "16" or "5.333", whatever the locale. */
+struct mtp_width_label mtp_width_label(double width);
+
+#endif

@@ -1,0 +1,268 @@
+#include "sources/cpu/recipe.h"
+
+#include "sources/cpu/calibration.h"
+#include "sources/cpu/core_pmu.h"
+#include "sources/cpu/trial.h"
+
+#include <stdatomic.h>
+
+enum {
+    MIB = 1 << 20,
+    PROBE_L2_MULTIPLE = 8,
+    SMALLEST_PROBE = 4 * MIB,
+    DSU_PROBE = 24 * MIB, /* the largest L2 of a Cortex core is 3 MiB */
+    LARGEST_PROBE = 96 * MIB,
+};
+
+static struct mtp_ingredient ingredient_of(const char *name, uint64_t config, enum mtp_direction direction,
+                                           bool user_only)
+{
+    return (struct mtp_ingredient){
+        name, {PERF_TYPE_RAW, .exclude_kernel = user_only, .config = config}, direction};
+}
+
+#define ARM(event, direction) ingredient_of(#event, MTP_##event, direction, user_only)
+
+size_t mtp_main_ingredients(const struct mtp_core *core, enum mtp_core_events events, bool user_only,
+                            struct mtp_ingredient ingredients[2])
+{
+    switch (events) {
+    case MTP_EVENTS_SPLIT:
+        ingredients[0] = ARM(BUS_ACCESS_RD, MTP_READ);
+        ingredients[1] = ARM(BUS_ACCESS_WR, MTP_WRITE);
+        return 2;
+    case MTP_EVENTS_L2:
+        ingredients[0] = ARM(L2D_CACHE_REFILL, MTP_READ);
+        ingredients[1] = ARM(L2D_CACHE_WB, MTP_WRITE);
+        return 2;
+    case MTP_EVENTS_X86:
+        ingredients[0] = ingredient_of(core->x86->name, core->x86->config, MTP_READ, user_only);
+        ingredients[0].event.config1 = core->x86->config1;
+        return 1;
+    default:
+        ingredients[0] = ARM(BUS_ACCESS, MTP_TOTAL);
+        return 1;
+    }
+}
+
+bool mtp_refill_ingredient(const struct mtp_core *core, bool user_only, struct mtp_ingredient *ingredient)
+{
+    *ingredient = core->refill == MTP_L3D_CACHE_REFILL_RD ? ARM(L3D_CACHE_REFILL_RD, MTP_READ)
+                                                          : ARM(L3D_CACHE_REFILL, MTP_READ);
+    return core->refill != 0;
+}
+
+const char *mtp_width_source_name(enum mtp_width_source source)
+{
+    static const char *const names[] = {
+        [MTP_WIDTH_CALIBRATED] = "calibration",
+        [MTP_WIDTH_DECLARED] = "caps/bus_width",
+        [MTP_WIDTH_TABLE] = "table",
+        [MTP_WIDTH_PROBED] = "probe",
+        [MTP_WIDTH_GUESSED] = "guess",
+        [MTP_WIDTH_UNKNOWN] = "unknown width",
+    };
+    return names[source];
+}
+
+/* The probe */
+
+struct probe {
+    uint8_t width; /* 0 if none was accepted */
+    bool split, moved;
+};
+
+/* What this process has probed. Two threads that race may both probe, which is harmless. */
+static struct {
+    _Atomic uint32_t midr; /* 0 until the slot is filled */
+    struct probe result;
+} probes[2 * MTP_MAX_CLUSTERS];
+static atomic_size_t probe_count;
+
+static bool recall_probe(uint32_t midr, struct probe *probe)
+{
+    for (size_t i = 0; i < MTP_COUNT(probes); i++) {
+        if (probes[i].midr == midr) {
+            *probe = probes[i].result;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void remember_probe(uint32_t midr, const struct probe *probe)
+{
+    size_t slot = probe_count++;
+    if (slot < MTP_COUNT(probes)) {
+        probes[slot].result = *probe;
+        probes[slot].midr = midr;
+    }
+}
+
+static size_t probe_bytes(const struct mtp_core *core, int cpu)
+{
+    uint64_t l2_mib = (mtp_cache_bytes(cpu, 2, 2) * PROBE_L2_MULTIPLE + MIB - 1) / MIB;
+    if (l2_mib == 0)
+        return core->events == MTP_EVENTS_SPLIT ? DSU_PROBE : LARGEST_PROBE;
+    return (size_t)MTP_MIN(MTP_MAX(l2_mib * MIB, SMALLEST_PROBE), LARGEST_PROBE);
+}
+
+/* False if the event could not be counted. */
+static bool probe_with(enum mtp_core_events events, bool user_only, int cpu, struct mtp_array *array,
+                       struct probe *probe)
+{
+    struct mtp_ingredient ingredients[2];
+    struct mtp_pass_counts pass;
+    mtp_main_ingredients(NULL, events, user_only, ingredients);
+    if (!mtp_count_pass(&ingredients[0].event, 1, cpu, mtp_read_pass, array, &pass))
+        return false;
+    probe->moved |= pass.counts[0] > 0;
+    probe->width = pass.counts[0] > 0 ? (uint8_t)mtp_usual_width((double)array->bytes / pass.counts[0]) : 0;
+    return true;
+}
+
+/* Where nothing says that BUS_ACCESS_WR exists, it must show that it sees a write pass. */
+static bool sees_writes(bool user_only, int cpu, struct mtp_array *array, unsigned width)
+{
+    struct mtp_ingredient ingredients[2];
+    struct mtp_pass_counts pass;
+    mtp_main_ingredients(NULL, MTP_EVENTS_SPLIT, user_only, ingredients);
+    return mtp_count_pass(&ingredients[1].event, 1, cpu, mtp_write_pass, array, &pass) &&
+           mtp_usual_width((double)array->bytes / (pass.counts[0] + 1)) == width;
+}
+
+static bool run_probe(const struct mtp_core *core, bool user_only, int cpu, struct probe *probe)
+{
+    struct mtp_array array;
+    bool counted = true;
+    *probe = (struct probe){.split = core->events == MTP_EVENTS_SPLIT};
+    if (!mtp_array_map(&array, probe_bytes(core, cpu)))
+        return false;
+    mtp_write_pass(&array);
+    if (core->events != MTP_EVENTS_COMBINED)
+        counted = probe_with(MTP_EVENTS_SPLIT, user_only, cpu, &array, probe);
+    if (core->events == MTP_EVENTS_UNDOCUMENTED)
+        probe->split = probe->width && sees_writes(user_only, cpu, &array, probe->width);
+    if (!probe->split)
+        counted = probe_with(MTP_EVENTS_COMBINED, user_only, cpu, &array, probe);
+    mtp_array_unmap(&array);
+    return counted;
+}
+
+/* The choice */
+
+struct choice {
+    const struct mtp_topology *topology;
+    struct mtp_recipes *recipes;
+    size_t reserved;
+    unsigned flags;
+    bool refill_possible;
+};
+
+static bool needs_probe(const struct mtp_recipe *recipe)
+{
+    return recipe->events == MTP_EVENTS_UNDOCUMENTED || recipe->width_source > MTP_WIDTH_PROBED;
+}
+
+static void apply_probe(const struct mtp_cluster *cluster, bool user_only, int cpu, struct mtp_recipe *recipe)
+{
+    struct probe probe;
+    if (!recall_probe(cluster->midr, &probe)) {
+        if (!run_probe(cluster->core, user_only, cpu, &probe))
+            return;
+        remember_probe(cluster->midr, &probe);
+    }
+    recipe->events = probe.split ? MTP_EVENTS_SPLIT : MTP_EVENTS_COMBINED;
+    recipe->motion = probe.moved ? MTP_MOVES : MTP_UNTRIED;
+    if (probe.width && recipe->width_source > MTP_WIDTH_PROBED) {
+        recipe->width = probe.width;
+        recipe->width_source = MTP_WIDTH_PROBED;
+    }
+}
+
+/* Fresh pages cannot be in a cache, so working counters see something of this. */
+static void check_motion(const struct mtp_ingredient *ingredients, size_t count, int cpu,
+                         struct mtp_recipe *recipe)
+{
+    struct mtp_array array;
+    struct mtp_pass_counts filled;
+    struct mtp_pass_counts read;
+    if (!mtp_array_map(&array, SMALLEST_PROBE))
+        return;
+    if (mtp_count_pass(&ingredients[count - 1].event, 1, cpu, mtp_write_pass, &array, &filled) &&
+        mtp_count_pass(&ingredients[0].event, 1, cpu, mtp_read_pass, &array, &read))
+        recipe->motion = filled.counts[0] + read.counts[0] > 0 ? MTP_MOVES : MTP_STANDS_STILL;
+    mtp_array_unmap(&array);
+}
+
+static void try_cluster(size_t index, int cpu, void *user)
+{
+    const struct choice *choice = user;
+    const struct mtp_cluster *cluster = &choice->topology->clusters[index];
+    struct mtp_recipe *recipe = &choice->recipes->of[index];
+    bool user_only = choice->recipes->user_only;
+    struct mtp_ingredient ingredients[2];
+    if (needs_probe(recipe))
+        apply_probe(cluster, user_only, cpu, recipe);
+    size_t count = mtp_main_ingredients(cluster->core, recipe->events, user_only, ingredients);
+    const struct mtp_cpu_event *event = &ingredients[0].event;
+    recipe->refill_fits =
+        choice->refill_possible && mtp_counters_are_free(event, count + 1 + choice->reserved, cpu);
+    /* With one counter a pair would never run. */
+    if (!recipe->refill_fits && recipe->events == MTP_EVENTS_SPLIT && !mtp_counters_are_free(event, 2, cpu) &&
+        mtp_counters_are_free(event, 1, cpu)) {
+        recipe->events = MTP_EVENTS_COMBINED;
+        count = mtp_main_ingredients(cluster->core, recipe->events, user_only, ingredients);
+    }
+    if ((choice->flags & MTP_RECIPE_CHECK_MOTION) && recipe->motion != MTP_MOVES)
+        check_motion(ingredients, count, cpu, recipe);
+}
+
+static void look_up(const struct mtp_cluster *cluster, const struct mtp_core_calibration *calibrated,
+                    struct mtp_recipe *recipe)
+{
+    const struct mtp_core *core = cluster->core;
+    unsigned declared;
+    recipe->events = core->events;
+    recipe->refill_trust = core->refill_trust;
+    recipe->width = core->width;
+    recipe->width_source = core->width_origin ? MTP_WIDTH_TABLE
+                           : core->width      ? MTP_WIDTH_GUESSED
+                                              : MTP_WIDTH_UNKNOWN;
+    if (calibrated->width > 0) {
+        recipe->events = calibrated->events;
+        recipe->width = calibrated->width;
+        recipe->width_source = MTP_WIDTH_CALIBRATED;
+        recipe->exact_writes = calibrated->exact_writes;
+        if (calibrated->refill_trust != MTP_REFILL_UNCHECKED)
+            recipe->refill_trust = calibrated->refill_trust;
+    } else if (core->events <= MTP_EVENTS_COMBINED && (declared = mtp_declared_bus_width(cluster)) != 0) {
+        recipe->width = declared;
+        recipe->width_source = MTP_WIDTH_DECLARED;
+    }
+}
+
+void mtp_choose_recipes(const struct mtp_topology *topology, struct mtp_recipes *recipes, size_t reserved,
+                        unsigned flags)
+{
+    struct choice choice = {topology, recipes, reserved, flags, .refill_possible = true};
+    struct mtp_calibration calibration = {0};
+    unsigned to_try = 0;
+    if (!(flags & MTP_RECIPE_FROM_TABLE))
+        mtp_calibration_load(topology, &calibration, &recipes->calibration_fault);
+    for (size_t i = 0; i < topology->cluster_count; i++) {
+        struct mtp_recipe *recipe = &recipes->of[i];
+        if (!recipe->wanted)
+            continue;
+        look_up(&topology->clusters[i], &calibration.cores[i], recipe);
+        choice.refill_possible &=
+            topology->clusters[i].core->refill && recipe->refill_trust != MTP_REFILL_DEAD;
+        if (recipe->events <= MTP_EVENTS_COMBINED || (flags & MTP_RECIPE_CHECK_MOTION))
+            to_try |= 1U << i;
+    }
+    if (!(flags & MTP_RECIPE_FROM_TABLE))
+        mtp_run_trials(topology, to_try, try_cluster, &choice);
+    for (size_t i = 0; i < topology->cluster_count; i++)
+        if (recipes->of[i].events == MTP_EVENTS_UNDOCUMENTED)
+            recipes->of[i].events = MTP_EVENTS_COMBINED;
+}

@@ -1,0 +1,72 @@
+/* The `cpu` and `cpu-exit` rows: a tally's counts as bytes. */
+#ifndef MTP_SOURCES_CPU_TRAFFIC_H
+#define MTP_SOURCES_CPU_TRAFFIC_H
+
+#include "sources/cpu/recipe.h"
+#include "sources/cpu/tally.h"
+
+/* The traffic's events are the tally's first lane. */
+#define MTP_TRAFFIC_LANE 0
+#define MTP_MOST_INGREDIENTS 3
+
+enum mtp_cpu_row {
+    MTP_CORE_ROW,
+    MTP_EXIT_ROW,
+};
+
+/* Something that holds for a core's figures, and so for the row whenever that core contributes. */
+struct mtp_caveat {
+    const char *code;
+    unsigned on, doubt;
+    char text[MTP_NOTE_SIZE];
+    unsigned clusters; /* a bit set */
+    bool standing;     /* it holds for every cluster */
+    enum mtp_cpu_row row;
+};
+
+struct mtp_cluster_traffic {
+    struct mtp_ingredient
+        ingredients[MTP_MOST_INGREDIENTS]; /* in the group's order: the refill event is last */
+    size_t count, main_count;
+    uint64_t counts[MTP_MOST_INGREDIENTS];
+    size_t first_counter; /* where the width is unknown, the source's counters show the raw counts */
+    bool stuck[MTP_MAX_SOURCE_ROWS];
+};
+
+struct mtp_traffic {
+    const struct mtp_topology *topology;
+    struct mtp_recipes recipes;
+    struct mtp_cluster_traffic clusters[MTP_MAX_CLUSTERS];
+    struct mtp_group_plan plans[MTP_MAX_CLUSTERS];
+    bool has_exit_row;
+    struct mtp_caveat caveats[16];
+    size_t caveat_count;
+    struct mtp_cpuset unconfirmed; /* assumed CPUs that have not shown their identity yet */
+    uint64_t starved_ns, unconfirmed_counts;
+    uint32_t outages, absences;
+    struct mtp_direct_group *direct;
+};
+
+/* Adds the lane for the recipes. A `frugal` one takes as few descriptors as it can. */
+int mtp_traffic_plan(struct mtp_traffic *traffic, struct mtp_tally *tally, const struct mtp_request *request,
+                     bool frugal, struct mtp_error *err);
+/* Once the tally is open: adds the rows, facts and direct groups. */
+int mtp_traffic_open(struct mtp_traffic *traffic, const struct mtp_tally *tally, struct mtp_source *source,
+                     struct mtp_error *err);
+void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tally,
+                        struct mtp_source *source);
+void mtp_traffic_close(struct mtp_traffic *traffic);
+
+/* Adds `count` of one of a cluster's events to the bytes of the row that it belongs to. */
+void mtp_traffic_add(const struct mtp_traffic *traffic, size_t cluster, size_t member, uint64_t count,
+                     uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS]);
+/* Adds the doubts about one cell's share of a row. */
+void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cell *cell, size_t row,
+                       uint8_t doubts[MTP_DIRECTIONS]);
+
+/* In traffic_notes.c: the rows' methods and standing notes, and the caveats. */
+void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source);
+/* "Cortex-A55 (CPUs 0-3) and Cortex-X1 (CPUs 6-7)", for a bit set of clusters. */
+void mtp_name_clusters(const struct mtp_topology *topology, unsigned clusters, char *text, size_t size);
+
+#endif

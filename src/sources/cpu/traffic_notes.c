@@ -1,0 +1,172 @@
+/* What the rows say of how they were measured, and of how far each core's figure can be trusted. */
+#include "sources/cpu/traffic.h"
+
+#include "os/text.h"
+#include "sources/cpu/calibration.h"
+#include "sources/cpu/trial.h"
+
+#include <string.h>
+
+void mtp_name_clusters(const struct mtp_topology *topology, unsigned clusters, char *text, size_t size)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < topology->cluster_count; i++)
+        if (clusters >> i & 1)
+            mtp_append(text, size, "%s%s (CPUs %s)",
+                       !text[0]             ? ""
+                       : clusters >> i == 1 ? " and "
+                                            : ", ",
+                       topology->clusters[i].name, mtp_cpuset_list(&topology->clusters[i].cpus).text);
+}
+
+static void describe_events(const struct mtp_traffic *traffic, size_t cluster, size_t row, char *text,
+                            size_t size)
+{
+    const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
+    const struct mtp_recipe *recipe = &traffic->recipes.of[cluster];
+    text[0] = '\0';
+    if (row == MTP_EXIT_ROW) {
+        mtp_append(text, size, "%s x %d B (", own->ingredients[own->main_count].name, MTP_LINE_BYTES);
+        return;
+    }
+    for (size_t i = 0; i < own->main_count; i++) {
+        mtp_append(text, size, "%s%s", i ? ", " : "", own->ingredients[i].name);
+        if (recipe->width > 0)
+            mtp_append(text, size, " x %s B", mtp_width_label(recipe->width).text);
+    }
+    mtp_append(text, size, " (%s: ", mtp_width_source_name(recipe->width_source));
+}
+
+/* Neighbouring clusters with the same recipe share one phrase. */
+static void describe_method(const struct mtp_traffic *traffic, size_t row, char *method, size_t size)
+{
+    char previous[128] = "";
+    const char *previous_name = "";
+    for (size_t i = 0; i < traffic->topology->cluster_count; i++) {
+        const char *name = traffic->topology->clusters[i].name;
+        char events[sizeof previous];
+        if (!traffic->recipes.of[i].wanted)
+            continue;
+        describe_events(traffic, i, row, events, sizeof events);
+        if (strcmp(events, previous) != 0)
+            mtp_append(method, size, "%s%s%s", previous[0] ? "); " : "", events, name);
+        else if (strcmp(name, previous_name) != 0)
+            mtp_append(method, size, ", %s", name);
+        mtp_copy(previous, sizeof previous, events);
+        previous_name = name;
+    }
+    mtp_append(method, size, ")");
+}
+
+enum caveat {
+    CLEAN_EVICTIONS,
+    COMBINED_ONLY,
+    STREAMING_WRITES,
+    PREFETCHES,
+    WIDTH_GUESSED,
+    WIDTH_UNUSUAL,
+    WIDTH_UNKNOWN,
+    CORE_UNCERTAIN,
+    REFILL_UNCHECKED,
+    REFILL_LOW,
+    REFILL_HIGH,
+    CAVEATS,
+};
+
+/* The cores' names go between the two texts. */
+static const struct {
+    const char *code;
+    unsigned on, doubt;
+    const char *before, *after;
+} caveat_rows[CAVEATS] = {
+    [CLEAN_EVICTIONS] = {"clean_evictions", MTP_ON_WRITE, MTP_DOUBT_HIGH, "on ",
+                         ", writes may include clean lines that move to the next cache"},
+    [COMBINED_ONLY] = {"combined_only", MTP_ON_SPLIT, MTP_DOUBT_UNKNOWN, "on ",
+                       ", one counter has reads and writes together"},
+    [STREAMING_WRITES] = {"streaming_writes", MTP_ON_WRITE, MTP_DOUBT_LOW, "on ",
+                          ", stores that bypass the L2 cache may be missed"},
+    [PREFETCHES] = {"prefetches_missed", MTP_ON_READ, MTP_DOUBT_LOW, "on ", ", the event leaves out "},
+    [WIDTH_GUESSED] = {"width_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+                       "the bytes for each count are a guess on ",
+                       "; 'memtraffic calibrate --save' measures them"},
+    [WIDTH_UNUSUAL] = {"width_unusual", MTP_ON_ALL, MTP_DOUBT_ESTIMATED, "the calibrated factor of ",
+                       " is no bus width, so it may hold only for streaming"},
+    [WIDTH_UNKNOWN] = {"width_unknown", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+                       "the bytes for each count are unknown on ",
+                       ", so there are only raw counts; 'memtraffic calibrate --save' may find them"},
+    [CORE_UNCERTAIN] = {"core_uncertain", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+                        "the kernel shows one identity for all of ", ", and some may be other cores"},
+    [REFILL_UNCHECKED] = {"refill_unchecked", MTP_ON_READ, MTP_DOUBT_ESTIMATED,
+                          "nobody has checked the refill event of ", "; 'memtraffic calibrate --save' does"},
+    [REFILL_LOW] = {"refill_low", MTP_ON_READ, MTP_DOUBT_LOW, "the refill event of ", " misses some lines"},
+    [REFILL_HIGH] = {"refill_high", MTP_ON_READ, MTP_DOUBT_HIGH, "the refill event of ",
+                     " counts some lines twice"},
+};
+
+static unsigned caveats_of(const struct mtp_cluster *cluster, const struct mtp_recipe *recipe)
+{
+    bool on_bus = recipe->events == MTP_EVENTS_SPLIT || recipe->events == MTP_EVENTS_COMBINED;
+    bool unusual =
+        recipe->width_source == MTP_WIDTH_CALIBRATED && mtp_usual_width(recipe->width) != recipe->width;
+    return (unsigned)((on_bus && !recipe->exact_writes) << CLEAN_EVICTIONS |
+                      (recipe->events == MTP_EVENTS_COMBINED) << COMBINED_ONLY |
+                      (recipe->events == MTP_EVENTS_L2 && !recipe->exact_writes) << STREAMING_WRITES |
+                      (recipe->events == MTP_EVENTS_X86) << PREFETCHES |
+                      (recipe->width_source == MTP_WIDTH_GUESSED) << WIDTH_GUESSED |
+                      unusual << WIDTH_UNUSUAL |
+                      (recipe->width_source == MTP_WIDTH_UNKNOWN) << WIDTH_UNKNOWN |
+                      cluster->uncertain << CORE_UNCERTAIN |
+                      (recipe->refill_trust == MTP_REFILL_UNCHECKED) << REFILL_UNCHECKED |
+                      (recipe->refill_trust == MTP_REFILL_LOW) << REFILL_LOW |
+                      (recipe->refill_trust == MTP_REFILL_HIGH) << REFILL_HIGH);
+}
+
+static void add_caveat(struct mtp_traffic *traffic, enum caveat kind, struct mtp_source *source)
+{
+    const struct mtp_topology *topology = traffic->topology;
+    struct mtp_caveat caveat = {caveat_rows[kind].code, caveat_rows[kind].on, caveat_rows[kind].doubt,
+                                .standing = true,
+                                .row = kind >= REFILL_UNCHECKED ? MTP_EXIT_ROW : MTP_CORE_ROW};
+    char names[MTP_NOTE_SIZE / 2];
+    for (size_t i = 0; i < topology->cluster_count; i++) {
+        if (!traffic->recipes.of[i].wanted)
+            continue;
+        bool applies = caveats_of(&topology->clusters[i], &traffic->recipes.of[i]) >> kind & 1;
+        caveat.clusters |= (unsigned)applies << i;
+        caveat.standing &= applies;
+    }
+    if (caveat.clusters == 0 || caveat.row >= source->row_count)
+        return;
+    mtp_name_clusters(topology, caveat.clusters, names, sizeof names);
+    mtp_append(caveat.text, sizeof caveat.text, "%s%s%s%s", caveat_rows[kind].before,
+               caveat.standing && kind <= PREFETCHES ? "these cores" : names, caveat_rows[kind].after,
+               kind == PREFETCHES ? topology->clusters[0].core->x86->misses : "");
+    if (caveat.standing)
+        mtp_row_note(&source->rows[caveat.row], caveat.code, caveat.on, caveat.doubt, "%s", caveat.text);
+    traffic->caveats[traffic->caveat_count++] = caveat;
+}
+
+void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source)
+{
+    _Static_assert(CAVEATS <= MTP_COUNT(traffic->caveats), "every caveat has a place");
+    struct mtp_row *core_row = &source->rows[MTP_CORE_ROW];
+    for (size_t i = 0; i < source->row_count; i++) {
+        struct mtp_row *row = &source->rows[i];
+        describe_method(traffic, i, row->method, sizeof row->method);
+        if (traffic->recipes.user_only)
+            mtp_row_note(row, "user_mode_only", MTP_ON_ALL, MTP_DOUBT_LOW,
+                         "what the kernel does for the program is left out; "
+                         "'sudo sysctl kernel.perf_event_paranoid=1' includes it");
+    }
+    if (traffic->has_exit_row)
+        mtp_row_note(&source->rows[MTP_EXIT_ROW], "reads_only", MTP_ON_WRITE, MTP_DOUBT_UNKNOWN,
+                     "no event of a core shows the writes that leave its cluster");
+    if (traffic->topology->clusters[0].core->x86)
+        mtp_row_note(core_row, "reads_only", 1 << MTP_WRITE, MTP_DOUBT_UNKNOWN,
+                     "no event of an x86 core shows writes to memory, so the total is the reads alone");
+    for (int kind = 0; kind < CAVEATS; kind++)
+        add_caveat(traffic, (enum caveat)kind, source);
+    if (traffic->recipes.calibration_fault.code)
+        mtp_row_note(core_row, "calibration_ignored", MTP_ON_NONE, MTP_DOUBT_NONE, "%s",
+                     traffic->recipes.calibration_fault.reason);
+}
