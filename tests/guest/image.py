@@ -17,8 +17,8 @@ def compile_program(program, *arguments):
     debian.output(COMPILER, "-static", "-O2", "-g", "-Wall", "-Werror", "-pthread", "-o", program, *arguments)
 
 
-def build_modules(kernel, folder):
-    shutil.copytree(HERE / "modules", folder)
+def build_modules(kernel, folder, sources=HERE / "modules"):
+    shutil.copytree(sources, folder)
     headers = next(kernel.glob("headers/usr/src/linux-headers-*-arm64"))
     # Without the empty setting, newer kernels want pahole.
     settings = ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "CONFIG_DEBUG_INFO_BTF_MODULES="]
