@@ -1,5 +1,6 @@
 """The `memtraffic` command: workstation verbs run here, and device verbs in the native program."""
 
+import gc
 import importlib
 import os
 import signal
@@ -51,7 +52,7 @@ def exec_native(args: list[str]) -> NoReturn:
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     original = Path("/proc/self/environ").read_bytes().split(b"\0")
     environment = dict(entry.split(b"=", 1) for entry in original if entry.find(b"=") > 0)
-    os.execve(program, [program, *args], environment)
+    os.execve(program, [str(program), *args], environment)
 
 
 def split_phone_options(args: list[str]) -> tuple[dict[str, str], list[str]]:
@@ -83,6 +84,7 @@ def run(args: list[str]) -> int:
     if verb in WORKSTATION_VERBS:
         if options:
             raise UsageError(f"'{verb}' reads files on this machine, so leave out --adb")
+        gc.disable()  # it would walk a long recording's lists again and again, and find nothing
         return int(importlib.import_module(f"memtraffic.{verb}").main(args[1:]))
     if verb not in DEVICE_VERBS:
         hint = (

@@ -5,17 +5,22 @@ import itertools
 import json
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from memtraffic import recording, result
+import msgspec
+
+from memtraffic import lines as line_types
+from memtraffic import result
 from memtraffic.errors import MemtrafficError
 from memtraffic.recording import Recording
 from memtraffic.result import Json, Result
 
 StrPath = str | os.PathLike[str]
-_DAMAGE = (KeyError, TypeError, ValueError, OverflowError)
-_decoder = json.JSONDecoder()
+_DAMAGE = (ValueError, msgspec.ValidationError)
+_BATCH = 2000
+_decode_bulk = msgspec.json.Decoder(line_types.BulkLine).decode
+_decode_object = msgspec.json.Decoder(dict).decode
 
 
 def _text_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
@@ -38,19 +43,17 @@ def _text_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str
 
 def _parse(line: str) -> Json | None:
     try:
-        value, end = _decoder.raw_decode(line)
-    except (ValueError, RecursionError):
+        return _decode_object(line)
+    except (msgspec.DecodeError, RecursionError):
         return None
-    return value if type(value) is dict and end == len(line) else None
 
 
-def _objects(lines: Iterator[tuple[int, str]], name: str) -> Iterator[tuple[int, Json]]:
-    for number, line in lines:
-        value = _parse(line)
-        if value is not None:
-            yield number, value
-        elif next(lines, None):  # only the last line can be one that a crash cut
-            raise MemtrafficError(f"{name}, line {number}: this is not a JSON object")
+def _parse_or_cut(line: str, rest: Iterator[tuple[int, str]], where: str) -> Json | None:
+    """None for a last line that a crash cut."""
+    value = _parse(line)
+    if value is None and next(rest, None):
+        raise MemtrafficError(f"{where}: this is not a JSON object")
+    return value
 
 
 def _check_version(value: Json, newest: int, name: str) -> None:
@@ -65,19 +68,21 @@ def _check_version(value: Json, newest: int, name: str) -> None:
 
 
 def _is_header(value: Json | None) -> bool:
-    return value is not None and (value.get("type"), value.get("format")) == ("header", recording.FORMAT)
+    return value is not None and (value.get("type"), value.get("format")) == ("header", line_types.FORMAT)
 
 
 def read_lines(stream: io.BufferedReader, name: str) -> Iterator[Json]:
     """Each whole line of a recording as it arrives, header first. `name` is for messages."""
-    lines = _objects(_text_lines(stream, name), name)
-    for _, header in itertools.islice(lines, 1):
+    texts = _text_lines(stream, name)
+    lines = (
+        line for n, text in texts if (line := _parse_or_cut(text, texts, f"{name}, line {n}")) is not None
+    )
+    for header in itertools.islice(lines, 1):
         if not _is_header(header):
             raise MemtrafficError(f"{name} is not a memtraffic recording")
-        _check_version(header, recording.VERSION, name)
+        _check_version(header, line_types.VERSION, name)
         yield header
-    for _, line in lines:
-        yield line
+    yield from lines
 
 
 def _open(path: StrPath) -> io.BufferedReader:
@@ -93,31 +98,42 @@ def lines_of(path: StrPath) -> Iterator[Json]:
         yield from read_lines(stream, os.fspath(path))
 
 
-def _damaged(where: str, error: Exception) -> MemtrafficError:
-    if isinstance(error, KeyError):
-        return MemtrafficError(f"{where}: {error} is missing")
-    if isinstance(error, ValueError):
-        return MemtrafficError(f"{where}: {error}")
-    return MemtrafficError(f"{where}: a value is of the wrong kind or out of range ({error})")
+def _rises(values: Sequence[int]) -> bool:
+    return all(map(operator.le, values, values[1:]))
 
 
-def _check_totals_rise(loaded: Recording, name: str) -> None:
-    for source, direction in itertools.product(loaded.sources, range(3)):
-        known = [total for total in source.totals.column(direction) if total is not None]
-        if not all(map(operator.le, known, known[1:])):
-            raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
+def _check_order(loaded: Recording, name: str) -> None:
+    for source in loaded.sources:
+        if not _rises(source.times):
+            raise MemtrafficError(f"{name} is damaged: the time of {source.name} runs backwards")
+        for direction in range(3):
+            if not _rises([total for total in source.totals.column(direction) if total is not None]):
+                raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
 
 
-def _read_recording(header: Json, lines: Iterable[tuple[int, Json]], name: str) -> Recording:
-    _check_version(header, recording.VERSION, name)
-    number = 1
+def _read_recording(header: Json, lines: Iterator[tuple[int, str]], name: str) -> Recording:
+    _check_version(header, line_types.VERSION, name)
+    number, batch = 1, []
     try:
         loaded = Recording(header, Path(name))
-        for number, line in lines:  # noqa: B007
-            loaded.add(line)
+        for number, text in lines:
+            try:
+                bulk = _decode_bulk(text)
+            except (msgspec.DecodeError, RecursionError):
+                if (line := _parse_or_cut(text, lines, f"{name}, line {number}")) is not None:
+                    loaded.add(line)
+                continue
+            loaded.check(bulk)
+            batch.append(bulk)
+            if len(batch) == _BATCH:
+                loaded.extend(batch)
+                batch = []
+        loaded.extend(batch)
+    except (OverflowError, IndexError) as error:
+        raise MemtrafficError(f"{name}, up to line {number}: a number is out of range") from error
     except _DAMAGE as error:
-        raise _damaged(f"{name}, line {number}", error) from error
-    _check_totals_rise(loaded, name)
+        raise MemtrafficError(f"{name}, line {number}: {error}") from error
+    _check_order(loaded, name)
     return loaded
 
 
@@ -143,7 +159,7 @@ def _read_result(lines: Iterable[str], name: str) -> Result:
     try:
         return Result.from_json(value)
     except _DAMAGE as error:
-        raise _damaged(name, error) from error
+        raise MemtrafficError(f"{name}: {error}") from error
 
 
 def _watched(
@@ -167,7 +183,7 @@ def load_any(path: StrPath, progress: Callable[[float], None] | None = None) -> 
             raise MemtrafficError(f"{name} is empty")
         header = _parse(first)
         if header and _is_header(header):
-            return _read_recording(header, _objects(lines, name), name)
+            return _read_recording(header, lines, name)
         return _read_result(itertools.chain([first], (line for _, line in lines)), name)
 
 

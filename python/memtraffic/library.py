@@ -11,12 +11,12 @@ E_RANGE = -8
 SYSTEM_WIDE, REQUIRE, UNLOCK = 1, 2, 4
 
 
-def _fields(kind: type, names: str) -> list[tuple[str, type]]:
-    return [(name, kind) for name in names.split()]
+def _fields(kind: type, names: str) -> tuple[tuple[str, type], ...]:
+    return tuple((name, kind) for name in names.split())
 
 
 class Sized(ctypes.Structure):
-    _fields_ = (("size", c_size_t),)
+    _fields_ = _fields(c_size_t, "size")
 
     def __init__(self, **values: object) -> None:
         super().__init__(size=ctypes.sizeof(self), **values)

@@ -5,11 +5,12 @@ import platform
 from collections.abc import Iterable, Iterator
 from ctypes import c_void_p
 
+import msgspec
+
 from memtraffic import library as c
 from memtraffic.errors import MemtrafficError
 from memtraffic.library import check, found, library, text
 from memtraffic.result import DIRECTIONS, FORMAT, VERSION, Json, Qualities, Result, SourceFigure, figure_json
-from memtraffic.schema import decode
 
 
 def _strings(struct: c.Sized, names: str) -> Json:
@@ -18,7 +19,7 @@ def _strings(struct: c.Sized, names: str) -> Json:
 
 def _figure(struct: c.Reading | c.Region) -> Json:
     words = {d: text(library().mtp_quality_name(getattr(struct, f"{d}_quality"))) for d in DIRECTIONS}
-    return figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], decode(Qualities, words))
+    return figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], msgspec.convert(words, Qualities))
 
 
 def _source(session: c_void_p, index: int, reading: c.Reading) -> Json:

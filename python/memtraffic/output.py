@@ -22,7 +22,7 @@ def check_destination(name: str | None, inputs: Iterable[str]) -> Path | None:
     for source in inputs:
         if path.exists() and os.path.exists(source) and path.samefile(source):
             raise UsageError(f"-o {name} would overwrite the input; choose another name")
-    if sys.platform != "win32" and os.path.lexists(path) and (path.is_symlink() or not path.is_file()):  # noqa: SIM102
+    if sys.platform != "win32" and os.path.lexists(path) and (path.is_symlink() or not path.is_file()):
         if path.lstat().st_uid not in (0, os.geteuid()):
             raise MemtrafficError(f"will not write to {name}: it is another user's link or special file")
     return path

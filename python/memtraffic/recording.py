@@ -1,31 +1,29 @@
 """A recording in memory. docs/recording-format.md describes the lines that it is made from."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import chain, compress, repeat
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from memtraffic.result import (
-    DIRECTIONS,
-    Device,
-    Json,
-    Note,
-    Qualities,
-    Result,
-    Unavailable,
-    figure_json,
-    named,
+from msgspec import convert
+
+from memtraffic.lines import (
+    BulkLine,
+    EndLine,
+    Header,
+    QualityLine,
+    RegionLine,
+    SampleLine,
+    SourceLine,
+    Triple,
+    Unfinished,
 )
-from memtraffic.schema import decode
+from memtraffic.result import DIRECTIONS, Json, Note, Qualities, Result, figure_json, named
 from memtraffic.series import Series
 
-FORMAT = "memtraffic"
-VERSION = 1
-
 Span = tuple[int, int]
-Triple = tuple[int | None, int | None, int | None]
 
 
 class Triples:
@@ -35,51 +33,20 @@ class Triples:
 
     def __init__(self) -> None:
         self._packed = array("Q")
+        self._all_known = True
 
-    def append(self, triple: list[int] | None) -> None:
-        if triple is None:
-            triple = [self._UNKNOWN] * 3
-        elif len(triple) != 3:
-            raise ValueError("a reading is not [read, write, total]")
-        elif None in triple:
-            triple = [self._UNKNOWN if value is None else value for value in triple]
-        self._packed.fromlist(triple)
+    def extend(self, triples: Sequence[Triple | None]) -> None:
+        try:
+            self._packed.fromlist(list(chain.from_iterable(cast(Sequence[Sequence[int]], triples))))
+        except TypeError:  # a None, and nothing was added
+            values = chain.from_iterable(triple or (None, None, None) for triple in triples)
+            self._packed.fromlist([self._UNKNOWN if value is None else value for value in values])
+            self._all_known = False
 
-    def column(self, direction: int) -> list[int | None]:
+    def column(self, direction: int) -> Sequence[int | None]:
         """All reads (0), writes (1) or totals (2)."""
-        unknown = self._UNKNOWN
-        return [None if value == unknown else value for value in self._packed[direction::3]]
-
-
-@dataclass(kw_only=True)
-class Header:
-    command: list[str]
-    pid: int | None
-    device: Device = field(default_factory=Device)
-    program: str | None = None
-    boot_id: str | None = None
-    boottime: int
-    monotonic: int | None = None
-    realtime: int | None = None
-    interval_ns: int
-    unavailable: list[Unavailable] = field(default_factory=list)
-
-
-@dataclass
-class QualityChange:
-    """A source's quality and notes from the start until `t`."""
-
-    t: int
-    quality: Qualities
-    notes: list[Note]
-
-
-@dataclass
-class Unfinished:
-    name: str
-    pid: int
-    tid: int
-    t0: int
+        values, unknown = self._packed[direction::3], self._UNKNOWN
+        return values if self._all_known else [None if value == unknown else value for value in values]
 
 
 class Interval(NamedTuple):
@@ -103,28 +70,16 @@ class Instance(NamedTuple):
     bytes: dict[str, Triple]
 
 
-@dataclass(kw_only=True)
-class Source:
-    id: int
-    name: str
-    engine: str
-    point: str
-    scope: str
-    method: str
-    resolution_ns: int = 0
-    changes: list[QualityChange] = field(default_factory=list, init=False, repr=False)
-    times: "array[int]" = field(default_factory=lambda: array("Q"), init=False, repr=False)
-    """When each reading was taken. The first is the start of the run."""
-    totals: Triples = field(default_factory=Triples, init=False, repr=False)
-    """The running totals at those times."""
+class Source(SourceLine):
+    """`times` and `totals` are its readings, of which the first is the start of the run."""
 
-    @property
-    def quality(self) -> Qualities:
-        return self.changes[-1].quality if self.changes else Qualities()
-
-    @property
-    def notes(self) -> list[Note]:
-        return self.changes[-1].notes if self.changes else []
+    def __init__(self, line: SourceLine, start_ns: int) -> None:
+        super().__init__(**vars(line))
+        self.quality = Qualities()
+        self.notes: list[Note] = []
+        self.times = array("Q", [start_ns])
+        self.totals = Triples()
+        self.totals.extend([(0, 0, 0)])
 
     @property
     def region_quality(self) -> Qualities:
@@ -163,7 +118,7 @@ class RegionTrack:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def column(self, source: Source, direction: int) -> list[int | None]:
+    def column(self, source: Source, direction: int) -> Sequence[int | None]:
         """Each instance's bytes read (0), written (1) or in total (2)."""
         if source.quality.of(DIRECTIONS[direction]) == "unavailable":
             return [None] * len(self)
@@ -175,20 +130,14 @@ class RegionTrack:
             return range(len(self))
         return [i for i, start in enumerate(self.starts) if span[0] <= start and self.ends[i] <= span[1]]
 
-    def add(self, line: Json) -> None:
-        if line["t1"] < line["t0"]:
-            raise ValueError("the region ends before it begins")
-        if not len(line["from"]) == len(line["bytes"]) == len(self.bytes):
-            raise ValueError("the region does not have one entry for each source")
-        for origins, moved, origin, triple in zip(
-            self.origins, self.bytes, line["from"], line["bytes"], strict=False
-        ):
-            origins.append(origin)
-            moved.append(triple)
-        self.pids.append(line["pid"])
-        self.tids.append(line["tid"])
-        self.ends.append(line["t1"])
-        self.starts.append(line["t0"])
+    def extend(self, lines: list[RegionLine]) -> None:
+        for source, (origins, moved) in enumerate(zip(self.origins, self.bytes, strict=True)):
+            origins.extend([line.origins[source] for line in lines])
+            moved.extend([line.bytes[source] for line in lines])
+        self.pids.fromlist([line.pid for line in lines])
+        self.tids.fromlist([line.tid for line in lines])
+        self.ends.fromlist([line.t1 for line in lines])
+        self.starts.fromlist([line.t0 for line in lines])
 
 
 class Recording:
@@ -196,7 +145,7 @@ class Recording:
 
     def __init__(self, header: Json, path: Path | None = None) -> None:
         self.path = path
-        self.header = decode(Header, header)
+        self.header = convert(header, Header)
         self.sources: list[Source] = []
         self.regions: dict[str, RegionTrack] = {}
         self.unfinished: list[Unfinished] = []
@@ -210,52 +159,65 @@ class Recording:
         return self.saved_result is None
 
     def add(self, line: Json) -> None:
-        """Takes the next line. Raises KeyError, TypeError, ValueError or OverflowError for a damaged one."""
-        match line["type"]:
-            case "sample":
-                self._add_sample(line["t"], line["v"])
-            case "region":
-                self._add_region(line)
+        """Takes the next line. Raises ValueError or msgspec.ValidationError for a damaged one."""
+        match line.get("type"):
+            case "sample" | "region":
+                bulk = convert(line, BulkLine)
+                self.check(bulk)
+                self.extend([bulk])
             case "source":
-                self._add_source(decode(Source, line))
+                self._add_source(convert(line, SourceLine))
             case "quality":
-                if line["source"] not in range(len(self.sources)):
-                    raise ValueError("it names a source that was not described")
-                self.sources[line["source"]].changes.append(decode(QualityChange, line))
+                self._set_quality(convert(line, QualityLine))
             case "unfinished":
-                self.unfinished.append(decode(Unfinished, line))
+                self.unfinished.append(convert(line, Unfinished))
             case "end":
-                self.saved_result = Result.from_json(line["result"])
-                self.end_ns = max(self.end_ns, line["t"])
+                end = convert(line, EndLine)
+                self.saved_result = Result.from_json(end.result)
+                self.end_ns = max(self.end_ns, end.t)
             case "header":
                 raise ValueError("a second recording begins here; keep each in a file of its own")
-            case other:
+            case str(other):
                 self.other_types.add(other)
+            case _:
+                raise ValueError("it has no type")
 
-    def _add_source(self, source: Source) -> None:
-        if source.id != len(self.sources) or self.regions:
+    def _add_source(self, line: SourceLine) -> None:
+        if line.id != len(self.sources) or self.regions:
             raise ValueError("the source is out of order")
-        source.times.append(self.start_ns)
-        source.totals.append([0, 0, 0])
-        self.sources.append(source)
+        self.sources.append(Source(line, self.start_ns))
 
-    def _add_sample(self, time: int, readings: list[list[int] | None]) -> None:
-        if len(readings) != len(self.sources):
-            raise ValueError("the sample does not have one entry for each source")
-        for source, reading in zip(self.sources, readings, strict=False):
-            if reading is not None:
-                if time < source.times[-1]:
-                    raise ValueError("time runs backwards")
-                source.totals.append(reading)
-                source.times.append(time)
-        if time > self.end_ns:
-            self.end_ns = time
+    def _set_quality(self, line: QualityLine) -> None:
+        if line.source >= len(self.sources):
+            raise ValueError("it names a source that was not described")
+        self.sources[line.source].quality = line.quality
+        self.sources[line.source].notes = line.notes
 
-    def _add_region(self, line: Json) -> None:
-        name = line["name"]
-        if name not in self.regions:
-            self.regions[decode(str, name)] = RegionTrack(len(self.sources))
-        self.regions[name].add(line)
+    def check(self, line: BulkLine) -> None:
+        if isinstance(line, SampleLine):
+            if len(line.v) != len(self.sources):
+                raise ValueError("the sample does not have one entry for each source")
+        elif not len(line.origins) == len(line.bytes) == len(self.sources):
+            raise ValueError("the region does not have one entry for each source")
+        elif line.t1 < line.t0:
+            raise ValueError("the region ends before it begins")
+
+    def extend(self, lines: list[BulkLine]) -> None:
+        """Takes many checked lines at once, which is several times quicker than `add`."""
+        samples = [line for line in lines if isinstance(line, SampleLine)]
+        times = [sample.t for sample in samples]
+        self.end_ns = max([self.end_ns, *times])
+        for source, readings in zip(self.sources, zip(*[s.v for s in samples], strict=True), strict=False):
+            source.totals.extend(list(filter(None, readings)))
+            source.times.fromlist(list(compress(times, readings)))
+        by_name = defaultdict(list)
+        for line in lines:
+            if isinstance(line, RegionLine):
+                by_name[line.name].append(line)
+        for name, instances in by_name.items():
+            if name not in self.regions:
+                self.regions[name] = RegionTrack(len(self.sources))
+            self.regions[name].extend(instances)
 
     def source(self, name: str) -> Source:
         return named(self.sources, name)

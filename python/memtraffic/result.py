@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Annotated, Any, Literal, Protocol, TypeVar
 
-from memtraffic.schema import decode
+import msgspec
 
 FORMAT = "memtraffic.result"
 VERSION = 1
 
 Json = dict[str, Any]
+Count = Annotated[int, msgspec.Meta(ge=0)]
 Direction = Literal["read", "write", "total"]
 DIRECTIONS: tuple[Direction, ...] = ("read", "write", "total")
 Quality = Literal["measured", "estimated", "lower_bound", "upper_bound", "modelled", "unavailable"]
@@ -74,9 +75,9 @@ class Unavailable:
 
 @dataclass(kw_only=True)
 class Bytes:
-    read_bytes: int | None
-    write_bytes: int | None
-    total_bytes: int | None
+    read_bytes: Count | None
+    write_bytes: Count | None
+    total_bytes: Count | None
 
     def of(self, direction: Direction) -> int | None:
         return (self.read_bytes, self.write_bytes, self.total_bytes)[DIRECTIONS.index(direction)]
@@ -114,7 +115,7 @@ class Part(Figure):
 
 @dataclass(kw_only=True)
 class Idle(Bytes):
-    duration_ns: int
+    duration_ns: Count
 
 
 @dataclass(kw_only=True)
@@ -138,9 +139,9 @@ class SourceFigure(Figure):
 @dataclass(kw_only=True)
 class RegionFigure(Figure):
     name: str
-    median_bytes: int | None
-    p95_bytes: int | None
-    max_bytes: int | None
+    median_bytes: Count | None
+    p95_bytes: Count | None
+    max_bytes: Count | None
     notes: list[Note] = field(default_factory=list)
     repeat: Repeat | None = None
 
@@ -148,11 +149,11 @@ class RegionFigure(Figure):
 @dataclass(kw_only=True)
 class Region:
     name: str
-    count: int
-    unfinished: int
-    duration_ns: int
-    median_ns: int | None = None
-    read_cost_ns: int | None = None
+    count: Count
+    unfinished: Count
+    duration_ns: Count
+    median_ns: Count | None = None
+    read_cost_ns: Count | None = None
     sources: list[RegionFigure]
 
     def source(self, name: str) -> RegionFigure:
@@ -163,7 +164,7 @@ class Region:
 class Expectation:
     region: str | None
     source: str
-    expected_bytes: int
+    expected_bytes: Count
     read_ratio: float | None
     write_ratio: float | None
     total_ratio: float | None
@@ -172,8 +173,8 @@ class Expectation:
 @dataclass
 class Budget:
     spec: str
-    limit_bytes: int
-    measured_bytes: int | None
+    limit_bytes: Count
+    measured_bytes: Count | None
     passed: bool
     verdict: str
 
@@ -184,9 +185,9 @@ class Event:
     source: str
     cpus: list[int]
     tid: int | None = None
-    count: int | None
-    time_enabled_ns: int | None
-    time_running_ns: int | None
+    count: Count | None
+    time_enabled_ns: Count | None
+    time_running_ns: Count | None
     value: float | None
     unit: str | None = None
     quality: Quality
@@ -202,15 +203,15 @@ class Device:
 
 @dataclass
 class Range:
-    from_ns: int
-    to_ns: int
+    from_ns: Count
+    to_ns: Count
 
 
 @dataclass(kw_only=True)
 class Result:
     command: list[str]
     exit_status: int | None
-    duration_ns: int
+    duration_ns: Count
     device: Device = field(default_factory=Device)
     sources: list[SourceFigure]
     unavailable: list[Unavailable] = field(default_factory=list)
@@ -233,7 +234,7 @@ class Result:
 
     @staticmethod
     def from_json(value: Json) -> "Result":
-        """Raises ValueError, naming the field that is wrong."""
-        result = decode(Result, value)
+        """Raises msgspec.ValidationError, naming the field that is wrong."""
+        result = msgspec.convert(value, Result)
         result.json = value
         return result

@@ -16,11 +16,11 @@ class Series:
     totals: list[list[int]]
 
     @staticmethod
-    def of(times: Sequence[int], columns: Sequence[list[int | None] | None]) -> "Series":
+    def of(times: Sequence[int], columns: Sequence[Sequence[int | None] | None]) -> "Series":
         """Leaves out readings that are incomplete or take no time; their bytes go to a neighbour."""
         keep = [*map(operator.lt, times, times[1:]), True]
         for column in columns:
-            if column and None in column:
+            if isinstance(column, list) and None in column:
                 keep = [kept and total is not None for kept, total in zip(keep, column, strict=True)]
         after_start = bisect_right(times, times[0])
         keep[:after_start] = [True] + [False] * (after_start - 1)

@@ -1,12 +1,16 @@
 """Works out a result from a recording's lines: for a part of the run, or for one that was cut short."""
 
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Sequence
 from dataclasses import asdict
+from typing import TypeVar
 
 from memtraffic.errors import UsageError
 from memtraffic.labels import time_label
 from memtraffic.recording import Recording, RegionTrack, Source, Span
 from memtraffic.result import FORMAT, VERSION, Json, Qualities, Result, figure_json
+
+T = TypeVar("T")
 
 
 def _note(code: str, text: str) -> Json:
@@ -49,14 +53,16 @@ def _source_json(recording: Recording, source: Source, span: Span | None) -> Jso
     return {**names, **figure, "method": source.method, "notes": [*map(asdict, source.notes), *notes]}
 
 
-def _covered(spans: Iterable[Span]) -> int:
-    """The length of their union."""
-    length = reach = 0
-    for start, end in sorted(spans):
-        if end > reach:
-            length += end - (start if start > reach else reach)
-            reach = end
-    return length
+def _covered(starts: list[int], ends: list[int]) -> int:
+    """The length of the union of spans: all from first to last, less the gaps when none is open."""
+    if not starts:
+        return 0
+    starts, ends = sorted(starts), sorted(ends)
+    return ends[-1] - starts[0] - sum(gap for gap in map(operator.sub, starts[1:], ends) if gap > 0)
+
+
+def _pick(column: Sequence[T], chosen: Sequence[int]) -> list[T]:
+    return list(column) if len(chosen) == len(column) else [column[i] for i in chosen]
 
 
 def _percentile(ordered: Sequence[int], percent: int) -> int | None:
@@ -67,14 +73,12 @@ def _percentile(ordered: Sequence[int], percent: int) -> int | None:
 def _region_figure(source: Source, track: RegionTrack, chosen: Sequence[int]) -> Json:
     moved: list[int | None] = []
     for direction in range(3):
-        origins, amounts = track.origins[source.id].column(direction), track.column(source, direction)
-        spans = [
-            (origin, origin + amount)
-            for i in chosen
-            if (origin := origins[i]) is not None and (amount := amounts[i]) is not None
-        ]
-        moved.append(_covered(spans) if spans else None)
-    totals = sorted(total for i in chosen if (total := amounts[i]) is not None)
+        origins = _pick(track.origins[source.id].column(direction), chosen)
+        amounts = _pick(track.column(source, direction), chosen)
+        starts = [o for o, a in zip(origins, amounts, strict=True) if o is not None and a is not None]
+        ends = [o + a for o, a in zip(origins, amounts, strict=True) if o is not None and a is not None]
+        moved.append(_covered(starts, ends) if starts else None)
+    totals = sorted(total for total in amounts if total is not None)
 
     quality, notes = source.region_quality, []
     if totals and len(totals) < len(chosen):
@@ -91,13 +95,13 @@ def _region_figure(source: Source, track: RegionTrack, chosen: Sequence[int]) ->
 def _region_json(recording: Recording, name: str, span: Span | None) -> Json:
     track = recording.regions.get(name) or RegionTrack(len(recording.sources))
     chosen = track.within(span)
-    times = [(track.starts[i], track.ends[i]) for i in chosen]
+    starts, ends = _pick(track.starts, chosen), _pick(track.ends, chosen)
     return {
         "name": name,
         "count": len(chosen),
         "unfinished": sum(one.name == name for one in recording.unfinished_within(span)),
-        "duration_ns": _covered(times),
-        "median_ns": _percentile(sorted(end - start for start, end in times), 50),
+        "duration_ns": _covered(starts, ends),
+        "median_ns": _percentile(sorted(map(operator.sub, ends, starts)), 50),
         "read_cost_ns": None,
         "sources": [_region_figure(source, track, chosen) for source in recording.sources],
     }

@@ -4,7 +4,6 @@ import json
 import random
 
 import pytest
-
 from memtraffic import diff
 from memtraffic.diff import noise
 from memtraffic.errors import MemtrafficError, UsageError

@@ -4,10 +4,9 @@ import gzip
 import io
 import json
 
+import memtraffic
 import pandas as pd
 import pytest
-
-import memtraffic
 from memtraffic.files import lines_of, load_any, read_lines
 from python.made_up import CPU, GPU, MS, START, Lines, bursts, figure, result
 
@@ -80,16 +79,17 @@ REFUSED = {
     "version 3 of its format": json.dumps(result([], version=3)),
     "line 4: this is not a JSON object": bursts().text().replace('{"type": "sample"', "{", 1),
     "line 10: a second recording": bursts().text() * 2,
-    "line 10: time runs backwards": bursts().sample(5, (4000, 400)).text(),
+    "time of cpu runs backwards": bursts().sample(5, (4000, 400)).text(),
     "a running total of cpu falls": bursts().sample(50, (10, 400)).text(),
-    "line 10: a value is of the wrong kind": bursts().sample(50, (4000.5, 400)).text(),
+    "line 10: Expected `int.*got `float`": bursts().sample(50, (4000.5, 400)).text(),
     "line 10: the sample does not have one entry": bursts().sample(50).text(),
     "line 10: the region ends before": bursts().region("x", 2, 1, None, None).text(),
-    "line 10: 't' is missing": bursts().add("sample").text(),
-    r"sources\[0\].read_bytes' is not a whole number": GOOD.replace(": 7", ': "7"'),
-    "write_bytes' is negative": GOOD.replace(": 5", ": -5"),
+    "line 10: .*missing required field `t`": bursts().add("sample").text(),
+    r"got `str` .*sources\[0\].read_bytes": GOOD.replace(": 7", ': "7"'),
+    ">= 0 .*write_bytes": GOOD.replace(": 5", ": -5"),
     "not one whole result": GOOD[:-9],
     "has more after it": f"{GOOD}\n{GOOD}",
+    "out of range|got `float`": bursts().sample(50, (2**64, 400)).text(),
     "has only intervals": json.dumps(result([], interval=True)),
 }
 

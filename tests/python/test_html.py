@@ -7,7 +7,6 @@ import re
 import subprocess
 
 import pytest
-
 import support
 from python.made_up import CPU, HOSTILE, MS, START, Lines, bursts, figure, result, run
 
@@ -24,7 +23,7 @@ const look = () => {
   const reads = timeline.data.find((trace) => trace.name === "read");
   const area = reads.y.slice(0, -1).reduce((sum, y, i) => sum + y * (reads.x[i + 1] - reads.x[i]), 0);
   const unit = timeline.layout.yaxis2.ticksuffix.trim();
-  return { range: timeline.layout.xaxis.range, area, unit, step: reads.x[1] - reads.x[0] };
+  return { range: [...timeline.layout.xaxis.range], area, unit, step: reads.x[1] - reads.x[0] };
 };
 addEventListener("load", async () => {
   await settled();

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
-
 from python.made_up import MS, START, bursts, run
 from python.trace_processor import query
 

@@ -3,9 +3,8 @@
 import random
 from itertools import pairwise
 
-import pytest
-
 import memtraffic
+import pytest
 from python.made_up import CPU, GPU, MEASURED, MS, START, Lines, bursts
 
 

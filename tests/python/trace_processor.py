@@ -4,11 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
+import support
 from perfetto.common.query_result_iterator import QueryResultIterator
 from perfetto.trace_processor.platform import PlatformDelegate
 from perfetto.trace_processor.protos import ProtoFactory
-
-import support
 
 FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memtraffic/trace-processor-47"
 

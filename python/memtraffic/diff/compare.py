@@ -46,7 +46,7 @@ class Change:
 
     @property
     def pair(self) -> tuple[float, float] | None:
-        before, after = self.before and self.before.bytes, self.after and self.after.bytes
+        before, after = (side.bytes if side else None for side in (self.before, self.after))
         return None if self.obstacle or before is None or after is None else (before, after)
 
     def share(self, amount: float) -> float:

@@ -68,7 +68,7 @@ def render_result(result: Result, form: str) -> str:
     return {"text": result_text, "json": result_json, "csv": result_csv}[form](result)
 
 
-def render_saved_result(result: Result, args: argparse.Namespace) -> str:
+def render_saved_result(result: Result, args: argparse.Namespace) -> output.Content:
     if args.by or args.format in ("perfetto", "pprof", "folded") or (args.start, args.end) != (None, None):
         raise UsageError(f"{args.file} is a result, which has only totals; this needs 'memtraffic record'")
     if args.format == "html":

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from memtraffic.labels import printable
 from memtraffic.recording import Recording, RegionTrack, Source, Span
 from memtraffic.result import DIRECTIONS, Json, Result
@@ -36,10 +38,11 @@ def drawn_regions(result: Result) -> list[str]:
 def heaviest(recording: Recording, name: str, source: Source, span: Span | None) -> list[Heavy]:
     track = recording.regions[name]
     totals = track.column(source, 2)
-    known = ((total, -i) for i in track.within(span) if (total := totals[i]) is not None)
+    worst = heapq.nlargest(WORST_INSTANCES, track.within(span), key=lambda i: totals[i] or 0)
     return [
-        Heavy(1 - i, track.starts[-i] - recording.start_ns, track.ends[-i] - recording.start_ns, total)
-        for total, i in heapq.nlargest(WORST_INSTANCES, known)
+        Heavy(i + 1, track.starts[i] - recording.start_ns, track.ends[i] - recording.start_ns, total)
+        for i in worst
+        if (total := totals[i]) is not None
     ]
 
 
@@ -73,11 +76,18 @@ def _region_data(recording: Recording, name: str, track: RegionTrack, span: Span
     }
 
 
+def _encoded(value: Json) -> msgspec.Raw:
+    """Each part is encoded as soon as it is made, since as Python objects it is five times the size."""
+    return msgspec.Raw(msgspec.json.encode(value))
+
+
 def chart_data(recording: Recording, span: Span | None, regions: list[str]) -> Json:
     sources = (_source_data(recording, source, span) for source in recording.sources)
     return {
         "span": [time - recording.start_ns for time in span or (recording.start_ns, recording.end_ns)],
         "names": [printable(source.name) for source in recording.sources],
-        "sources": [source for source in sources if source],
-        "regions": [_region_data(recording, name, recording.regions[name], span) for name in regions],
+        "sources": list(map(_encoded, filter(None, sources))),
+        "regions": [
+            _encoded(_region_data(recording, name, recording.regions[name], span)) for name in regions
+        ],
     }

@@ -1,11 +1,12 @@
 """The HTML report: one file that needs no network."""
 
 import html
-import json
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta, timezone
 from importlib import resources
+
+import msgspec
 
 from memtraffic import __version__
 from memtraffic.labels import SECOND, printable, rate_label, size_label, time_label
@@ -239,21 +240,22 @@ def _asset(name: str) -> Html:
     return Html(resources.files("memtraffic.report").joinpath(name).read_text(encoding="utf-8"))
 
 
-def _document(result: Result, body: Iterable[str], scripts: Iterable[str] = ()) -> str:
-    head = tag(
-        "head",
-        Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'),
-        Html(f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'),
-        tag("title", f"memtraffic: {shlex.join(result.command) or 'report'}"),
-        tag("style", _asset("page.css")),
-        *scripts,
-    )
+def _document(result: Result, body: Iterable[str], scripts: Iterable[bytes] = ()) -> Iterator[bytes]:
+    """In pieces, because the scripts can be tens of megabytes."""
+    title = tag("title", f"memtraffic: {shlex.join(result.command) or 'report'}")
+    yield f"""<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{POLICY}">
+{title}{tag("style", _asset("page.css"))}
+""".encode()
+    yield from scripts
     footer = tag("footer", f"memtraffic {__version__}", class_="note")
     main = tag("main", *body, _checks(result), _details(result), _quality_notes(result), footer)
-    return f"<!DOCTYPE html>\n{tag('html', head, tag('body', main), lang='en')}\n"
+    yield f"</head><body>{main}</body></html>\n".encode(errors="replace")
 
 
-def result_page(result: Result) -> str:
+def result_page(result: Result) -> Iterator[bytes]:
     return _document(result, [_heading(result), _cards(result), _section("Regions", _regions(result))])
 
 
@@ -275,7 +277,7 @@ def _timeline(has_content: bool, regions_drawn: int, result: Result) -> Html:
     return tag("section", tag("h2", "Timeline ", tag("span", hint, class_="note")), tag("div", id="timeline"))
 
 
-def recording_page(recording: Recording, span: Span | None, result: Result, causes: str) -> str:
+def recording_page(recording: Recording, span: Span | None, result: Result, causes: str) -> Iterator[bytes]:
     """`causes` is the markup of the attribution section."""
     from plotly.offline import get_plotlyjs
 
@@ -295,11 +297,9 @@ def recording_page(recording: Recording, span: Span | None, result: Result, caus
         ),
         tag("section", Html(causes)) if causes else "",
     ]
-    encoded = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    del data
     scripts = [
-        tag("script", Html(encoded), type="application/json", id="data"),
-        tag("script", Html(get_plotlyjs())),
-        tag("script", _asset("page.js")),
+        b'<script type="application/json" id="data">',
+        msgspec.json.encode(data).replace(b"<", b"\\u003c"),
+        f"</script><script>{get_plotlyjs()}</script><script>{_asset('page.js')}</script>".encode(),
     ]
     return _document(result, body, scripts)

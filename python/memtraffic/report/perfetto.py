@@ -8,7 +8,7 @@ import itertools
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
@@ -134,7 +134,7 @@ class TraceWriter:
         return threads
 
     def _lane(
-        self, uuid: int, lane: list[Slice], columns: dict[str, list[list[int | None]]]
+        self, uuid: int, lane: list[Slice], columns: dict[str, list[Sequence[int | None]]]
     ) -> Iterator[bytes]:
         """A slice's bytes are annotations, which stay exact where a counter's double would not."""
         begin, begin_packet = self._event(type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid)
