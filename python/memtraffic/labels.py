@@ -1,6 +1,7 @@
 """Numbers and names as people read them, in the native program's style."""
 
 import re
+from itertools import groupby
 
 SECOND = 1_000_000_000
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -11,6 +12,17 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(
         lambda match: "".join(f"\\x{byte:02x}" for byte in match[0].encode(errors="surrogatepass")), text
     )
+
+
+def spoken(word: str) -> str:
+    """A JSON word with spaces for its underscores."""
+    return word.replace("_", " ")
+
+
+def cpu_list(cpus: list[int]) -> str:
+    """As the kernel writes it: "0-3,6"."""
+    runs = ([cpu for _, cpu in run] for _, run in groupby(enumerate(cpus), lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def _three_digits(amount: int, units: tuple[str, ...]) -> str:
@@ -28,7 +40,11 @@ def size_label(count: int | None) -> str:
 
 
 def rate_label(count: int | None, duration_ns: int) -> str:
-    return "n/a" if count is None or not duration_ns else size_label(count * SECOND // duration_ns) + "/s"
+    return (
+        "n/a"
+        if count is None or not duration_ns
+        else size_label(int(count * (SECOND / duration_ns) + 0.5)) + "/s"
+    )
 
 
 def time_label(duration_ns: int | None) -> str:

@@ -35,6 +35,7 @@ class SourceLine:
     scope: str
     method: str
     resolution_ns: Count = 0
+    late: bool = False
 
 
 @dataclass

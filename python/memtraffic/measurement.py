@@ -44,7 +44,7 @@ def _region_figure(name: str, region: c.Region) -> Json:
     figure = _figure(region)
     for field in ("median_bytes", "p95_bytes", "max_bytes"):
         figure[field] = None if figure["total_bytes"] is None else getattr(region, field)
-    too_short = {"code": "too_short", "text": "the median instance is too short for this source"}
+    too_short = {"code": "region_too_short", "text": "the median instance is too short for this source"}
     return {"name": name, **figure, "notes": [too_short] if region.too_short else []}
 
 

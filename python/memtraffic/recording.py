@@ -83,7 +83,7 @@ class Source(SourceLine):
 
     @property
     def region_quality(self) -> Qualities:
-        return self.quality.doubted("estimated") if self.resolution_ns else self.quality
+        return self.quality.doubted("estimated") if self.resolution_ns or self.late else self.quality
 
     @property
     def has_rates(self) -> bool:

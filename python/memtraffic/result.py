@@ -72,20 +72,21 @@ class Unavailable:
     reason: str
     fix: str | None = None
 
+    @property
+    def matters(self) -> bool:
+        """Not for hardware that the device simply lacks."""
+        return bool(self.fix)
+
 
 @dataclass(kw_only=True)
-class Bytes:
+class Figure:
     read_bytes: Count | None
     write_bytes: Count | None
     total_bytes: Count | None
+    quality: Qualities
 
     def of(self, direction: Direction) -> int | None:
         return (self.read_bytes, self.write_bytes, self.total_bytes)[DIRECTIONS.index(direction)]
-
-
-@dataclass(kw_only=True)
-class Figure(Bytes):
-    quality: Qualities
 
 
 @dataclass
@@ -114,7 +115,7 @@ class Part(Figure):
 
 
 @dataclass(kw_only=True)
-class Idle(Bytes):
+class Idle(Figure):
     duration_ns: Count
 
 
@@ -186,8 +187,8 @@ class Event:
     cpus: list[int]
     tid: int | None = None
     count: Count | None
-    time_enabled_ns: Count | None
-    time_running_ns: Count | None
+    time_enabled_ns: Count
+    time_running_ns: Count
     value: float | None
     unit: str | None = None
     quality: Quality
@@ -225,6 +226,12 @@ class Result:
     events: list[Event] = field(default_factory=list)
     json: Json = field(default_factory=dict, init=False, repr=False)
     """The object that this was read from, with any fields of later releases."""
+
+    def __post_init__(self) -> None:
+        names = [source.name for source in self.sources]
+        for region in self.regions:
+            if [figure.name for figure in region.sources] != names:
+                raise ValueError(f"region '{region.name}' does not have one figure for each source")
 
     def source(self, name: str) -> SourceFigure:
         return named(self.sources, name)

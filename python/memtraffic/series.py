@@ -12,8 +12,8 @@ from typing import cast
 class Series:
     """`times` rise strictly. `totals` has reads, writes and their total, each empty if it is unknown."""
 
-    times: list[int]
-    totals: list[list[int]]
+    times: Sequence[int]
+    totals: list[Sequence[int]]
 
     @staticmethod
     def of(times: Sequence[int], columns: Sequence[Sequence[int | None] | None]) -> "Series":
@@ -24,8 +24,10 @@ class Series:
                 keep = [kept and total is not None for kept, total in zip(keep, column, strict=True)]
         after_start = bisect_right(times, times[0])
         keep[:after_start] = [True] + [False] * (after_start - 1)
-        totals = [list(compress(column or [], keep)) for column in columns]
-        return Series(list(compress(times, keep)), cast(list[list[int]], totals))
+        totals = cast(list[Sequence[int]], [column or [] for column in columns])
+        if all(keep):
+            return Series(times[:], totals)  # a copy, since a live recording grows
+        return Series(list(compress(times, keep)), [list(compress(column, keep)) for column in totals])
 
     def differences(self, direction: int) -> list[int]:
         totals = self.totals[direction]
@@ -40,7 +42,7 @@ class Series:
         """A list of one for each known direction, as if traffic were even between two readings."""
         after = bisect_left(self.times, time)
         if self.times[after] == time:
-            return [column[after : after + 1] for column in self.totals]
+            return [list(column[after : after + 1]) for column in self.totals]
         before = after - 1
         elapsed, length = time - self.times[before], self.times[after] - self.times[before]
         at = [[c[before] + (c[after] - c[before]) * elapsed // length] if c else [] for c in self.totals]
@@ -53,7 +55,7 @@ class Series:
         """The part from `start` to `end`, which lie within it, with a reading made up at each edge."""
         inner = slice(bisect_right(self.times, start), bisect_left(self.times, end))
         edges = zip(self._totals_at(start), self.totals, self._totals_at(end), strict=True)
-        return Series([start, *self.times[inner], end], [a + column[inner] + b for a, column, b in edges])
+        return Series([start, *self.times[inner], end], [[*a, *column[inner], *b] for a, column, b in edges])
 
     def clipped(self, span: tuple[int, int] | None) -> "Series | None":
         """What it has of the span, or None if that is nothing."""

@@ -3,7 +3,8 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TypeVar
+from itertools import compress
+from typing import TypeVar, cast
 
 from memtraffic.errors import UsageError
 from memtraffic.labels import time_label
@@ -61,6 +62,17 @@ def _covered(starts: list[int], ends: list[int]) -> int:
     return ends[-1] - starts[0] - sum(gap for gap in map(operator.sub, starts[1:], ends) if gap > 0)
 
 
+def _counted_once(origins: list[int | None], amounts: list[int | None], overlap: bool) -> int | None:
+    """The bytes of instances that may overlap, from the stretch of the counter that each covers."""
+    if None in origins or None in amounts:
+        known = [o is not None and a is not None for o, a in zip(origins, amounts, strict=True)]
+        origins, amounts = list(compress(origins, known)), list(compress(amounts, known))
+    if not overlap:  # the bytes of shared counters are scaled up, and would seem to overlap
+        return sum(cast(list[int], amounts)) if amounts else None
+    ends = list(map(operator.add, origins, amounts))
+    return _covered(cast(list[int], origins), ends) if ends else None
+
+
 def _pick(column: Sequence[T], chosen: Sequence[int]) -> list[T]:
     return list(column) if len(chosen) == len(column) else [column[i] for i in chosen]
 
@@ -70,14 +82,12 @@ def _percentile(ordered: Sequence[int], percent: int) -> int | None:
     return ordered[(len(ordered) * percent + 99) // 100 - 1] if ordered else None
 
 
-def _region_figure(source: Source, track: RegionTrack, chosen: Sequence[int]) -> Json:
+def _region_figure(source: Source, track: RegionTrack, chosen: Sequence[int], overlap: bool) -> Json:
     moved: list[int | None] = []
     for direction in range(3):
         origins = _pick(track.origins[source.id].column(direction), chosen)
         amounts = _pick(track.column(source, direction), chosen)
-        starts = [o for o, a in zip(origins, amounts, strict=True) if o is not None and a is not None]
-        ends = [o + a for o, a in zip(origins, amounts, strict=True) if o is not None and a is not None]
-        moved.append(_covered(starts, ends) if starts else None)
+        moved.append(_counted_once(origins, amounts, overlap))
     totals = sorted(total for total in amounts if total is not None)
 
     quality, notes = source.region_quality, []
@@ -88,22 +98,23 @@ def _region_figure(source: Source, track: RegionTrack, chosen: Sequence[int]) ->
     spread = {
         f"{name}_bytes": _percentile(totals, p) for name, p in (("median", 50), ("p95", 95), ("max", 100))
     }
-    qualities = figure.pop("quality")
-    return {"name": source.name, **figure, **spread, "quality": qualities, "notes": notes}
+    return {"name": source.name, **figure, **spread, "notes": notes}
 
 
 def _region_json(recording: Recording, name: str, span: Span | None) -> Json:
     track = recording.regions.get(name) or RegionTrack(len(recording.sources))
     chosen = track.within(span)
     starts, ends = _pick(track.starts, chosen), _pick(track.ends, chosen)
+    duration_ns = _covered(starts, ends)
+    overlap = duration_ns < sum(ends) - sum(starts)
     return {
         "name": name,
         "count": len(chosen),
         "unfinished": sum(one.name == name for one in recording.unfinished_within(span)),
-        "duration_ns": _covered(starts, ends),
+        "duration_ns": duration_ns,
         "median_ns": _percentile(sorted(map(operator.sub, ends, starts)), 50),
         "read_cost_ns": None,
-        "sources": [_region_figure(source, track, chosen) for source in recording.sources],
+        "sources": [_region_figure(source, track, chosen, overlap) for source in recording.sources],
     }
 
 

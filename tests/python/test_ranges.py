@@ -98,3 +98,9 @@ def test_an_unread_instance_is_not_taken_for_zero(summarize):
 def test_a_slow_source_estimates_regions(summarize):
     lines = Lines(CPU | {"resolution_ns": 10 * MS}).sample(10, (5, 5)).region("token", 1, 2, (0, 0), (1, 1))
     assert summarize(lines).region("token").source("cpu").quality.total == "estimated"
+
+
+def test_scaled_instances_in_a_row_all_count(summarize):
+    lines = Lines().sample(40, (400, 0)).region("token", 0, 20, (0, 0), (200, 0))
+    lines.region("token", 20, 40, (100, 0), (200, 0))  # the counter ran half the time
+    assert summarize(lines).region("token").source("cpu").read_bytes == 400

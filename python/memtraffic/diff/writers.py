@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from memtraffic.diff.compare import Change, Side
 from memtraffic.diff.threshold import Check
-from memtraffic.labels import printable, size_label
+from memtraffic.labels import printable, size_label, spoken
 from memtraffic.result import Json
 from memtraffic.tables import markdown_table, markdown_text, text_table
 
@@ -50,7 +50,7 @@ def _row(change: Change) -> list[str]:
         _percent(change.percent, "+"),
         _percent(noise, ""),
         change.verdict,
-        ", then ".join(qualities).replace("_", " "),
+        spoken(", then ".join(qualities)),
     ]
 
 

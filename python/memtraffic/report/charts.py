@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from memtraffic.labels import printable
+from memtraffic.labels import printable, spoken
 from memtraffic.recording import Recording, RegionTrack, Source, Span
 from memtraffic.result import DIRECTIONS, Json, Result
 
@@ -52,12 +52,12 @@ def _source_data(recording: Recording, source: Source, span: Span | None) -> Jso
         return None
     return {
         "name": printable(source.name),
-        "point": printable(source.point).replace("_", " "),
+        "point": spoken(printable(source.point)),
         "times": _steps(series.times, recording.start_ns),
         "lines": [
             {
                 "direction": DIRECTIONS[d],
-                "quality": source.quality.of(DIRECTIONS[d]).replace("_", " "),
+                "quality": spoken(source.quality.of(DIRECTIONS[d])),
                 "bytes": series.differences(d),
             }
             for d in series.directions_to_draw()

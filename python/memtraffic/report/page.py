@@ -9,7 +9,7 @@ from importlib import resources
 import msgspec
 
 from memtraffic import __version__
-from memtraffic.labels import SECOND, printable, rate_label, size_label, time_label
+from memtraffic.labels import SECOND, cpu_list, printable, rate_label, size_label, spoken, time_label
 from memtraffic.recording import Recording, Span
 from memtraffic.report import charts
 from memtraffic.result import DIRECTIONS, Figure, Note, Quality, Region, Result, SourceFigure
@@ -76,7 +76,7 @@ def _card(name: str, place: str, figure: Figure, duration_ns: int) -> Html:
     for direction, amount in zip(DIRECTIONS, _amounts(figure), strict=True):
         quality = figure.quality.of(direction)
         rate = "" if quality in ("modelled", "unavailable") else rate_label(figure.of(direction), duration_ns)
-        badge = tag("span", quality.replace("_", " "), class_=f"quality {quality}")
+        badge = tag("span", spoken(quality), class_=f"quality {quality}")
         rows.append(_row("td", [direction, amount, rate, badge], 1, class_=direction))
     return tag(
         "div", tag("h3", name, " ", tag("span", place, class_="note")), tag("table", *rows), class_="card"
@@ -161,7 +161,7 @@ def _details(result: Result) -> Html:
         [
             source.name,
             time_label(source.idle.duration_ns),
-            *(size_label(source.idle.of(d)) for d in DIRECTIONS),
+            *_amounts(source.idle),
         ]
         for source in result.sources
         if source.idle
@@ -170,7 +170,7 @@ def _details(result: Result) -> Html:
         [
             e.name,
             e.source,
-            ",".join(map(str, e.cpus)),
+            cpu_list(e.cpus),
             e.quality,
             "n/a" if e.value is None else f"{e.value:,.15g}",
         ]
@@ -196,7 +196,7 @@ def _quality_notes(result: Result) -> Html:
             own = (note for figure in region.sources if figure.name == source.name for note in figure.notes)
             notes += [_note_item(note, region.name) for note in own if note not in source.notes]
         entries += [tag("dt", source.name), tag("dd", source.method, tag("ul", *notes))]
-    for entry in result.unavailable:
+    for entry in (entry for entry in result.unavailable if entry.matters):
         fix = f" Fix: {entry.fix}" if entry.fix else ""
         entries += [
             tag("dt", entry.name, class_="note"),

@@ -1,0 +1,173 @@
+"""A result as text, laid out as `stat` does it. A test holds the two together."""
+
+from collections.abc import Iterator
+
+from memtraffic.labels import SECOND, cpu_list, printable, rate_label, size_label, spoken, time_label
+from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, Part, Qualities, Quality, Repeat, Result
+from memtraffic.tables import text_table
+
+MARKS = {"estimated": "~", "lower_bound": ">=", "upper_bound": "<="}
+MAX_COMMAND_BYTES = 71
+
+
+def _bytes(count: int | None, quality: Quality) -> str:
+    return "n/a" if count is None else MARKS.get(quality, "") + size_label(count)
+
+
+def _rate(figure: Figure, duration_ns: int) -> str:
+    return "n/a" if figure.quality.total == "modelled" else rate_label(figure.total_bytes, duration_ns)
+
+
+def _quality(quality: Qualities) -> str:
+    if quality.read != quality.write:
+        return spoken(f"{quality.read} / {quality.write}")
+    return spoken(
+        quality.read
+        if quality.read != "unavailable" or quality.total == "unavailable"
+        else f"{quality.total}, no split"
+    )
+
+
+def _figure_row(name: str, figure: Figure, duration_ns: int, where: str = "") -> list[str]:
+    moved = [_bytes(figure.of(direction), figure.quality.of(direction)) for direction in DIRECTIONS]
+    return [name, *moved, _rate(figure, duration_ns), where, _quality(figure.quality)]
+
+
+def _part_name(part: Part) -> str:
+    place = "".join(
+        f" {word} {number}" for word, number in (("cpu", part.cpu), ("tid", part.tid)) if number is not None
+    )
+    return f" {place} {part.label}"
+
+
+def _sources(result: Result) -> str:
+    rows = [["source", "read", "written", "total", "rate", "where", "quality"]]
+    for source in result.sources:
+        rows.append(
+            _figure_row(source.name, source, result.duration_ns, f"{spoken(source.point)}, {source.scope}")
+        )
+        rows += [_figure_row(_part_name(part), part, result.duration_ns) for part in source.parts]
+        if idle := source.idle:
+            rows.append(_figure_row(f"  idle, {time_label(idle.duration_ns)}", idle, idle.duration_ns))
+    if result.unattributed:
+        rows.append(_figure_row("unattributed", result.unattributed, result.duration_ns, "dram, system"))
+    return text_table(rows, "lrrrrll")
+
+
+def _regions(result: Result) -> str:
+    rows = [["region", "count", "source", "read", "written", "median", "p95", "worst", "rate"]]
+    for region in result.regions:
+        for i, figure in enumerate(region.sources):
+            spread = (figure.median_bytes, figure.p95_bytes, figure.max_bytes)
+            rows.append(
+                [
+                    *(["", ""] if i else [region.name, str(region.count)]),
+                    figure.name,
+                    _bytes(figure.read_bytes, figure.quality.read),
+                    _bytes(figure.write_bytes, figure.quality.write),
+                    *(_bytes(moved, figure.quality.total) for moved in spread),
+                    _rate(figure, region.duration_ns),
+                ]
+            )
+    return (
+        text_table(rows, "lrlrrrrrr") + "  Median, p95 and worst are of one instance's reads plus writes.\n"
+    )
+
+
+def _event_row(event: Event) -> list[str]:
+    place = [f"cpu {cpu_list(event.cpus)}"] * bool(event.cpus) + [f"tid {event.tid}"] * bool(event.tid)
+    count = (
+        "n/a" if event.value is None else f"{event.value:.2f}" if event.count is None else str(event.count)
+    )
+    remarks = []
+    if event.time_running_ns < event.time_enabled_ns and event.value is not None:
+        share = 100 * event.time_running_ns / event.time_enabled_ns
+        remarks.append(f"ran {share:.1f}% of the time; ~{event.value:.0f} if scaled.")
+    if event.quality != "measured":
+        remarks.append(f"{spoken(event.quality)}: {event.note or 'no reason given'}.")
+    return [event.name, " ".join(place) or event.source, count, event.unit or "", " ".join(remarks)]
+
+
+def _spread_row(name: str, repeat: Repeat | None) -> list[str]:
+    spreads = (repeat.of(direction) if repeat else None for direction in DIRECTIONS)
+    return [
+        name,
+        *(
+            f"{size_label(s.median)} ({size_label(s.min)} to {size_label(s.max)})" if s else "n/a"
+            for s in spreads
+        ),
+    ]
+
+
+def _spreads(result: Result) -> str:
+    rows = [["median (range)", "read", "written", "total"]]
+    rows += [_spread_row(source.name, source.repeat) for source in result.sources]
+    for region in result.regions:
+        rows += [_spread_row(f"{region.name}: {figure.name}", figure.repeat) for figure in region.sources]
+    return text_table(rows, "llll")
+
+
+def _expectation_row(result: Result, expected: Expectation) -> list[str]:
+    name = size_label(expected.expected_bytes) + (f" per {expected.region}" if expected.region else "")
+    try:
+        quality = (
+            (result.region(expected.region) if expected.region else result).source(expected.source).quality
+        )
+    except KeyError:
+        return [f"{name} (no such region)", expected.source, "n/a", "n/a", "n/a"]
+    ratios = zip((expected.read_ratio, expected.write_ratio, expected.total_ratio), DIRECTIONS, strict=True)
+    cells = ("n/a" if ratio is None else f"{MARKS.get(quality.of(d), '')}{ratio:.3f}" for ratio, d in ratios)
+    return [name, expected.source, *cells]
+
+
+def _notes(result: Result) -> Iterator[str]:
+    for source in result.sources:
+        yield f"{source.name}: {source.method}"
+        yield from (f"  - {note.text}" for note in source.notes)
+    if result.unattributed:
+        yield f"unattributed: {result.unattributed.method}"
+    for region in result.regions:
+        if region.unfinished:
+            yield f"{region.name}: {region.unfinished} unfinished, and left out"
+        for figure in region.sources if region.count else []:
+            yield from (f"{region.name}, {figure.name}: {note.text}" for note in figure.notes)
+    for entry in result.unavailable:
+        if entry.matters:
+            yield f"{entry.name} is unavailable: {entry.reason}"
+            yield from [f"  fix: {entry.fix}"] if entry.fix else []
+    yield from (f"warning: {warning.text}" for warning in result.warnings)
+    for budget in result.budgets:
+        yield f"budget {budget.spec} {'holds' if budget.passed else 'is BROKEN'}: {budget.verdict}"
+
+
+def _title(result: Result) -> str:
+    words = "".join(f" {word}" for word in result.command).encode()[:MAX_COMMAND_BYTES]
+    command = words.decode(errors="ignore") + "..." * (len(words) == MAX_COMMAND_BYTES)
+    title = f"Memory traffic{command and ' of'}{command} in {time_label(result.duration_ns)}"
+    if result.range:
+        title += f", from {result.range.from_ns / SECOND:.3f} s to {result.range.to_ns / SECOND:.3f} s"
+    if result.exit_status:
+        title += f", exit status {result.exit_status}"
+    if result.runs:
+        title += f", the median of {result.runs} runs"
+    return f"{printable(title)}:\n"
+
+
+def _sections(result: Result) -> Iterator[str]:
+    yield _title(result)
+    if result.sources:
+        yield _sources(result)
+    if result.sources and result.regions:
+        yield _regions(result)
+    if result.events:
+        yield text_table([["event", "on", "count", "", ""], *map(_event_row, result.events)], "llrll")
+    if result.sources and result.runs:
+        yield _spreads(result)
+    if result.expectations:
+        rows = [_expectation_row(result, expected) for expected in result.expectations]
+        yield text_table([["measured / expected", "source", "read", "written", "total"], *rows], "llrrr")
+    yield "".join(f"  {printable(line)}\n" for line in _notes(result))
+
+
+def result_text(result: Result) -> str:
+    return "\n".join(_sections(result))
