@@ -37,7 +37,7 @@ def _unavailable(session: c_void_p) -> Iterator[Json]:
     for index in itertools.count():
         if not found(library().mtp_session_unavailable(session, index, entry)):
             return
-        yield _strings(entry, "name reason fix")
+        yield _strings(entry, "name reason") | {"fix": text(entry.fix) or None, "matters": bool(entry.fix)}
 
 
 def _region_figure(name: str, region: c.Region) -> Json:

@@ -71,11 +71,8 @@ class Unavailable:
     name: str
     reason: str
     fix: str | None = None
-
-    @property
-    def matters(self) -> bool:
-        """Not for hardware that the device simply lacks."""
-        return bool(self.fix)
+    matters: bool = True
+    """False for hardware that nobody asked for and the device simply lacks."""
 
 
 @dataclass(kw_only=True)

@@ -1,0 +1,1 @@
+from sim.conftest import close_devices  # noqa: F401

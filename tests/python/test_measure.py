@@ -1,0 +1,61 @@
+"""`measure`, `region` and `mark`, inside a Python program on a simulated phone."""
+
+import json
+import sys
+from pathlib import Path
+
+import memtraffic
+import pytest
+from sim.simulator import device
+
+PROGRAM = [sys.executable, str(Path(__file__).with_name("marked_program.py"))]
+MB = 1_000_000
+
+
+def check_regions(result):
+    load, token = result.region("load"), result.region("token")
+    assert (load.count, load.source("cpu").write_bytes) == (1, 8 * MB)
+    assert (token.count, token.source("cpu").read_bytes, token.source("cpu").max_bytes) == (3, 9 * MB, 6 * MB)
+    assert result.region("=decode, <é>").source("cpu").total_bytes == 9 * MB
+
+
+@pytest.mark.slow
+def test_a_block_counts_only_what_happens_in_it():
+    printed = json.loads(device("pixel6").run_program(*PROGRAM, "itself").stdout)
+    result = memtraffic.Result.from_json(printed["result"])
+    cpu = result.source("cpu")
+    assert (printed["so_far"], cpu.read_bytes, cpu.write_bytes) == (2 * MB, 12 * MB, 8 * MB)
+    assert (cpu.point, cpu.quality.read, cpu.quality.write) == ("core_bus", "measured", "upper_bound")
+    assert "clean_evictions" in [note.code for note in cpu.notes]
+    assert "12.0 MB" in printed["text"] and "stray" in printed["stray"]
+    check_regions(result)
+
+
+@pytest.mark.slow
+def test_regions_report_to_stat():
+    check_regions(memtraffic.Result.from_json(device("pixel6").run("stat", "--json", "--", *PROGRAM).json))
+
+
+def test_markers_do_nothing_when_nobody_measures():
+    @memtraffic.region("twice")
+    def twice(number):
+        """Doubles it."""
+        return 2 * number
+
+    assert (twice(4), twice.__doc__) == (8, "Doubles it.")
+
+
+def test_misuse_is_named():
+    async def later():
+        pass
+
+    with pytest.raises(TypeError, match="needs a name"):
+        memtraffic.region(later)
+    with pytest.raises(TypeError, match="would miss it"):
+        memtraffic.region("later")(later)
+    with pytest.raises(ValueError, match="NUL"):
+        memtraffic.mark("a\0b")
+    with pytest.raises(memtraffic.MemtrafficError, match="nothing was measured"):
+        memtraffic.measure()["cpu"]
+    with pytest.raises(memtraffic.MemtrafficError, match="quantum"), memtraffic.measure("quantum"):
+        pass

@@ -1,0 +1,68 @@
+"""The package as users get it. It is built once, from a git URL, as `pip install git+...` does."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+import support
+from sim.simulator import device, play
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+
+OURS = ("PYTHONPATH", "MEMTRAFFIC_BUILD")
+ELF_MACHINES = {"arm64": 183, "armv7": 40}
+
+
+def call(*command, **options):
+    environment = {name: value for name, value in os.environ.items() if name not in OURS}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def commit_checkout(repository):
+    """The checkout as it is now, with any edits, in a repository of its own."""
+    ignored = shutil.ignore_patterns(".*", "build", "bazel-*", "__pycache__")
+    shutil.copytree(support.ROOT, repository, ignore=ignored)
+    git = [support.tool("git"), "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Snapshot"]):
+        call(*git, *words)
+
+
+def test_installed_elsewhere_it_measures_and_reports(tmp_path):
+    commit_checkout(tmp_path / "source")
+    pip = [sys.executable, "-m", "pip"]
+    call(*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, f"git+file://{tmp_path}/source")
+    shutil.rmtree(tmp_path / "source")
+    (wheel,) = tmp_path.glob("memtraffic-*-py3-none-*.whl")
+
+    with zipfile.ZipFile(wheel) as archive:
+        assert "memtraffic/py.typed" in archive.namelist()
+        assert all(name.startswith("memtraffic") for name in archive.namelist())
+        for abi, machine in ELF_MACHINES.items():
+            assert archive.read(f"memtraffic/native/{abi}/memtraffic")[18] == machine
+
+    # The dependencies are borrowed from this environment, so that the test needs no network.
+    call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/memtraffic"
+    call(*pip, "--python", python, "install", "--no-deps", "--no-index", wheel)
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    outside = ["env", *(f"--unset={name}" for name in OURS), command]
+    done = device("pixel6").run_program(
+        *outside, "record", "-o", "run.jsonl", "--", *play(read=64e6), cwd=tmp_path
+    )
+    assert done.status == 0, done.stderr
+    assert "64.0 MB" in call(command, "report", "run.jsonl", "--format", "html", cwd=tmp_path)
+    loaded = call(
+        python,
+        "-c",
+        "import memtraffic; memtraffic.mark('x'); print(open('/proc/self/maps').read())",
+        cwd=tmp_path,
+    )
+    assert f"{site}/memtraffic/native/host/libmemtraffic.so" in loaded
