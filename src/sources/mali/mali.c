@@ -1,0 +1,184 @@
+/* Mali GPUs: beats on the external bus, summed over the L2 slices, times the width of that bus. */
+#include "sources/mali/device.h"
+#include "sources/mali/events.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Another reader's start or stop then costs no more than the traffic of this long. */
+#define INTERFERENCE_POLL_NS (20 * MTP_MILLISECOND)
+
+struct mali {
+    struct mtp_mali_device device;
+    struct mtp_mali_events events;
+    unsigned reader_changes; /* as at the last read */
+    uint64_t opened_ns;
+};
+
+/* Starts and stops of readers in this process. Those of other processes cannot be seen. */
+static atomic_uint reader_changes;
+
+static void describe(struct mtp_source *source, const struct mtp_mali_device *device)
+{
+    const struct mtp_mali_gpu *gpu = &device->gpu;
+    mtp_source_fact(source, "product", "%s", gpu->product->name ? gpu->product->name : "unknown Mali");
+    mtp_source_fact(source, "gpu_id", "0x%08" PRIx64, gpu->id);
+    mtp_source_fact(source, "driver", "%s", device->driver);
+    mtp_source_fact(source, "interface", "%s", device->interface->name);
+    mtp_source_fact(source, "cores", "%u", gpu->cores);
+    mtp_source_fact(source, "core_mask", "0x%" PRIx64, gpu->core_mask);
+    mtp_source_fact(source, "l2_slices", "%" PRIu64, gpu->slices);
+    mtp_source_fact(source, "bytes_per_beat", "%u", gpu->bytes_per_beat);
+    mtp_source_fact(source, "checked_on_hardware", "no: this interface has been checked against %s",
+                    device->interface->checked_against);
+}
+
+static void add_row(struct mtp_source *source, const struct mtp_mali_device *device)
+{
+    const struct mtp_mali_gpu *gpu = &device->gpu;
+    const struct mtp_mali_product *product = gpu->product;
+    struct mtp_row *row = mtp_source_add_row(source, "mali", "gpu_bus", "system");
+    row->resolution_ns = device->resolution_ns;
+    snprintf(row->method, sizeof row->method,
+             "external read and write beats (memory counters %u and %u) x %u B (L2_FEATURES), over %" PRIu64
+             " L2 slice%s (%s, %s)",
+             product->read_index, product->write_index, gpu->bytes_per_beat, gpu->slices,
+             gpu->slices == 1 ? "" : "s", product->name ? product->name : "unknown Mali",
+             device->interface->name);
+    if (!product->name)
+        mtp_row_note(row, "unknown_product", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+                     "this Mali is not in the table, so the counters that all have shared since Bifrost were "
+                     "used; please report: GPU id 0x%08" PRIx64 ", %s",
+                     gpu->id, device->driver);
+    else if (product->layout == MTP_MALI_NO_LAYOUT)
+        mtp_row_note(row, "width_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+                     "Arm publishes no beat size for Midgard GPUs, so the rule for later ones was used");
+    if (device->readers_interfere)
+        mtp_row_note(
+            row, "readers_interfere", MTP_ON_NONE, MTP_DOUBT_NONE,
+            "if another GPU profiler starts or stops, this driver drops up to %u ms of counts unseen",
+            (unsigned)(INTERFERENCE_POLL_NS / MTP_MILLISECOND));
+}
+
+static int mali_open(struct mtp_source *source, const struct mtp_request *request, struct mtp_error *err)
+{
+    struct mali *mali = source->state = calloc(1, sizeof *mali);
+    if (!mali)
+        return mtp_fail_memory(err);
+    struct mtp_mali_device *device = &mali->device;
+    mali->events = (struct mtp_mali_events){.source = source, .gpu = &device->gpu};
+    if (mtp_mali_device_open(device, err) ||
+        mtp_mali_events_add(&mali->events, request, &device->wanted, err))
+        return err->code;
+    mtp_mali_mask_add(&device->wanted, MTP_MALI_MEMORY, device->gpu.product->read_index);
+    mtp_mali_mask_add(&device->wanted, MTP_MALI_MEMORY, device->gpu.product->write_index);
+    if (device->start(device, err))
+        return err->code;
+
+    mali->reader_changes = ++reader_changes;
+    mali->opened_ns = mtp_now_ns();
+    source->poll_ns = device->readers_interfere ? INTERFERENCE_POLL_NS : device->interface->poll_ns;
+    mtp_mali_events_limit(&mali->events, &device->blocks);
+    describe(source, device);
+    if (request->traffic)
+        add_row(source, device);
+    return 0;
+}
+
+static void report_loss(struct mtp_source *source, const char *code, const char *text)
+{
+    struct mali *mali = source->state;
+    mtp_mali_events_lose(&mali->events);
+    if (source->row_count)
+        mtp_row_incident(source->rows, code, MTP_ON_ALL, MTP_DOUBT_LOW, "%s", text);
+}
+
+static void count_beats(struct mtp_row *row, const struct mtp_mali_gpu *gpu,
+                        const struct mtp_mali_sample *sample)
+{
+    const unsigned indexes[] = {
+        [MTP_READ] = gpu->product->read_index, [MTP_WRITE] = gpu->product->write_index};
+    for (enum mtp_direction direction = MTP_READ; direction <= MTP_WRITE; direction++) {
+        unsigned index = indexes[direction];
+        bool reads = direction == MTP_READ;
+        mtp_add_bytes(row->totals.bytes, direction,
+                      sample->sums[MTP_MALI_MEMORY][index] * gpu->bytes_per_beat);
+        if (mtp_mali_mask_has(&sample->saturated, MTP_MALI_MEMORY, index))
+            mtp_row_incident(row, reads ? "reads_saturated" : "writes_saturated",
+                             reads ? MTP_ON_READ : MTP_ON_WRITE, MTP_DOUBT_LOW,
+                             "a 32-bit counter filled up between two samples");
+    }
+}
+
+/* More than one is queued only after a fetch has failed. */
+static int count_queued_samples(struct mtp_source *source, struct mtp_error *err)
+{
+    struct mali *mali = source->state;
+    struct mtp_mali_device *device = &mali->device;
+    while (device->queued) {
+        struct mtp_mali_sample sample;
+        if (device->interface->fetch(device, &sample, err))
+            return err->code;
+        mtp_mali_events_count(&mali->events, &sample);
+        if (source->row_count)
+            count_beats(source->rows, &device->gpu, &sample);
+        if (sample.was_protected)
+            report_loss(source, "protected_mode",
+                        "the GPU worked on protected content, which is not counted");
+    }
+    return 0;
+}
+
+static int mali_read(struct mtp_source *source, struct mtp_error *err)
+{
+    struct mali *mali = source->state;
+    struct mtp_mali_device *device = &mali->device;
+    bool failed = count_queued_samples(source, err) || device->interface->dump(device, err) ||
+                  count_queued_samples(source, err);
+    if (failed)
+        report_loss(source, "sample_failed", err->reason);
+
+    unsigned changes = reader_changes;
+    if (changes != mali->reader_changes && device->readers_interfere)
+        report_loss(source, "reader_changed",
+                    "another session of this process opened or closed the counters, and the driver dropped "
+                    "some counts");
+    mali->reader_changes = changes;
+
+    uint64_t open_ns = mtp_now_ns() - mali->opened_ns;
+    for (size_t i = 0; i < source->counter_count; i++)
+        source->counters[i].enabled_ns = source->counters[i].running_ns = open_ns;
+    return failed ? (err->code = MTP_E_IO) : 0;
+}
+
+static void mali_close(struct mtp_source *source)
+{
+    struct mali *mali = source->state;
+    if (!mali)
+        return;
+    mtp_mali_device_close(&mali->device);
+    if (mali->device.interface)
+        reader_changes++;
+    free(mali->events.items);
+    free(mali);
+}
+
+static bool mali_derive(const struct mtp_source *source, size_t counter, const uint64_t *rises,
+                        uint64_t duration_ns, double *value)
+{
+    const struct mali *mali = source->state;
+    return mtp_mali_events_derive(&mali->events, counter, rises, duration_ns, value);
+}
+
+const struct mtp_source_ops mtp_mali_ops = {
+    .name = "mali",
+    .engine = "gpu",
+    .open = mali_open,
+    .read = mali_read,
+    .close = mali_close,
+    .knows_event = mtp_mali_knows_event,
+    .derive = mali_derive,
+    .list = mtp_mali_list,
+};
