@@ -135,7 +135,9 @@ def _region_rows(region: Region) -> Iterator[list[str]]:
 def _regions(result: Result) -> Html:
     headings = ["Region", "Source", "Count", "Median time", "Read", "Write", "Total", "Rate"]
     rows = (row for region in result.regions for row in _region_rows(region))
-    return _table([*headings, "Median", "p95", "Worst"], rows, 2)
+    table = _table([*headings, "Median", "p95", "Worst"], rows, 2)
+    key = tag("p", "Median, p95 and worst are of one instance's reads plus writes.", class_="note")
+    return Html(table and table + key)
 
 
 def _checks(result: Result) -> Html:
@@ -212,6 +214,8 @@ def _quality_notes(result: Result) -> Html:
 def _distribution(recording: Recording, span: Span | None, region: Region, number: int) -> Iterator[Html]:
     for source in recording.sources:
         figure = region.source(source.name)
+        if region.count < 2 or not figure.max_bytes:
+            continue
         rows = [
             _row(
                 "td",
@@ -226,14 +230,13 @@ def _distribution(recording: Recording, span: Span | None, region: Region, numbe
             )
             for one in charts.heaviest(recording, region.name, source, span)
         ]
-        if rows and region.count > 1:
-            yield tag(
-                "div",
-                tag("h3", region.name, " ", tag("span", f"{source.name}, bytes per instance", class_="note")),
-                tag("div", class_="histogram", data_region=number, data_source=source.id),
-                tag("table", _row("th", ["Worst", "At", "Took", "Total", "Of median"], 1), *rows),
-                class_="card",
-            )
+        yield tag(
+            "div",
+            tag("h3", region.name, " ", tag("span", f"{source.name}, bytes per instance", class_="note")),
+            tag("div", class_="histogram", data_region=number, data_source=source.id),
+            tag("table", _row("th", ["Worst", "At", "Took", "Total", "Of median"], 1), *rows),
+            class_="card",
+        )
 
 
 def _asset(name: str) -> Html:
