@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass
+from errno import errorcode
 from pathlib import Path
 
 from .linux import refuse
@@ -29,6 +30,9 @@ class Fault:
     nth: int = 1
     errno: int = 0
     subject: str = ""
+
+    def __str__(self):
+        return f"{self.name}({self.subject}) #{self.nth} {errorcode.get(self.errno, '')}"
 
 
 class Tracer:
@@ -76,4 +80,4 @@ class Tracer:
             if call.name == "ioctl":
                 subject += f" {call.args[1] & 0xFFFFFFFF:#x}"
         subject = subject.removeprefix(str(self._device.files.root)).replace(str(self._device.folder), "")
-        return re.sub(r"(?<=/proc/)\d+|(?<=/task/)\d+|:\[\d+\]", "", subject)
+        return re.sub(r"(?<=/proc/)\d+|(?<=/task/)\d+|:\[\d+\]|(?<=stdout|stderr)-\d+", "", subject)

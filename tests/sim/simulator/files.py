@@ -53,6 +53,7 @@ class Files:
         self._on_read = {}
         self._on_write = {}
         self._writable = set()
+        self._before_writes = {}
 
     def on_host(self, path):
         return Path(f"{self.root}{path}")
@@ -144,7 +145,13 @@ class Files:
             return descriptors.install(call, Attribute(self._device, path), flags)
         return call.give(os.open(self.on_host(path), flags, mode), cloexec=flags & os.O_CLOEXEC)
 
+    def changed_settings(self):
+        """The kernel files that programs have written and not put back."""
+        return [path for path, old in self._before_writes.items() if path in self and self[path] != old]
+
     def store(self, path, text):
+        if path in self:
+            self._before_writes.setdefault(path, self[path])
         if self._on_write.get(path):
             self._on_write[path](text)
         self.writes.append((path, text))

@@ -27,6 +27,7 @@ class Supervisor:
         self._runs = {}
         self._blocked = []
         self._epoll = None
+        self._idle = threading.Condition(device.lock)
 
     def adopt(self, listener, run):
         """Serve one more process tree. The caller holds the device's lock."""
@@ -39,6 +40,11 @@ class Supervisor:
         self._runs[listener] = run
         self._epoll.register(listener, select.EPOLLIN)
 
+    def wait_until_idle(self, timeout):
+        """Whether every process on the device, orphans included, ended in time."""
+        with self._idle:
+            return self._idle.wait_for(lambda: not self._runs, timeout)
+
     def _serve(self):
         while True:
             ready = dict(self._epoll.poll(RETRY_SECONDS if self._blocked else -1))
@@ -50,6 +56,7 @@ class Supervisor:
                 if not self._runs:
                     self._epoll.close()
                     self.device.descriptors.stop_watching()
+                    self._idle.notify_all()
                     return
 
     def _serve_ready(self, ready):
