@@ -75,7 +75,7 @@ struct mtp_session_opts {
     uint64_t period_ns;
 };
 
-/* `opts` may be NULL. Fails if no source works; the error then gives each source's reason. */
+/* `opts` may be NULL. Fails if no source works, with the most telling reason. */
 MTP_API int mtp_session_open(const struct mtp_session_opts *opts, struct mtp_session **session);
 /* Starts a new window at zero. Sessions may overlap, and then share their counters. */
 MTP_API int mtp_session_start(struct mtp_session *session);

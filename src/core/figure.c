@@ -62,7 +62,7 @@ static void add_row_note(struct mtp_figure *figure, const struct mtp_row_note *f
     }
 }
 
-static void note_coverage(struct mtp_figure *figure, uint64_t due_ns, uint64_t counted_ns)
+void mtp_figure_note_coverage(struct mtp_figure *figure, uint64_t due_ns, uint64_t counted_ns)
 {
     unsigned doubt = mtp_coverage_doubt(due_ns, counted_ns);
     if (doubt == MTP_DOUBT_UNKNOWN)
@@ -84,6 +84,7 @@ void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *firs
     figure->scope = row->scope;
     figure->method = row->method;
     figure->resolution_ns = row->resolution_ns;
+    figure->late = row->history != NULL;
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
         figure->bytes[direction] = mtp_rise(first->bytes[direction], last->bytes[direction]);
     for (size_t i = 0; i < row->note_count; i++) {
@@ -91,6 +92,6 @@ void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *firs
         if (row->notes[i].standing || incidents)
             add_row_note(figure, &row->notes[i], incidents);
     }
-    note_coverage(figure, mtp_rise(first->due_ns, last->due_ns),
-                  mtp_rise(first->counted_ns, last->counted_ns));
+    mtp_figure_note_coverage(figure, mtp_rise(first->due_ns, last->due_ns),
+                             mtp_rise(first->counted_ns, last->counted_ns));
 }

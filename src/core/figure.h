@@ -4,6 +4,11 @@
 
 #include "sources/source.h"
 
+enum mtp_span {
+    MTP_WHOLE, /* from the start to the latest sample or the stop */
+    MTP_LAP,   /* from the last mtp_session_lap */
+};
+
 struct mtp_figure_note {
     const char *code;
     char text[MTP_NOTE_SIZE + 32];
@@ -15,6 +20,7 @@ struct mtp_figure {
     uint64_t duration_ns;
     uint64_t bytes[MTP_DIRECTIONS]; /* meaningless where mtp_is_known(doubts) is false */
     uint8_t doubts[MTP_DIRECTIONS];
+    bool late;  /* the source delivers after the fact, in batches */
     bool stale; /* the read at its end failed */
     size_t note_count;
     struct mtp_figure_note notes[MTP_MAX_NOTES + 4];
@@ -47,5 +53,6 @@ void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *firs
                         const struct mtp_totals *last, struct mtp_figure *figure);
 /* The doubt for counters that ran `counted_ns` of `due_ns`. */
 unsigned mtp_coverage_doubt(uint64_t due_ns, uint64_t counted_ns);
+void mtp_figure_note_coverage(struct mtp_figure *figure, uint64_t due_ns, uint64_t counted_ns);
 
 #endif

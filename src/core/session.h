@@ -3,6 +3,7 @@
 #define MTP_CORE_SESSION_H
 
 #include "core/figure.h"
+#include "sources/history.h"
 
 #define MTP_MAX_ROWS 8
 #define MTP_MAX_SOURCES 8
@@ -16,12 +17,13 @@ struct mtp_session_config {
 
 struct mtp_absent_source {
     const char *name;
+    const struct mtp_source_ops *ops;
     bool named; /* by its own name or its engine's */
     struct mtp_error why;
 };
 
-/* Checks the words of --source. `runs_command` tells whether they choose a MTP_SOURCE_RUNS_COMMAND source. */
-int mtp_check_sources(const char *sources, bool *runs_command, struct mtp_error *err);
+/* False for hardware that nobody asked for and this device simply lacks. */
+bool mtp_absence_matters(const struct mtp_absent_source *absent);
 
 /* Close it with mtp_session_close. mtp_session_start, _stop and _source_count are the public ones. */
 int mtp_session_create(const struct mtp_session_config *config, struct mtp_session **session,
@@ -31,10 +33,15 @@ uint64_t mtp_session_sample(struct mtp_session *session);
 /* Makes the latest sample the start of MTP_LAP figures. */
 void mtp_session_lap(struct mtp_session *session);
 
-enum mtp_span {
-    MTP_WHOLE, /* from the start to the latest sample or the stop */
-    MTP_LAP,   /* from the last mtp_session_lap */
-};
+/* Every word of `sources` must have a row and, with `need_figures`, each row a figure. */
+int mtp_session_check_required(struct mtp_session *session, bool need_figures, struct mtp_error *err);
+/* Fails with the most telling reason why `word`, or with NULL anything, is missing. */
+int mtp_session_explain_absence(const struct mtp_session *session, const char *word, struct mtp_error *err);
+
+/* The bare steps behind the public start, stop and close, without regions or a timeline. */
+int mtp_session_begin(struct mtp_session *session, struct mtp_error *err);
+void mtp_session_end(struct mtp_session *session);
+void mtp_session_destroy(struct mtp_session *session);
 
 /* These read no source. Those that return bool give false past the last index. */
 uint64_t mtp_session_start_ns(const struct mtp_session *session);
@@ -46,6 +53,9 @@ bool mtp_session_part(struct mtp_session *session, size_t row, size_t index, enu
                       struct mtp_part *part);
 bool mtp_session_count(struct mtp_session *session, size_t index, enum mtp_span span,
                        struct mtp_count *count);
+/* For a row whose figure is `late`: its next point in time, as totals since the start. */
+bool mtp_session_late_point(struct mtp_session *session, size_t row, uint64_t after_ns,
+                            struct mtp_point *point);
 
 /* The open source behind a row, or the Nth open source: for what `open` fixed, such as facts and the command.
  */

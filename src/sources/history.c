@@ -55,10 +55,7 @@ void mtp_history_at(const struct mtp_history *history, uint64_t time_ns, uint64_
     uint64_t rises[MTP_DIRECTIONS];
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
         rises[direction] = mtp_rise(before->bytes[direction], after->bytes[direction]);
-    /* The total is built from its parts, so that rounding cannot make it differ from their sum. */
-    rises[MTP_TOTAL] = mtp_rise(rises[MTP_READ] + rises[MTP_WRITE], rises[MTP_TOTAL]);
+    mtp_scale_bytes(rises, time_ns - before->time_ns, after->time_ns - before->time_ns);
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
-        mtp_add_bytes(
-            bytes, direction,
-            mtp_scale(rises[direction], time_ns - before->time_ns, after->time_ns - before->time_ns));
+        bytes[direction] += rises[direction];
 }

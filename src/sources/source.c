@@ -68,6 +68,14 @@ void mtp_source_fact(struct mtp_source *source, const char *key, const char *for
     MTP_FORMAT(fact->value, sizeof fact->value, format);
 }
 
+void mtp_scale_bytes(uint64_t bytes[MTP_DIRECTIONS], uint64_t numerator, uint64_t denominator)
+{
+    uint64_t unsplit = mtp_rise(bytes[MTP_READ] + bytes[MTP_WRITE], bytes[MTP_TOTAL]);
+    bytes[MTP_READ] = mtp_scale(bytes[MTP_READ], numerator, denominator);
+    bytes[MTP_WRITE] = mtp_scale(bytes[MTP_WRITE], numerator, denominator);
+    bytes[MTP_TOTAL] = bytes[MTP_READ] + bytes[MTP_WRITE] + mtp_scale(unsplit, numerator, denominator);
+}
+
 void mtp_add_doubt(uint8_t doubts[MTP_DIRECTIONS], unsigned on, unsigned doubt)
 {
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++)

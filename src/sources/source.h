@@ -241,6 +241,9 @@ static inline void mtp_add_bytes(uint64_t bytes[MTP_DIRECTIONS], enum mtp_direct
         bytes[MTP_TOTAL] += amount;
 }
 
+/* Keeps the total equal to reads plus writes, if it was, in spite of rounding. */
+void mtp_scale_bytes(uint64_t bytes[MTP_DIRECTIONS], uint64_t numerator, uint64_t denominator);
+
 /* Adds `doubt` to the directions in `on`, a set of enum mtp_directions. */
 void mtp_add_doubt(uint8_t doubts[MTP_DIRECTIONS], unsigned on, unsigned doubt);
 

@@ -1,0 +1,303 @@
+#include "core/session_state.h"
+#include "os/clock.h"
+#include "os/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_engine(const struct mtp_session *session, const char *engine)
+{
+    for (size_t row = 0; row < session->row_count; row++)
+        if (!strcmp(mtp_session_row_source(session, row)->ops->engine, engine))
+            return true;
+    return false;
+}
+
+static int add_window(struct mtp_session *session, struct mtp_tap *tap, struct mtp_error *err)
+{
+    struct mtp_window *window = calloc(1, sizeof *window);
+    if (!window) {
+        mtp_tap_close(tap);
+        return mtp_fail_memory(err);
+    }
+    session->windows[session->window_count++] = window;
+    for (size_t row = 0; row < tap->source.row_count && session->row_count < MTP_MAX_ROWS; row++)
+        session->rows[session->row_count++] = (struct mtp_row_place){window, row};
+    return mtp_window_init(window, tap, err);
+}
+
+/* `events` has room for all of the request's. */
+static int open_source(struct mtp_session *session, const struct mtp_source_ops *ops,
+                       struct mtp_request request, struct mtp_event_request *events, struct mtp_error *err)
+{
+    enum mtp_choice choice = mtp_selection_choice(&session->selection, ops);
+    bool superseded =
+        choice != MTP_BY_NAME && (ops->flags & MTP_SOURCE_FALLBACK) && has_engine(session, ops->engine);
+    request.traffic =
+        choice != MTP_NOT_CHOSEN && !superseded && !(choice == MTP_BY_DEFAULT && request.event_count);
+    size_t count = 0;
+    for (size_t i = 0; i < request.event_count; i++)
+        if (mtp_source_of_event(request.events[i].name) == ops)
+            events[count++] = request.events[i];
+    request.events = events;
+    request.event_count = count;
+    if (!request.traffic && count == 0)
+        return 0;
+
+    struct mtp_tap *tap;
+    int rc = mtp_tap_open(ops, &request, &tap, err);
+    if (rc == 0)
+        return add_window(session, tap, err);
+    if (rc == MTP_E_INVALID || count > 0)
+        return rc;
+    session->absent[session->absent_count++] =
+        (struct mtp_absent_source){.name = ops->name,
+                                   .ops = ops,
+                                   .named = choice == MTP_BY_NAME || choice == MTP_BY_ENGINE,
+                                   .why = *err};
+    return 0;
+}
+
+static int open_sources(struct mtp_session *session, const struct mtp_request *request, struct mtp_error *err)
+{
+    if (request->event_count > MTP_MAX_EVENTS)
+        return mtp_fail(err, MTP_E_INVALID, "more than %d events", MTP_MAX_EVENTS);
+    for (size_t i = 0; i < request->event_count; i++)
+        if (!mtp_source_of_event(request->events[i].name))
+            return mtp_fail(err, MTP_E_INVALID, "unknown event '%.64s'; see 'memtraffic list'",
+                            request->events[i].name);
+    struct mtp_event_request *events = calloc(request->event_count + 1, sizeof *events);
+    int rc = events ? 0 : mtp_fail_memory(err);
+    for (size_t i = 0; rc == 0 && i < MTP_MAX_SOURCES && mtp_sources[i]; i++)
+        rc = open_source(session, mtp_sources[i], *request, events, err);
+    free(events);
+    return rc;
+}
+
+int mtp_session_explain_absence(const struct mtp_session *session, const char *word, struct mtp_error *err)
+{
+    /* A source that is there but blocked says more than one that this device lacks. */
+    const struct mtp_absent_source *best = NULL;
+    for (const struct mtp_absent_source *absent = session->absent;
+         absent < session->absent + session->absent_count; absent++)
+        if ((!word || mtp_source_answers_to(absent->ops, word)) &&
+            (!best || (best->why.code == MTP_E_UNAVAILABLE && absent->why.code != MTP_E_UNAVAILABLE)))
+            best = absent;
+    char lead[64] = "no source works";
+    if (word)
+        snprintf(lead, sizeof lead, "%s is required but does not work", word);
+    if (!best)
+        return mtp_fail(err, MTP_E_UNAVAILABLE, "%s: this device or build does not offer it", lead);
+    mtp_fail(err, best->why.code, "%s: %s: %s", lead, best->name, best->why.reason);
+    return mtp_suggest(err, "%s", best->why.fix);
+}
+
+static bool row_answers_to(const struct mtp_figure *figure, const char *word)
+{
+    return !strcmp(word, figure->name) || !strcmp(word, figure->engine);
+}
+
+static const struct mtp_figure *figure_of(const struct mtp_session *session, size_t row)
+{
+    return &session->rows[row].window->figures[session->rows[row].row];
+}
+
+int mtp_session_check_required(struct mtp_session *session, bool need_figures, struct mtp_error *err)
+{
+    const struct mtp_selection *selection = &session->selection;
+    for (size_t i = 0; i < selection->word_count; i++) {
+        bool found = false;
+        for (size_t row = 0; row < session->row_count; row++)
+            found |= row_answers_to(figure_of(session, row), selection->words[i]);
+        if (!found)
+            return mtp_session_explain_absence(session, selection->words[i], err);
+    }
+    for (size_t row = 0; need_figures && row < session->row_count; row++) {
+        const struct mtp_figure *figure = figure_of(session, row);
+        /* A source's second row is an extra, unless it was asked for. */
+        bool wanted = session->rows[row].row == 0;
+        for (size_t i = 0; i < selection->word_count; i++)
+            wanted |= !strcmp(selection->words[i], figure->name);
+        if (wanted && !mtp_is_known(figure->doubts[MTP_TOTAL]))
+            return mtp_fail(err, MTP_E_IO, "%s is required but gave no figure", figure->name);
+    }
+    return 0;
+}
+
+int mtp_session_create(const struct mtp_session_config *config, struct mtp_session **result,
+                       struct mtp_error *err)
+{
+    *result = NULL;
+    struct mtp_session *session = calloc(1, sizeof *session);
+    if (!session)
+        return mtp_fail_memory(err);
+    session->generation = mtp_fork_generation();
+    pthread_mutex_init(&session->lock, NULL);
+    pthread_mutex_init(&session->control, NULL);
+    int rc = mtp_selection_parse(config->sources, &session->selection, err);
+    if (rc == 0)
+        rc = open_sources(session, &config->request, err);
+    if (rc == 0 && config->require)
+        rc = mtp_session_check_required(session, false, err);
+    if (rc == 0 && session->window_count == 0 && !config->allow_empty)
+        rc = mtp_session_explain_absence(session, NULL, err);
+    if (rc)
+        mtp_session_destroy(session);
+    else
+        *result = session;
+    return rc;
+}
+
+void mtp_session_destroy(struct mtp_session *session)
+{
+    for (size_t i = 0; i < session->window_count; i++) {
+        mtp_window_free(session->windows[i]);
+        free(session->windows[i]);
+    }
+    pthread_mutex_destroy(&session->lock);
+    pthread_mutex_destroy(&session->control);
+    free(session);
+}
+
+static void pause_taps(struct mtp_session *session, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        mtp_tap_pause(session->windows[i]->tap);
+}
+
+int mtp_session_begin(struct mtp_session *session, struct mtp_error *err)
+{
+    for (size_t i = 0; i < session->window_count; i++) {
+        if (mtp_tap_resume(session->windows[i]->tap, err)) {
+            pause_taps(session, i);
+            return err->code;
+        }
+    }
+    pthread_mutex_lock(&session->lock);
+    /* Backwards: the CPU comes first in the list, and should not count the reading of the others. */
+    for (size_t i = session->window_count; i-- > 0;)
+        mtp_window_begin(session->windows[i]);
+    session->start_ns = session->lap_ns = session->last_ns = mtp_now_ns();
+    for (size_t i = 0; i < session->window_count; i++)
+        mtp_window_set_start(session->windows[i], session->start_ns);
+    session->running = true;
+    pthread_mutex_unlock(&session->lock);
+    return 0;
+}
+
+static uint64_t update_windows(struct mtp_session *session, bool ending)
+{
+    pthread_mutex_lock(&session->lock);
+    if (session->running) {
+        session->last_ns = mtp_now_ns();
+        /* Those that may wait for a last batch go after all that are read at once. */
+        for (int waits = 0; waits <= 1; waits++)
+            for (size_t i = 0; i < session->window_count; i++)
+                if ((session->windows[i]->tap->source.ops->settle != NULL) == waits)
+                    mtp_window_update(session->windows[i], session->last_ns, ending);
+        session->running = !ending;
+    }
+    uint64_t time_ns = session->last_ns;
+    pthread_mutex_unlock(&session->lock);
+    return time_ns;
+}
+
+uint64_t mtp_session_sample(struct mtp_session *session)
+{
+    return update_windows(session, false);
+}
+
+void mtp_session_end(struct mtp_session *session)
+{
+    update_windows(session, true);
+    pause_taps(session, session->window_count);
+}
+
+void mtp_session_lap(struct mtp_session *session)
+{
+    pthread_mutex_lock(&session->lock);
+    session->lap_ns = session->last_ns;
+    for (size_t i = 0; i < session->window_count; i++)
+        mtp_window_lap(session->windows[i]);
+    pthread_mutex_unlock(&session->lock);
+}
+
+uint64_t mtp_session_start_ns(const struct mtp_session *session)
+{
+    return session->start_ns;
+}
+
+uint64_t mtp_session_duration_ns(struct mtp_session *session, enum mtp_span span)
+{
+    pthread_mutex_lock(&session->lock);
+    uint64_t duration_ns = session->last_ns - (span == MTP_LAP ? session->lap_ns : session->start_ns);
+    pthread_mutex_unlock(&session->lock);
+    return duration_ns;
+}
+
+void mtp_session_figure(struct mtp_session *session, size_t row, enum mtp_span span,
+                        struct mtp_figure *figure)
+{
+    pthread_mutex_lock(&session->lock);
+    mtp_window_figure(session->rows[row].window, session->rows[row].row, span, figure);
+    pthread_mutex_unlock(&session->lock);
+}
+
+bool mtp_session_part(struct mtp_session *session, size_t row, size_t index, enum mtp_span span,
+                      struct mtp_part *part)
+{
+    const struct mtp_row_place *place = &session->rows[row];
+    pthread_mutex_lock(&session->lock);
+    size_t at = 0;
+    for (; at < place->window->last.part_count; at++)
+        if (place->window->last.parts[at].row == place->row && index-- == 0)
+            break;
+    bool found = mtp_window_part(place->window, at, span, part);
+    pthread_mutex_unlock(&session->lock);
+    return found;
+}
+
+bool mtp_session_count(struct mtp_session *session, size_t index, enum mtp_span span, struct mtp_count *count)
+{
+    bool found = false;
+    pthread_mutex_lock(&session->lock);
+    for (size_t i = 0; i < session->window_count && !found; i++) {
+        struct mtp_window *window = session->windows[i];
+        for (size_t at = 0; at < window->tap->source.counter_count && !found; at++) {
+            found = window->last.counters[at].kind != MTP_COUNTER_INPUT && index-- == 0;
+            if (found)
+                mtp_window_count(window, at, span, count);
+        }
+    }
+    pthread_mutex_unlock(&session->lock);
+    return found;
+}
+
+bool mtp_session_late_point(struct mtp_session *session, size_t row, uint64_t after_ns,
+                            struct mtp_point *point)
+{
+    pthread_mutex_lock(&session->lock);
+    bool found = mtp_window_late_point(session->rows[row].window, session->rows[row].row, after_ns, point);
+    pthread_mutex_unlock(&session->lock);
+    return found;
+}
+
+const struct mtp_source *mtp_session_row_source(const struct mtp_session *session, size_t row)
+{
+    return &session->rows[row].window->tap->source;
+}
+
+const struct mtp_source *mtp_session_source(const struct mtp_session *session, size_t index)
+{
+    return index < session->window_count ? &session->windows[index]->tap->source : NULL;
+}
+
+const struct mtp_absent_source *mtp_session_absent(const struct mtp_session *session, size_t index)
+{
+    return index < session->absent_count ? &session->absent[index] : NULL;
+}
+
+bool mtp_absence_matters(const struct mtp_absent_source *absent)
+{
+    return absent->named || absent->why.code != MTP_E_UNAVAILABLE || !strcmp(absent->ops->engine, "cpu");
+}

@@ -1,0 +1,261 @@
+#include "core/window.h"
+
+#include "os/size.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void copy_details(struct mtp_snapshot *to, const struct mtp_part *parts, size_t part_count,
+                         const struct mtp_counter *counters, size_t counter_count)
+{
+    if (part_count > to->part_count) {
+        struct mtp_part *grown = realloc(to->parts, part_count * sizeof *grown);
+        to->stale |= !grown;
+        if (grown) {
+            to->parts = grown;
+            to->part_count = part_count;
+        }
+    }
+    to->part_count = MTP_MIN(to->part_count, part_count);
+    if (to->part_count)
+        memcpy(to->parts, parts, to->part_count * sizeof *parts);
+    if (counter_count)
+        memcpy(to->counters, counters, counter_count * sizeof *counters);
+}
+
+static void take_snapshot(struct mtp_window *window, struct mtp_snapshot *snapshot)
+{
+    const struct mtp_source *source = &window->tap->source;
+    snapshot->stale = mtp_tap_read(window->tap, &window->failure) != 0;
+    for (size_t row = 0; row < source->row_count; row++)
+        snapshot->totals[row] = source->rows[row].totals;
+    copy_details(snapshot, source->parts, source->part_count, source->counters, source->counter_count);
+}
+
+static const struct mtp_snapshot *span_start(const struct mtp_window *window, enum mtp_span span)
+{
+    return span == MTP_LAP && window->lapped ? &window->lap : &window->first;
+}
+
+static void note_late_data(const struct mtp_window *window, size_t row, struct mtp_figure *figure)
+{
+    uint64_t missing_ns =
+        mtp_rise(mtp_history_end(window->tap->source.rows[row].history), window->last.time_ns);
+    if (!window->start_known[row])
+        mtp_figure_note(figure, "no_data", MTP_ON_ALL, MTP_DOUBT_UNKNOWN, "the source delivered no data");
+    else if (window->ended && missing_ns > figure->resolution_ns)
+        mtp_figure_note(figure, "data_missing", MTP_ON_ALL, MTP_DOUBT_LOW,
+                        "the source delivered nothing for the last %s", mtp_time_label(missing_ns).text);
+}
+
+/* With the tap's lock held. */
+static void make_figure(const struct mtp_window *window, size_t row, const struct mtp_snapshot *from,
+                        struct mtp_figure *figure)
+{
+    mtp_figure_between(&window->tap->source.rows[row], &from->totals[row], &window->last.totals[row], figure);
+    figure->duration_ns = mtp_rise(from->time_ns, window->last.time_ns);
+    figure->stale = window->last.stale;
+    if (figure->late)
+        note_late_data(window, row, figure);
+    if (figure->stale)
+        mtp_figure_note(figure, "read_failed", MTP_ON_ALL,
+                        figure->bytes[MTP_TOTAL] ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
+                        "the read at the end failed: %s", window->failure.reason);
+    if (from->stale && !figure->late)
+        mtp_figure_note(figure, "start_failed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+                        "the read at the start failed, so earlier traffic may be included");
+}
+
+int mtp_window_init(struct mtp_window *window, struct mtp_tap *tap, struct mtp_error *err)
+{
+    window->tap = tap;
+    const struct mtp_source *source = &tap->source;
+    struct mtp_snapshot *snapshots[] = {&window->first, &window->lap, &window->last};
+    for (size_t i = 0; i < MTP_COUNT(snapshots) && source->counter_count; i++) {
+        snapshots[i]->counters = malloc(source->counter_count * sizeof *source->counters);
+        if (!snapshots[i]->counters)
+            return mtp_fail_memory(err);
+    }
+    pthread_mutex_lock(&tap->lock);
+    for (size_t i = 0; i < MTP_COUNT(snapshots); i++) {
+        snapshots[i]->stale = true;
+        copy_details(snapshots[i], NULL, 0, source->counters, source->counter_count);
+    }
+    for (size_t row = 0; row < source->row_count; row++) {
+        const struct mtp_totals *totals = &source->rows[row].totals;
+        mtp_figure_between(&source->rows[row], totals, totals, &window->figures[row]);
+        mtp_figure_note(&window->figures[row], "not_started", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+                        "the session has not been started");
+    }
+    pthread_mutex_unlock(&tap->lock);
+    return 0;
+}
+
+void mtp_window_free(struct mtp_window *window)
+{
+    struct mtp_snapshot *snapshots[] = {&window->first, &window->lap, &window->last};
+    for (size_t i = 0; i < MTP_COUNT(snapshots); i++) {
+        free(snapshots[i]->parts);
+        free(snapshots[i]->counters);
+    }
+    mtp_tap_close(window->tap);
+}
+
+void mtp_window_begin(struct mtp_window *window)
+{
+    window->lapped = window->ended = false;
+    memset(window->start_known, 0, sizeof window->start_known);
+    pthread_mutex_lock(&window->tap->lock);
+    take_snapshot(window, &window->first);
+    pthread_mutex_unlock(&window->tap->lock);
+}
+
+void mtp_window_set_start(struct mtp_window *window, uint64_t time_ns)
+{
+    window->first.time_ns = window->last.time_ns = time_ns;
+}
+
+/* A late row's totals at either end come from its history, once that reaches so far. */
+static void place_late_row(struct mtp_window *window, size_t row, const struct mtp_history *history)
+{
+    if (!window->start_known[row]) {
+        uint64_t *start = window->first.totals[row].bytes;
+        mtp_history_at(history, window->first.time_ns, start);
+        memcpy(window->lap.totals[row].bytes, start, MTP_DIRECTIONS * sizeof *start);
+        window->start_known[row] = mtp_history_end(history) > window->first.time_ns;
+    }
+    mtp_history_at(history, window->last.time_ns, window->last.totals[row].bytes);
+}
+
+void mtp_window_update(struct mtp_window *window, uint64_t time_ns, bool ending)
+{
+    struct mtp_source *source = &window->tap->source;
+    pthread_mutex_lock(&window->tap->lock);
+    if (ending && source->ops->settle)
+        source->ops->settle(source, time_ns);
+    take_snapshot(window, &window->last);
+    window->last.time_ns = time_ns;
+    window->ended = ending;
+    for (size_t row = 0; row < source->row_count; row++) {
+        if (source->rows[row].history)
+            place_late_row(window, row, source->rows[row].history);
+        make_figure(window, row, &window->first, &window->figures[row]);
+    }
+    pthread_mutex_unlock(&window->tap->lock);
+}
+
+void mtp_window_lap(struct mtp_window *window)
+{
+    const struct mtp_snapshot *last = &window->last;
+    window->lapped = true;
+    window->lap.time_ns = last->time_ns;
+    window->lap.stale = last->stale;
+    memcpy(window->lap.totals, last->totals, sizeof last->totals);
+    copy_details(&window->lap, last->parts, last->part_count, last->counters,
+                 window->tap->source.counter_count);
+}
+
+void mtp_window_figure(struct mtp_window *window, size_t row, enum mtp_span span, struct mtp_figure *figure)
+{
+    if (span_start(window, span) == &window->first) {
+        const struct mtp_figure *whole = &window->figures[row];
+        memcpy(figure, whole,
+               offsetof(struct mtp_figure, notes) + whole->note_count * sizeof whole->notes[0]);
+        return;
+    }
+    pthread_mutex_lock(&window->tap->lock);
+    make_figure(window, row, &window->lap, figure);
+    pthread_mutex_unlock(&window->tap->lock);
+}
+
+static unsigned staleness_doubt(const struct mtp_snapshot *from, const struct mtp_snapshot *to,
+                                uint64_t amount)
+{
+    return (from->stale ? MTP_DOUBT_ESTIMATED : 0) | (!to->stale ? 0
+                                                      : amount   ? MTP_DOUBT_LOW
+                                                                 : MTP_DOUBT_UNKNOWN);
+}
+
+bool mtp_window_part(const struct mtp_window *window, size_t index, enum mtp_span span, struct mtp_part *part)
+{
+    if (index >= window->last.part_count)
+        return false;
+    const struct mtp_snapshot *from = span_start(window, span);
+    const struct mtp_part *before = index < from->part_count ? &from->parts[index] : &(struct mtp_part){0};
+    *part = window->last.parts[index];
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        part->bytes[direction] = mtp_rise(before->bytes[direction], part->bytes[direction]);
+    part->due_ns = mtp_rise(before->due_ns, part->due_ns);
+    part->counted_ns = mtp_rise(before->counted_ns, part->counted_ns);
+    mtp_add_doubt(part->doubts, MTP_ON_ALL,
+                  mtp_coverage_doubt(part->due_ns, part->counted_ns) |
+                      staleness_doubt(from, &window->last, part->bytes[MTP_TOTAL]));
+    return true;
+}
+
+static bool derive_value(struct mtp_window *window, size_t index, const struct mtp_snapshot *from,
+                         double *value)
+{
+    const struct mtp_source *source = &window->tap->source;
+    uint64_t *rises = malloc(source->counter_count * sizeof *rises);
+    if (!rises)
+        return false;
+    for (size_t i = 0; i < source->counter_count; i++)
+        rises[i] = mtp_rise(from->counters[i].count, window->last.counters[i].count);
+    pthread_mutex_lock(&window->tap->lock);
+    bool defined =
+        source->ops->derive(source, index, rises, mtp_rise(from->time_ns, window->last.time_ns), value);
+    pthread_mutex_unlock(&window->tap->lock);
+    free(rises);
+    return defined;
+}
+
+static void doubt_counter(struct mtp_counter *counter, unsigned doubt, const char *note)
+{
+    counter->doubts |= (uint8_t)doubt;
+    if (doubt && !counter->note)
+        counter->note = note;
+}
+
+void mtp_window_count(struct mtp_window *window, size_t index, enum mtp_span span, struct mtp_count *count)
+{
+    const struct mtp_snapshot *from = span_start(window, span);
+    const struct mtp_counter *before = &from->counters[index];
+    *count =
+        (struct mtp_count){.source = window->tap->source.ops->name, .counter = window->last.counters[index]};
+    struct mtp_counter *counter = &count->counter;
+    if (counter->kind != MTP_COUNTER_GAUGE)
+        counter->count = mtp_rise(before->count, counter->count);
+    counter->enabled_ns = mtp_rise(before->enabled_ns, counter->enabled_ns);
+    counter->running_ns = mtp_rise(before->running_ns, counter->running_ns);
+    counter->losses -= before->losses;
+    count->value = (double)mtp_scale(counter->count, counter->enabled_ns, counter->running_ns);
+
+    bool derived = counter->kind == MTP_COUNTER_DERIVED;
+    if (derived && !derive_value(window, index, from, &count->value))
+        doubt_counter(counter, MTP_DOUBT_UNKNOWN, "undefined for this span");
+    if (counter->losses)
+        doubt_counter(counter,
+                      derived          ? MTP_DOUBT_ESTIMATED
+                      : counter->count ? MTP_DOUBT_LOW
+                                       : MTP_DOUBT_UNKNOWN,
+                      "counts were lost");
+    doubt_counter(counter, staleness_doubt(from, &window->last, counter->count), "a read failed");
+    doubt_counter(counter, mtp_coverage_doubt(counter->enabled_ns, counter->running_ns), "multiplexed");
+}
+
+bool mtp_window_late_point(struct mtp_window *window, size_t row, uint64_t after_ns, struct mtp_point *point)
+{
+    pthread_mutex_lock(&window->tap->lock);
+    const struct mtp_point *next =
+        mtp_history_after(window->tap->source.rows[row].history, MTP_MAX(after_ns, window->first.time_ns));
+    bool found = window->start_known[row] && next && next->time_ns < window->last.time_ns;
+    if (found) {
+        point->time_ns = next->time_ns;
+        for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+            point->bytes[direction] =
+                mtp_rise(window->first.totals[row].bytes[direction], next->bytes[direction]);
+    }
+    pthread_mutex_unlock(&window->tap->lock);
+    return found;
+}

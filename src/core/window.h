@@ -1,0 +1,46 @@
+/* One session's view of one tap: its readings at the start, at the last lap and now. */
+#ifndef MTP_CORE_WINDOW_H
+#define MTP_CORE_WINDOW_H
+
+#include "core/figure.h"
+#include "core/tap.h"
+#include "sources/history.h"
+
+struct mtp_snapshot {
+    uint64_t time_ns;
+    bool stale; /* the read failed, so these are the totals of some earlier time */
+    struct mtp_totals totals[MTP_MAX_SOURCE_ROWS];
+    struct mtp_part *parts;
+    size_t part_count;
+    struct mtp_counter *counters;
+};
+
+struct mtp_window {
+    struct mtp_tap *tap;
+    struct mtp_snapshot first, lap, last;
+    bool lapped, ended;
+    bool start_known[MTP_MAX_SOURCE_ROWS]; /* for late rows: data has arrived from after the start */
+    struct mtp_error failure;              /* of the latest read that failed */
+    /* Made with `last`, because a shared tap's notes go on changing after this window has ended. */
+    struct mtp_figure figures[MTP_MAX_SOURCE_ROWS];
+};
+
+/* Takes over the tap. Until the first begin, the figures are unavailable. */
+int mtp_window_init(struct mtp_window *window, struct mtp_tap *tap, struct mtp_error *err);
+void mtp_window_free(struct mtp_window *window);
+
+/* Reads the baseline; then mtp_window_set_start says what moment it stands for. */
+void mtp_window_begin(struct mtp_window *window);
+void mtp_window_set_start(struct mtp_window *window, uint64_t time_ns);
+/* `ending` waits for a late source's last batch. */
+void mtp_window_update(struct mtp_window *window, uint64_t time_ns, bool ending);
+void mtp_window_lap(struct mtp_window *window);
+
+void mtp_window_figure(struct mtp_window *window, size_t row, enum mtp_span span, struct mtp_figure *figure);
+bool mtp_window_part(const struct mtp_window *window, size_t index, enum mtp_span span,
+                     struct mtp_part *part);
+void mtp_window_count(struct mtp_window *window, size_t index, enum mtp_span span, struct mtp_count *count);
+/* A late row's first point after `after_ns` that lies in the window, as totals since the start. */
+bool mtp_window_late_point(struct mtp_window *window, size_t row, uint64_t after_ns, struct mtp_point *point);
+
+#endif

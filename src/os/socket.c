@@ -1,0 +1,113 @@
+#include "os/socket.h"
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+union one_descriptor {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(sizeof(int))];
+};
+
+static socklen_t make_address(const char *name, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    mtp_copy(address->sun_path + 1, sizeof address->sun_path - 1, name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
+}
+
+static int fail(int fd)
+{
+    int rc = -errno;
+    mtp_close(&fd);
+    return rc;
+}
+
+static bool set_timeouts(int fd, uint64_t timeout_ns)
+{
+    struct timespec span = mtp_timespec(timeout_ns);
+    struct timeval timeout = {.tv_sec = span.tv_sec, .tv_usec = span.tv_nsec / 1000};
+    return !setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) &&
+           !setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+}
+
+static int identify_peer(int fd, struct ucred *peer)
+{
+    socklen_t size = sizeof *peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &size) ? fail(fd) : fd;
+}
+
+int mtp_socket_listen(const char *name)
+{
+    struct sockaddr_un address;
+    socklen_t length = make_address(name, &address);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN))
+        return fail(fd);
+    return fd;
+}
+
+int mtp_socket_accept(int listener, uint64_t timeout_ns, struct ucred *peer)
+{
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    return fd < 0 || !set_timeouts(fd, timeout_ns) ? fail(fd) : identify_peer(fd, peer);
+}
+
+int mtp_socket_connect(const char *name, uint64_t timeout_ns, struct ucred *peer)
+{
+    struct sockaddr_un address;
+    socklen_t length = make_address(name, &address);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !set_timeouts(fd, timeout_ns))
+        return fail(fd);
+    while (connect(fd, (struct sockaddr *)&address, length))
+        if (errno != EINTR)
+            return fail(fd);
+    return identify_peer(fd, peer);
+}
+
+int mtp_socket_send(int socket, const void *message, size_t size, int fd, int flags)
+{
+    union one_descriptor control = {
+        .header = {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+    struct iovec data = {.iov_base = (void *)message, .iov_len = size};
+    struct msghdr header = {.msg_iov = &data, .msg_iovlen = 1};
+    if (fd >= 0) {
+        memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
+        header.msg_control = &control;
+        header.msg_controllen = sizeof control;
+    }
+    while (sendmsg(socket, &header, flags | MSG_NOSIGNAL) < 0)
+        if (errno != EINTR)
+            return -errno;
+    return 0;
+}
+
+int mtp_socket_receive(int socket, void *message, size_t size, int *fd, int flags)
+{
+    union one_descriptor control = {0};
+    struct iovec data = {.iov_base = message, .iov_len = size};
+    struct msghdr header = {.msg_iov = &data, .msg_iovlen = 1};
+    if (fd) {
+        *fd = -1;
+        header.msg_control = &control;
+        header.msg_controllen = sizeof control;
+    }
+    ssize_t length;
+    while ((length = recvmsg(socket, &header, flags | MSG_CMSG_CLOEXEC)) < 0)
+        if (errno != EINTR)
+            return -errno;
+    if (fd && control.header.cmsg_type == SCM_RIGHTS && control.header.cmsg_len >= CMSG_LEN(sizeof *fd))
+        memcpy(fd, CMSG_DATA(&control.header), sizeof *fd);
+    if ((size_t)length == size && !(header.msg_flags & MSG_TRUNC) && (!fd || *fd >= 0))
+        return 0;
+    if (fd)
+        mtp_close(fd);
+    return length == 0 ? -EPIPE : -EPROTO;
+}

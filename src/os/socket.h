@@ -1,0 +1,21 @@
+/* Local message sockets in the abstract namespace, which leave no file behind. Negative errno on failure. */
+#ifndef MTP_OS_SOCKET_H
+#define MTP_OS_SOCKET_H
+
+#include "os/base.h"
+
+#include <sys/socket.h>
+
+/* The listener does not block. */
+int mtp_socket_listen(const char *name);
+/* A send or receive on these gives up after `timeout_ns`. `peer` is who is at the other end. */
+int mtp_socket_accept(int listener, uint64_t timeout_ns, struct ucred *peer);
+int mtp_socket_connect(const char *name, uint64_t timeout_ns, struct ucred *peer);
+
+/* One message, with a descriptor unless `fd` is negative. `flags` are those of send(). */
+int mtp_socket_send(int socket, const void *message, size_t size, int fd, int flags);
+/* One message of exactly `size` bytes, with a descriptor if `fd` is not NULL. -EPIPE once the peer has gone.
+ */
+int mtp_socket_receive(int socket, void *message, size_t size, int *fd, int flags);
+
+#endif
