@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/setting.h"
+#include "os/tracefs.h"
 
 #include <signal.h>
 
@@ -29,6 +30,7 @@ static void on_caught(int number, siginfo_t *info, void *context)
 static void on_fatal(int number)
 {
     mtp_settings_restore_all(); // NOLINT(bugprone-signal-handler)
+    mtp_trace_abandon_all();    // NOLINT(bugprone-signal-handler)
     raise(number);
 }
 

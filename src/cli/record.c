@@ -1,0 +1,133 @@
+#include "cli/recording.h"
+#include "cli/result/writers.h"
+#include "cli/terminal.h"
+#include "cli/verbs.h"
+#include "os/clock.h"
+#include "os/device.h"
+#include "os/ticker.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define FLUSH_EVERY_NS (500 * MTP_MILLISECOND)
+
+enum {
+    INTERVAL = FIRST_VERB_FLAG,
+};
+
+static const struct flag record_flags[] = {
+    {"--interval", "-I", "MS", "time between samples, 1 ms to 10 s (default 10)", INTERVAL},
+    {0},
+};
+
+static const char usage[] = "Usage: memtraffic record [OPTIONS] -o FILE [-- COMMAND...]\n\n"
+                            "Records a timeline of every source, with the program's regions.\n"
+                            "An earlier FILE is kept as FILE.1. 'memtraffic report FILE' shows it.";
+
+static const char examples[] = "  memtraffic record -o run.jsonl -- ./game\n"
+                               "  memtraffic record -a --interval 1 --duration 10 -o - | gzip > run.jsonl.gz";
+
+struct record_job {
+    struct run_options options;
+    struct output output;
+    struct run run;
+    struct recording recording;
+};
+
+static void follow(struct record_job *job)
+{
+    uint64_t interval_ns = job->options.interval_ns;
+    uint64_t sample_ns = mtp_session_start_ns(job->run.session) + interval_ns;
+    uint64_t flush_ns = mtp_session_start_ns(job->run.session) + FLUSH_EVERY_NS;
+    while (run_wait(&job->run, MTP_MIN(sample_ns, flush_ns))) {
+        uint64_t now_ns = mtp_now_ns();
+        if (now_ns >= sample_ns) {
+            sample_ns = mtp_next_tick(sample_ns, interval_ns, mtp_session_sample(job->run.session));
+            recording_sample(&job->recording, false);
+        }
+        if (now_ns >= flush_ns) {
+            flush_ns = mtp_next_tick(flush_ns, FLUSH_EVERY_NS, now_ns);
+            recording_flush(&job->recording);
+        }
+        /* A command is left to finish its work. */
+        if (job->recording.write_errno && !job->run.command_pid)
+            break;
+    }
+    run_stop(&job->run);
+    recording_sample(&job->recording, true);
+}
+
+static int finish(struct record_job *job)
+{
+    struct result result = {0};
+    result_of_run(&result, &job->run);
+    struct report report = {&result, &result, 1, &job->options.checks};
+    int status = result.out_of_memory ? complain(EXIT_OUR_FAULT, "out of memory") : 0;
+    if (status == 0) {
+        recording_end(&job->recording, &report);
+        if (isatty(STDERR_FILENO))
+            write_text(stderr, &report);
+        status = enforce_budgets(&report, run_status(&job->run));
+    }
+    result_free(&result);
+    if (job->recording.write_errno)
+        return complain(EXIT_OUR_FAULT, "cannot write to %s: %s; it is readable up to its last whole line",
+                        job->output.name, strerror(job->recording.write_errno));
+    return status;
+}
+
+static int measure(struct record_job *job)
+{
+    struct mtp_error err;
+    int status = run_open(&job->run);
+    if (status)
+        return status;
+    if (output_begin(&job->output, &err))
+        return complain_of(&err);
+    /* Said now, since nobody wants to learn it on opening the recording. */
+    const struct mtp_absent_source *absent;
+    for (size_t i = 0; (absent = mtp_session_absent(job->run.session, i)); i++)
+        if (mtp_absence_matters(absent))
+            print_absent(stderr, absent);
+    mtp_this_device(); /* it may run getprop, which should not be measured */
+    job->recording = (struct recording){.json.out = job->output.stream, .run = &job->run};
+    status = run_start(&job->run);
+    if (status)
+        return status;
+    recording_header(&job->recording);
+    follow(job);
+    return finish(job);
+}
+
+static int run_job(struct record_job *job)
+{
+    const char *path = job->options.output_path;
+    if (!path && !job->options.output_fd)
+        return complain(EXIT_USAGE, "record needs -o FILE, or -o - for standard output");
+    int status = run_options_open_output(&job->options, OUTPUT_KEEP, &job->output);
+    if (status == 0 && job->options.app) {
+        status = run_in_app(&job->options, &job->output);
+    } else if (status == 0) {
+        job->run = (struct run){.options = &job->options,
+                                .command_output_to_stderr = path && !strcmp(path, "-"),
+                                .on_instance = recording_instance,
+                                .user = &job->recording};
+        status = measure(job);
+        run_close(&job->run);
+    }
+    struct mtp_error err;
+    return output_close(&job->output, &err) && !job->recording.write_errno ? complain_of(&err) : status;
+}
+
+int verb_record(int argc, char **argv)
+{
+    struct record_job job = {.options.interval_ns = 10 * MTP_MILLISECOND};
+    struct args args = {argc, argv, record_flags, run_flags, usage, examples, .takes_command = true};
+    int id = 0;
+    while (!args.status && (id = run_options_next(&job.options, &args)) > 0)
+        args.status =
+            args_time(&args, MTP_MILLISECOND, MTP_MILLISECOND, 10 * MTP_SECOND, &job.options.interval_ns);
+    int status = id == ARGS_DONE ? run_job(&job) : args.status;
+    run_options_free(&job.options);
+    return status;
+}

@@ -1,0 +1,300 @@
+#include "cli/run.h"
+
+#include "cli/devfreq.h"
+#include "cli/result/writers.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+#include "core/selection.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define GRACE_NS (5 * MTP_SECOND)
+#define LOOK_EVERY_NS (100 * MTP_MILLISECOND)
+enum {
+    MAX_ENV = 16
+};
+
+static struct rlimit original_fd_limit;
+
+static void restore_for_command(void)
+{
+    signals_restore();
+    if (original_fd_limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &original_fd_limit);
+}
+
+static int prepare_once(const struct run_options *options)
+{
+    static bool prepared;
+    if (prepared)
+        return 0;
+    prepared = true;
+    signals_install();
+    getrlimit(RLIMIT_NOFILE, &original_fd_limit);
+    struct mtp_error err;
+    return options->free_devfreq_counters && devfreq_free_counters(&err) ? complain_of(&err) : 0;
+}
+
+static int cannot_run(const char *name, int rc)
+{
+    if (rc == -ENOENT && strchr(name, '/') && mtp_exists("%s", name))
+        return complain(EXIT_NOT_FOUND, "%s: its interpreter or dynamic loader was not found", name);
+    if (rc == -ENOENT)
+        return complain(EXIT_NOT_FOUND, "%s: command not found", name);
+    bool its_fault = rc == -EACCES || rc == -EISDIR || rc == -ENOEXEC || rc == -ENOTDIR || rc == -ETXTBSY;
+    return complain(its_fault ? EXIT_CANNOT_RUN : EXIT_OUR_FAULT, "cannot run %s: %s", name, strerror(-rc));
+}
+
+/* A zombie's counters are final, so it counts as gone. */
+static bool is_alive(pid_t id)
+{
+    char stat[1024];
+    const char *name_end = mtp_read_text(stat, sizeof stat, "/proc/%d/stat", id) ? NULL : strrchr(stat, ')');
+    if (!name_end || strlen(name_end) < 3 || name_end[2] != 'Z')
+        return name_end || kill(id, 0) == 0 || errno != ESRCH;
+    /* The first thread of a process may end before the others. */
+    long threads = 1;
+    sscanf(name_end, ") %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %9ld", &threads);
+    return threads > 1;
+}
+
+static int check_target(const struct mtp_request *request)
+{
+    for (size_t i = 0; i < request->id_count; i++)
+        if (!is_alive(request->ids[i]))
+            return complain(EXIT_OUR_FAULT, "there is no process or thread %d", request->ids[i]);
+    char path[PATH_MAX];
+    int rc = request->command ? mtp_find_program(request->command[0], path, sizeof path) : 0;
+    return rc ? cannot_run(request->command[0], rc) : 0;
+}
+
+static int hold_command(struct run *run, char *const *argv)
+{
+    char *env[MAX_ENV + 2] = {0};
+    size_t count = 0;
+    for (; run->env && run->env[count] && count < MAX_ENV; count++)
+        env[count] = run->env[count];
+    env[count] = run->server.variable[0] ? run->server.variable : NULL;
+    struct mtp_child_plan plan = {
+        .argv = argv,
+        .env = env,
+        .streams = {run->options->stop_on_eof ? -1 : 0, run->command_output_to_stderr ? STDERR_FILENO : 0},
+        .before_exec = restore_for_command,
+    };
+    int rc = mtp_child_hold(&plan, &run->child);
+    run->command_pid = run->child.pid;
+    return rc ? cannot_run(argv[0], rc) : 0;
+}
+
+static int open_session(struct run *run, const char *sources)
+{
+    struct mtp_session_config config = run->options->config;
+    struct mtp_selection selection;
+    struct mtp_error err;
+    mtp_selection_parse(sources, &selection, &err);
+    config.sources = sources;
+    config.allow_empty = true;
+    int status =
+        config.request.command && !selection.runs_command ? hold_command(run, config.request.command) : 0;
+    if (status)
+        return status;
+    if (config.request.target == MTP_TARGET_COMMAND) {
+        config.request.ids = &run->command_pid;
+        config.request.id_count = !selection.runs_command;
+    }
+    if (mtp_session_create(&config, &run->session, &err))
+        return complain_of(&err);
+    const struct mtp_source *source = mtp_session_source(run->session, 0);
+    return source && source->command ? hold_command(run, source->command) : 0;
+}
+
+static void list_absent(const struct mtp_session *session)
+{
+    const struct mtp_absent_source *absent;
+    for (size_t i = 0; session && (absent = mtp_session_absent(session, i)); i++)
+        if (mtp_absence_matters(absent))
+            print_absent(stderr, absent);
+}
+
+static int open_sources(struct run *run)
+{
+    const struct mtp_session_config *config = &run->options->config;
+    int status = open_session(run, config->sources);
+    if (status == 0 && !mtp_session_source(run->session, 0) && run->options->model_as_fallback &&
+        config->request.target == MTP_TARGET_COMMAND && !config->sources && !config->require) {
+        mtp_child_kill(&run->child);
+        run->passed_over = run->session;
+        run->session = NULL;
+        status = open_session(run, "model");
+        if (status == 0 && mtp_session_source(run->session, 0))
+            complain(0, "no hardware counter works here, so using the cache model: expect the command to run "
+                        "30 to 60 times slower");
+    }
+    if (status || mtp_session_source(run->session, 0) || (config->allow_empty && !config->require))
+        return status;
+    complain(0, "no source works, so nothing was run; 'memtraffic doctor' has more");
+    list_absent(run->passed_over);
+    list_absent(run->session);
+    return EXIT_OUR_FAULT;
+}
+
+int run_open(struct run *run)
+{
+    const struct mtp_request *request = &run->options->config.request;
+    run->server.listener = -1;
+    run->exit_status = -1;
+    run->end_ns = run->kill_ns = UINT64_MAX;
+    int status = check_target(request);
+    if (status == 0)
+        status = prepare_once(run->options);
+    if (status)
+        return status;
+    /* With -p or -t, a command only sets the length of the run. */
+    if (request->command && request->id_count == 0)
+        mtp_region_server_open(&run->server, &run->server_failure);
+    status = open_sources(run);
+    run->server.ledger =
+        (struct mtp_ledger){.session = run->session, .on_instance = run->on_instance, .user = run->user};
+    return status;
+}
+
+int run_start(struct run *run)
+{
+    struct mtp_error err;
+    if (mtp_session_begin(run->session, &err))
+        return complain_of(&err);
+    if (run->options->duration_ns)
+        run->end_ns = mtp_session_start_ns(run->session) + run->options->duration_ns;
+    int rc = run->child.pid ? mtp_child_release(&run->child) : 0;
+    if (rc == 0)
+        return 0;
+    mtp_session_end(run->session);
+    return cannot_run(run->options->config.request.command[0], rc);
+}
+
+/* The command gets the signal and some time to end by itself; a second signal is final. */
+static void ask_command_to_end(struct run *run, struct stop_signal stop)
+{
+    if (!run->child.pid)
+        return;
+    if (!stop.from_terminal)
+        kill(run->child.pid, stop.number);
+    run->kill_ns = run->kill_ns == UINT64_MAX ? mtp_now_ns() + GRACE_NS : 0;
+}
+
+static void collect_command(struct run *run, uint64_t now_ns)
+{
+    bool overdue = now_ns >= run->kill_ns;
+    if (!run->child.pid || !(signals_take_child() || overdue))
+        return;
+    int status = mtp_child_wait(&run->child, false);
+    if (status == -EAGAIN && overdue) {
+        complain(0, "the command did not end when asked to, and is killed");
+        mtp_child_kill(&run->child);
+        status = 128 + SIGKILL;
+    }
+    if (status != -EAGAIN)
+        run->exit_status =
+            status >= 0 ? status
+                        : complain(EXIT_OUR_FAULT, "cannot wait for the command: %s", strerror(-status));
+}
+
+static bool targets_have_gone(struct run *run, uint64_t now_ns)
+{
+    const struct mtp_request *request = &run->options->config.request;
+    if (request->id_count == 0 || now_ns < run->next_look_ns)
+        return false;
+    run->next_look_ns = now_ns + LOOK_EVERY_NS;
+    for (size_t i = 0; i < request->id_count; i++)
+        if (is_alive(request->ids[i]))
+            return false;
+    return true;
+}
+
+static bool input_has_ended(const struct pollfd *input)
+{
+    char ignored[256];
+    return input->revents && mtp_read(input->fd, ignored, sizeof ignored) <= 0;
+}
+
+static void wait_once(struct run *run, uint64_t wake_ns)
+{
+    static struct pollfd fds[2 + MTP_MAX_MARKED_PROCESSES];
+    size_t count = mtp_region_server_watch(&run->server, fds);
+    bool watch_input = run->options->stop_on_eof && !run->interrupted;
+    fds[count] = (struct pollfd){.fd = watch_input ? STDIN_FILENO : -1, .events = POLLIN};
+    signals_wait(fds, count + watch_input, MTP_MIN(wake_ns, run->kill_ns));
+    mtp_region_server_serve(&run->server, fds, count);
+    struct stop_signal stop = signals_take_stop();
+    if (!stop.number && input_has_ended(&fds[count]))
+        stop = (struct stop_signal){.number = SIGTERM};
+    if (stop.number) {
+        run->interrupted = true;
+        ask_command_to_end(run, stop);
+    }
+}
+
+bool run_wait(struct run *run, uint64_t deadline_ns)
+{
+    bool has_command = run->command_pid != 0;
+    bool watches_ids = !has_command && run->options->config.request.id_count;
+    for (;;) {
+        wait_once(run,
+                  MTP_MIN(MTP_MIN(deadline_ns, run->end_ns), watches_ids ? run->next_look_ns : UINT64_MAX));
+        uint64_t now_ns = mtp_now_ns();
+        collect_command(run, now_ns);
+        if (has_command ? !run->child.pid : run->interrupted || targets_have_gone(run, now_ns))
+            return false;
+        run->timed_out = now_ns >= run->end_ns;
+        if (run->timed_out || now_ns >= deadline_ns)
+            return !run->timed_out;
+    }
+}
+
+/* After --duration. How it then ends is our doing, and so not its status. */
+static void end_command(struct run *run)
+{
+    if (!run->child.pid)
+        return;
+    ask_command_to_end(run, (struct stop_signal){.number = SIGTERM});
+    while (run->child.pid) {
+        wait_once(run, UINT64_MAX);
+        collect_command(run, mtp_now_ns());
+    }
+    run->exit_status = -1;
+}
+
+void run_stop(struct run *run)
+{
+    /* The model has its counts only once the command has ended. */
+    const struct mtp_source *first = mtp_session_source(run->session, 0);
+    if (first && first->command)
+        end_command(run);
+    mtp_region_server_hang_up(&run->server);
+    mtp_session_end(run->session);
+    mtp_ledger_catch_up(&run->server.ledger, true);
+    end_command(run);
+}
+
+int run_status(struct run *run)
+{
+    struct mtp_error err;
+    if (run->options->config.require && mtp_session_check_required(run->session, true, &err))
+        return complain_of(&err);
+    return MTP_MAX(run->exit_status, 0);
+}
+
+void run_close(struct run *run)
+{
+    mtp_child_kill(&run->child);
+    mtp_region_server_close(&run->server);
+    mtp_session_close(run->session);
+    mtp_session_close(run->passed_over);
+}

@@ -1,0 +1,41 @@
+/* One measured run: its session, its command and its marked programs.
+ *
+ * The steps are open, start, wait until that returns false, stop and close. Those that return int give 0, or
+ * an exit status after a complaint. run_close follows run_open even if that fails. */
+#ifndef MTP_CLI_RUN_H
+#define MTP_CLI_RUN_H
+
+#include "cli/run_options.h"
+#include "core/regions/server.h"
+#include "os/child.h"
+
+struct run {
+    /* Set these, and zero the rest. */
+    const struct run_options *options;
+    char *const *env; /* more NAME=value for the command, or NULL */
+    bool command_output_to_stderr;
+    mtp_instance_fn *on_instance;
+    void *user;
+
+    struct mtp_session *session;
+    struct mtp_session *passed_over; /* the session in which nothing worked, if the model took its place */
+    struct mtp_region_server server;
+    struct mtp_error server_failure;
+    struct mtp_child child;
+    pid_t command_pid; /* after run_open it is held before its exec; 0 with no command */
+    int exit_status;   /* the command's, or -1 */
+    bool interrupted;  /* by a signal or by the end of the input */
+    bool timed_out;
+    uint64_t end_ns, kill_ns, next_look_ns;
+};
+
+int run_open(struct run *run);
+int run_start(struct run *run);
+/* Serves the marked programs until `deadline_ns`. False once the run is over. */
+bool run_wait(struct run *run, uint64_t deadline_ns);
+void run_stop(struct run *run);
+/* The verb's exit status, before budgets. */
+int run_status(struct run *run);
+void run_close(struct run *run);
+
+#endif
