@@ -137,24 +137,29 @@ def _read_recording(header: Json, lines: Iterator[tuple[int, str]], name: str) -
     return loaded
 
 
+def _foreign(name: str, first_line: str) -> MemtrafficError:
+    return MemtrafficError(
+        f"{name} is neither a recording ('memtraffic record -o FILE') nor a result "
+        f"('memtraffic stat --json -o FILE'); it begins with: {first_line[:60]}"
+    )
+
+
 def _read_result(lines: Iterable[str], name: str) -> Result:
     """One object, which a formatter may have spread over lines, after any of `stat --interval`."""
-    foreign = MemtrafficError(
-        f"{name} is neither a recording ('memtraffic record -o FILE') nor a result "
-        "('memtraffic stat --json -o FILE')"
-    )
     lines = itertools.dropwhile(lambda line: (_parse(line) or {}).get("interval") is True, lines)
     first = next(lines, None)
     if first is None:
         raise MemtrafficError(f"{name} has only intervals: 'stat' ended before it wrote its result")
     if not first.startswith("{"):
-        raise foreign
-    text = "\n".join([first, *lines])
-    value = _parse(text)
-    if value is None and f'"{result.FORMAT}"' in text[:100]:
-        raise MemtrafficError(f"{name} is not one whole result: it is cut short, or has more after it")
-    if value is None or value.get("format") != result.FORMAT:
-        raise foreign
+        raise _foreign(name, first)
+    try:
+        value = _decode_object("\n".join([first, *lines]))
+    except (msgspec.DecodeError, RecursionError) as error:
+        if first == "{" or f'"{result.FORMAT}"' in first:
+            raise MemtrafficError(f"{name} is not one whole result: {error}") from error
+        raise _foreign(name, first) from error
+    if value.get("format") != result.FORMAT:
+        raise _foreign(name, first)
     _check_version(value, result.VERSION, name)
     try:
         return Result.from_json(value)

@@ -88,7 +88,7 @@ REFUSED = {
     r"got `str` .*sources\[0\].read_bytes": GOOD.replace(": 7", ': "7"'),
     ">= 0 .*write_bytes": GOOD.replace(": 5", ": -5"),
     "not one whole result": GOOD[:-9],
-    "has more after it": f"{GOOD}\n{GOOD}",
+    "trailing characters": f"{GOOD}\n{GOOD}",
     "out of range|got `float`": bursts().sample(50, (2**64, 400)).text(),
     "has only intervals": json.dumps(result([], interval=True)),
 }

@@ -106,6 +106,12 @@ def test_an_unclear_time_is_refused(text):
         report.parse_time(text)
 
 
+@pytest.mark.parametrize("form", ["text", "json", "csv", "perfetto"])
+def test_every_format_tells_that_a_recording_was_cut_short(tmp_path, capfdbinary, form):
+    report.main([str(bursts().save(tmp_path / "run.jsonl")), "--format", form])
+    assert b"was cut short" in b"".join(capfdbinary.readouterr())
+
+
 def test_a_result_has_no_timeline(tmp_path):
     (tmp_path / "stat.json").write_text(json.dumps(result([CPU | figure(1, 1)])))
     for options in (["--to", "1"], ["--format", "perfetto"]):

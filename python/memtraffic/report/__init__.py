@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memtraffic import attribution, output, progress
 from memtraffic.errors import UsageError
-from memtraffic.labels import SECOND
+from memtraffic.labels import SECOND, printable
 from memtraffic.recording import Recording, Span
 from memtraffic.report.data import result_csv, result_json
 from memtraffic.report.text import result_text
@@ -64,7 +64,14 @@ def wants_attribution(args: argparse.Namespace) -> bool:
     return args.format in ("pprof", "folded") or (args.by is not None and args.format != "html")
 
 
+def warn(text: str) -> None:
+    """For the formats that have no place for a warning."""
+    print(f"memtraffic: warning: {printable(text)}", file=sys.stderr)
+
+
 def render_result(result: Result, form: str) -> str:
+    for warning in result.warnings if form == "csv" else []:
+        warn(warning.text)
     return {"text": result_text, "json": result_json, "csv": result_csv}[form](result)
 
 
@@ -82,6 +89,8 @@ def render_recording(recording: Recording, args: argparse.Namespace, span: Span 
     with_stacks = wants_attribution(args) or (args.format == "html" and bool(recording.other_types))
     if with_stacks and not Path(args.file).is_file():
         raise UsageError(f"{args.file} must be read twice for its stacks, so save it to a file first")
+    if recording.cut_short and (wants_attribution(args) or args.format == "perfetto"):
+        warn("the recording was cut short")
     if wants_attribution(args):
         return attribution.render(recording, args, span)
     if args.format == "perfetto":
