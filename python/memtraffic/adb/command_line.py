@@ -8,7 +8,7 @@ _RESULT_FLAGS = ("-o", "--output", "--dump")
 FLAGS_WITH_VALUES = {
     *_RESULT_FLAGS,
     *("-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu"),
-    *("-e", "--event", "--group", "--repeat", "--expect", "--budget"),
+    *("-e", "--event", "--group", "-r", "--repeat", "--expect", "--budget", "--idle", "--cache"),
 }
 
 
