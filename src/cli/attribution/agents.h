@@ -1,0 +1,25 @@
+/* memtraffic's end of the link to the agents inside measured programs. */
+#ifndef MTP_CLI_ATTRIBUTION_AGENTS_H
+#define MTP_CLI_ATTRIBUTION_AGENTS_H
+
+#include "cli/attribution/agent_records.h"
+#include "os/error.h"
+
+struct agents {
+    char address[AGENT_ADDRESS_SIZE]; /* for agent_connect; empty until agents_listen has succeeded */
+    int listener;
+    struct agent *links;
+    size_t link_count;
+};
+
+/* Where an agent's library is: beside this program, or in ../lib/memtraffic. */
+int agents_find_library(const char *file, char *path, size_t size, struct mtp_error *err);
+
+/* `agents` starts zeroed. */
+int agents_listen(struct agents *agents, struct mtp_error *err);
+/* Takes in new agents, and writes what all have sent. It never waits. */
+void agents_drain(struct agents *agents, struct json *json, bool last);
+/* Tells the agents that are still running to stop. */
+void agents_close(struct agents *agents);
+
+#endif
