@@ -168,7 +168,7 @@ static int run_inner(struct app *app, int argc, char **argv, int output_fd)
     return status;
 }
 
-int app_run(const char *package, int argc, char **argv, int output_fd)
+int app_run(const char *package, int argc, char **argv, struct output *output)
 {
     if (!is_package_name(package))
         return complain(EXIT_USAGE, "--app: '%s' is not a package name, such as com.example.app", package);
@@ -177,7 +177,8 @@ int app_run(const char *package, int argc, char **argv, int output_fd)
     signals_install();
     if (prepare(&app, &err))
         return complain_of(&err);
-    int status = run_inner(&app, argc, argv, output_fd);
+    int status =
+        output_begin(output, &err) ? complain_of(&err) : run_inner(&app, argc, argv, fileno(output->stream));
     if (app.through_run_as && run_as(&app, "rm", app.program, NULL, &err))
         complain(0, "%s is left in the app's folder: %s", app.program, err.reason);
     if (status < 0)

@@ -272,8 +272,5 @@ int run_options_open_output(const struct run_options *options, enum earlier_file
 
 int run_in_app(const struct run_options *options, struct output *output)
 {
-    struct mtp_error err;
-    if (output_begin(output, &err))
-        return complain_of(&err);
-    return app_run(options->app, options->app_argc, options->app_argv, fileno(output->stream));
+    return app_run(options->app, options->app_argc, options->app_argv, output);
 }

@@ -77,6 +77,11 @@ def test_an_app_that_is_not_running_is_named(guest, installed_app):
     assert f"{APP} is not running" in refusal(guest, APP)
 
 
+def test_a_refusal_leaves_an_earlier_result_alone(guest):
+    script = "echo earlier >/tmp/$$; memtraffic stat --app com.example.absent -o /tmp/$$; cat /tmp/$$"
+    assert guest.run(script, root=False).stdout == "earlier\n"
+
+
 def test_an_app_that_is_not_debuggable_gets_both_remedies(guest, installed_app):
     guest.run(f"rm {HOME}/debuggable")
     message = refusal(guest, APP)
