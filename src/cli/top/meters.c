@@ -1,0 +1,126 @@
+#include "cli/top/meters.h"
+
+#include "os/clock.h"
+#include "os/text.h"
+
+#include <string.h>
+
+static const struct amounts unknown = {.doubts = {MTP_DOUBT_UNKNOWN, MTP_DOUBT_UNKNOWN, MTP_DOUBT_UNKNOWN}};
+
+static struct meter *add_meter(struct meters *meters, size_t row, const char *cluster)
+{
+    for (size_t i = 0; i < meters->count; i++)
+        if (meters->items[i].row == row && !strcmp(meters->items[i].cluster, cluster))
+            return NULL;
+    if (meters->count == MAX_METERS)
+        return NULL;
+    struct meter *meter = &meters->items[meters->count++];
+    *meter = (struct meter){.row = row, .per_second = unknown, .moved = unknown, .peak = unknown};
+    mtp_copy(meter->cluster, sizeof meter->cluster, cluster);
+    return meter;
+}
+
+static void label_cluster(struct meter *meter, struct mtp_session *session)
+{
+    struct mtp_cpuset cpus = {0};
+    struct mtp_part part;
+    for (size_t i = 0; mtp_session_part(session, meter->row, i, MTP_WHOLE, &part); i++)
+        if (!strcmp(part.label, meter->cluster))
+            mtp_cpuset_add(&cpus, part.cpu);
+    snprintf(meter->label, sizeof meter->label, " %.24s %s", mtp_cpuset_list(&cpus).text, meter->cluster);
+}
+
+/* A lone cluster would only repeat its row. */
+static void add_clusters(struct meters *meters, struct mtp_session *session, size_t row)
+{
+    size_t before = meters->count;
+    struct mtp_part part;
+    for (size_t i = 0; mtp_session_part(session, row, i, MTP_WHOLE, &part); i++) {
+        struct meter *meter = add_meter(meters, row, part.label);
+        if (meter)
+            label_cluster(meter, session);
+    }
+    if (meters->count == before + 1)
+        meters->count = before;
+}
+
+void meters_init(struct meters *meters, struct mtp_session *session)
+{
+    meters->count = 0;
+    for (size_t row = 0; row < mtp_session_source_count(session); row++) {
+        struct mtp_figure figure;
+        mtp_session_figure(session, row, MTP_WHOLE, &figure);
+        struct meter *meter = add_meter(meters, row, "");
+        if (meter)
+            snprintf(meter->label, sizeof meter->label, "%s %s", figure.name, figure.point);
+        /* To save lines, only a source's first row is split. */
+        if (row == 0 || mtp_session_row_source(session, row) != mtp_session_row_source(session, row - 1))
+            add_clusters(meters, session, row);
+    }
+    meters_update_totals(meters, session);
+}
+
+/* A CPU with no figure makes its cluster's a lower bound. */
+static struct amounts cluster_amounts(const struct meter *meter, struct mtp_session *session,
+                                      enum mtp_span span)
+{
+    struct amounts sum = {0};
+    bool any_known[MTP_DIRECTIONS] = {0};
+    struct mtp_part part;
+    for (size_t i = 0; mtp_session_part(session, meter->row, i, span, &part); i++) {
+        for (int direction = 0; direction < MTP_DIRECTIONS && !strcmp(part.label, meter->cluster);
+             direction++) {
+            bool known = mtp_is_known(part.doubts[direction]);
+            any_known[direction] |= known;
+            sum.bytes[direction] += known ? part.bytes[direction] : 0;
+            sum.doubts[direction] |= known ? part.doubts[direction] : MTP_DOUBT_LOW;
+        }
+    }
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        if (!any_known[direction])
+            sum.doubts[direction] = MTP_DOUBT_UNKNOWN;
+    return sum;
+}
+
+static struct amounts amounts_of(const struct meter *meter, struct mtp_session *session, enum mtp_span span)
+{
+    if (meter->cluster[0])
+        return cluster_amounts(meter, session, span);
+    struct mtp_figure figure;
+    struct amounts amounts;
+    mtp_session_figure(session, meter->row, span, &figure);
+    memcpy(amounts.bytes, figure.bytes, sizeof amounts.bytes);
+    memcpy(amounts.doubts, figure.doubts, sizeof amounts.doubts);
+    return amounts;
+}
+
+void meters_update_totals(struct meters *meters, struct mtp_session *session)
+{
+    for (size_t i = 0; i < meters->count; i++)
+        meters->items[i].moved = amounts_of(&meters->items[i], session, MTP_WHOLE);
+}
+
+static void remember_rate(struct meter *meter)
+{
+    uint64_t rate = meter->per_second.bytes[MTP_TOTAL];
+    bool known = mtp_is_known(meter->per_second.doubts[MTP_TOTAL]);
+    memmove(meter->history + 1, meter->history, sizeof meter->history - sizeof meter->history[0]);
+    meter->history[0].rate = rate;
+    meter->history[0].known = known;
+    meter->history_count = MTP_MIN(meter->history_count + 1, METER_HISTORY);
+    if (known && (rate > meter->peak.bytes[MTP_TOTAL] || !mtp_is_known(meter->peak.doubts[MTP_TOTAL])))
+        meter->peak = meter->per_second;
+}
+
+void meters_add_interval(struct meters *meters, struct mtp_session *session)
+{
+    uint64_t duration_ns = mtp_session_duration_ns(session, MTP_LAP);
+    for (struct meter *meter = meters->items; meter < meters->items + meters->count; meter++) {
+        meter->per_second = amounts_of(meter, session, MTP_LAP);
+        for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+            meter->per_second.bytes[direction] =
+                mtp_scale(meter->per_second.bytes[direction], MTP_SECOND, duration_ns);
+        remember_rate(meter);
+    }
+    meters_update_totals(meters, session);
+}
