@@ -24,6 +24,7 @@ from memtraffic.result import DIRECTIONS, Json, Note, Qualities, Result, figure_
 from memtraffic.series import Series
 
 Span = tuple[int, int]
+_RESOLUTIONS_IN_A_REGION = 10  # as in src/core/regions/tally.c
 
 
 class Triples:
@@ -81,9 +82,12 @@ class Source(SourceLine):
         self.totals = Triples()
         self.totals.extend([(0, 0, 0)])
 
-    @property
-    def region_quality(self) -> Qualities:
-        return self.quality.doubted("estimated") if self.resolution_ns or self.late else self.quality
+    def resolves(self, length_ns: int) -> bool:
+        return length_ns >= _RESOLUTIONS_IN_A_REGION * self.resolution_ns
+
+    def region_quality(self, length_ns: int) -> Qualities:
+        exact = self.resolves(length_ns) and not self.late
+        return self.quality if exact else self.quality.doubted("estimated")
 
     @property
     def has_rates(self) -> bool:
@@ -266,7 +270,7 @@ class Recording:
         ]
 
     def _row(self, source: Source, start: int, end: int, moved: Triple, of_region: bool = False) -> Json:
-        quality = source.region_quality if of_region else source.quality
+        quality = source.region_quality(end - start) if of_region else source.quality
         figure = figure_json(moved, quality)
         qualities = {f"{direction}_quality": word for direction, word in figure.pop("quality").items()}
         return {"start_ns": start - self.start_ns, "duration_ns": end - start, **figure, **qualities}

@@ -43,9 +43,7 @@ class Qualities:
         """These qualities once the figures have one more flaw."""
 
         def worsen(quality: Quality) -> Quality:
-            if quality in ("unavailable", "modelled"):
-                return quality
-            return doubt if quality in ("measured", doubt) else "estimated"
+            return quality if quality in ("unavailable", "modelled", "estimated") else doubt
 
         return Qualities(worsen(self.read), worsen(self.write), worsen(self.total))
 

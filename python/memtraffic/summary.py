@@ -82,18 +82,33 @@ def _percentile(ordered: Sequence[int], percent: int) -> int | None:
     return ordered[(len(ordered) * percent + 99) // 100 - 1] if ordered else None
 
 
-def _region_figure(source: Source, track: RegionTrack, chosen: Sequence[int], overlap: bool) -> Json:
+def _region_figure(
+    source: Source, track: RegionTrack, chosen: Sequence[int], overlap: bool, median_ns: int
+) -> Json:
     moved: list[int | None] = []
+    read_count = 0
     for direction in range(3):
         origins = _pick(track.origins[source.id].column(direction), chosen)
         amounts = _pick(track.column(source, direction), chosen)
         moved.append(_counted_once(origins, amounts, overlap))
+        read_count = max(read_count, len(amounts) - amounts.count(None))
     totals = sorted(total for total in amounts if total is not None)
 
-    quality, notes = source.region_quality, []
-    if totals and len(totals) < len(chosen):
+    quality, notes = source.region_quality(median_ns), []
+    if source.late:
+        notes.append(_note("interpolated", "interpolated between the source's samples"))
+    if not source.resolves(median_ns):
+        lengths = time_label(median_ns), time_label(source.resolution_ns)
+        text = "the median instance takes {}, and this source resolves only {}".format(*lengths)
+        notes.append(_note("region_too_short", text))
+    if 0 < read_count < len(chosen):
         quality = quality.doubted("lower_bound")
-        notes.append(_note("read_failed", f"{len(chosen) - len(totals)} instances could not be read"))
+        notes.append(
+            _note(
+                "read_failed",
+                f"the source had no reading for {len(chosen) - read_count} of {len(chosen)} instances",
+            )
+        )
     figure = figure_json(moved, quality)
     spread = {
         f"{name}_bytes": _percentile(totals, p) for name, p in (("median", 50), ("p95", 95), ("max", 100))
@@ -106,15 +121,18 @@ def _region_json(recording: Recording, name: str, span: Span | None) -> Json:
     chosen = track.within(span)
     starts, ends = _pick(track.starts, chosen), _pick(track.ends, chosen)
     duration_ns = _covered(starts, ends)
+    median_ns = _percentile(sorted(map(operator.sub, ends, starts)), 50)
     overlap = duration_ns < sum(ends) - sum(starts)
     return {
         "name": name,
         "count": len(chosen),
         "unfinished": sum(one.name == name for one in recording.unfinished_within(span)),
         "duration_ns": duration_ns,
-        "median_ns": _percentile(sorted(map(operator.sub, ends, starts)), 50),
+        "median_ns": median_ns,
         "read_cost_ns": None,
-        "sources": [_region_figure(source, track, chosen, overlap) for source in recording.sources],
+        "sources": [
+            _region_figure(source, track, chosen, overlap, median_ns or 0) for source in recording.sources
+        ],
     }
 
 

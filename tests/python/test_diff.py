@@ -14,6 +14,10 @@ def single(read, quality=MEASURED, **fields):
     return result([CPU | figure(read, 0, quality)], **fields)
 
 
+def reads_only(read):
+    return result([CPU | figure(read, None)])
+
+
 def repeated(*reads):
     median = sorted(reads)[len(reads) // 2]
     spread = {"median": median, "min": min(reads), "max": max(reads), "values": reads}
@@ -88,6 +92,10 @@ UPPER = dict.fromkeys(MEASURED, "upper_bound")
         (single(1000), single(1050), "5%", 0, "Passed"),
         (single(1000), single(1051), " 5 % ", 123, "cpu.total rose 5.1%, and 5% is allowed"),
         (single(1000), single(10), "0%", 0, "Passed"),
+        (reads_only(1000), reads_only(1000), "5%", 0, "Passed"),
+        (reads_only(1000), reads_only(1100), "5%", 123, "cpu.read rose 10%"),
+        (reads_only(1000), reads_only(1000), "cpu.write=5%", 123, "neither run has such a figure"),
+        (reads_only(None), reads_only(None), "5%", 123, "the figure is unavailable"),
         (single(0), single(10), "5%", 123, "rose from nothing"),
         (single(1000), single(2000), "cpu.write=5%", 0, "Passed"),
         (repeated(900, 1000, 1100), repeated(1000, 1100, 1200), "5%", 0, "within the noise"),

@@ -21,7 +21,7 @@ def check_regions(result):
 
 @pytest.mark.slow
 def test_a_block_counts_only_what_happens_in_it():
-    printed = json.loads(device("pixel6").run_program(*PROGRAM, "itself").stdout)
+    printed = json.loads(device("pixel6", clean_evictions=False).run_program(*PROGRAM, "itself").stdout)
     result = memtraffic.Result.from_json(printed["result"])
     cpu = result.source("cpu")
     assert (printed["so_far"], cpu.read_bytes, cpu.write_bytes) == (2 * MB, 12 * MB, 8 * MB)
@@ -33,7 +33,11 @@ def test_a_block_counts_only_what_happens_in_it():
 
 @pytest.mark.slow
 def test_regions_report_to_stat():
-    check_regions(memtraffic.Result.from_json(device("pixel6").run("stat", "--json", "--", *PROGRAM).json))
+    check_regions(
+        memtraffic.Result.from_json(
+            device("pixel6", clean_evictions=False).run("stat", "--json", "--", *PROGRAM).json
+        )
+    )
 
 
 def test_markers_do_nothing_when_nobody_measures():

@@ -91,13 +91,25 @@ def test_overlapping_instances_count_shared_bytes_and_time_once(summarize):
 
 
 def test_an_unread_instance_is_not_taken_for_zero(summarize):
+    reads_only = (
+        Lines().sample(9, (5, None)).region("a", 1, 2, (0, None), (5, None)).region("a", 3, 4, None, None)
+    )
+    assert summarize(reads_only).region("a").source("cpu").quality.read == "lower_bound"
     cpu = summarize(bursts().region("token", 39, 40, None, None)).region("token").source("cpu")
     assert (cpu.total_bytes, cpu.quality.total, cpu.median_bytes) == (4400, "lower_bound", 1100)
 
 
-def test_a_slow_source_estimates_regions(summarize):
-    lines = Lines(CPU | {"resolution_ns": 10 * MS}).sample(10, (5, 5)).region("token", 1, 2, (0, 0), (1, 1))
-    assert summarize(lines).region("token").source("cpu").quality.total == "estimated"
+@pytest.mark.parametrize(
+    ("timing", "quality"),
+    [
+        ({"resolution_ns": MS}, "measured"),
+        ({"resolution_ns": 2 * MS}, "estimated"),
+        ({"late": True}, "estimated"),
+    ],
+)
+def test_a_slow_source_estimates_regions(summarize, timing, quality):
+    lines = Lines(CPU | timing).sample(20, (5, 5)).region("token", 1, 11, (0, 0), (1, 1))
+    assert summarize(lines).region("token").source("cpu").quality.total == quality
 
 
 def test_scaled_instances_in_a_row_all_count(summarize):

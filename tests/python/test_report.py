@@ -43,7 +43,9 @@ def csv_without_times(text):
 )
 def test_text_and_csv_are_those_of_stat(tmp_path, options):
     for name, form in (("json", ["--json"]), ("csv", ["--csv"]), ("text", [])):
-        device("pixel6").run("stat", *options, *form, "-o", tmp_path / name, "--", *PROGRAM)
+        device("pixel6", clean_evictions=False).run(
+            "stat", *options, *form, "-o", tmp_path / name, "--", *PROGRAM
+        )
     saved = {name: (tmp_path / name).read_text() for name in ("json", "csv", "text")}
     shown = {name: run("report", tmp_path / "json", "--format", name).stdout for name in saved}
     assert "10.0 MB" in shown["text"]
@@ -55,11 +57,13 @@ def test_text_and_csv_are_those_of_stat(tmp_path, options):
 @pytest.mark.slow
 def test_a_recording_gives_the_same_bytes_without_its_end_line(tmp_path):
     path = tmp_path / "run.jsonl"
-    played = device("pixel6").run("record", "-o", path, "--", *PROGRAM).played
+    played = device("pixel6", clean_evictions=False).run("record", "-o", path, "--", *PROGRAM).played
     whole = memtraffic.load(path)
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
     saved, worked_out = whole.result(), memtraffic.load(path).result()
 
+    for source in worked_out.sources + saved.sources:
+        source.notes = [note.code for note in source.notes]  # their texts go on counting incidents
     assert worked_out.sources == saved.sources
     assert sum(one.read_bytes for one in whole.source("cpu").intervals()) == played.read
     assert [region.name for region in worked_out.regions] == [region.name for region in saved.regions]

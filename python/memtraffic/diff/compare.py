@@ -36,6 +36,10 @@ class Change:
         return f"{'' if self.region is None else self.region + ':'}{self.source}.{self.direction}"
 
     @property
+    def is_blank(self) -> bool:
+        return all(side is None or side.bytes is None for side in (self.before, self.after))
+
+    @property
     def obstacle(self) -> str | None:
         """Why there is no difference to give."""
         if self.before is None or self.after is None:
@@ -115,7 +119,13 @@ def changes_between(before: Result, after: Result) -> list[Change]:
     old, new = _sides(before), _sides(after)
     regions = {name: i for i, name in enumerate(dict.fromkeys([None, *(key[0] for key in old | new)]))}
     keys = sorted(old | new, key=lambda key: regions[key[0]])
-    return [Change(*key, old.get(key), new.get(key)) for key in keys]
+    changes = [Change(*key, old.get(key), new.get(key)) for key in keys]
+    # Some sources never have writes, or no split. That is no gap, as long as they have something.
+    working = {change.source for change in changes if change.region is None and not change.is_blank}
+    lacking = {
+        (c.source, c.direction) for c in changes if c.region is None and c.is_blank and c.source in working
+    }
+    return [change for change in changes if (change.source, change.direction) not in lacking]
 
 
 def _source_warnings(before: SourceFigure, after: SourceFigure) -> Iterator[str]:

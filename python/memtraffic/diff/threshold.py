@@ -38,12 +38,17 @@ class Threshold:
             spec, float(number[1]), region.strip() if colon else None, source, direction or "total"
         )
 
-    def covers(self, change: Change, known_regions: set[str | None]) -> bool:
-        if change.direction != self.direction:
-            return False
-        if self.source is None:
-            return change.region in known_regions  # a new marker has nothing to be held to
-        return (change.region, change.source) == (self.region, self.source)
+    def covered(self, changes: list[Change], before: Result) -> list[Change]:
+        if self.source is not None:
+            named = (self.region, self.source, self.direction)
+            return [change for change in changes if (change.region, change.source, change.direction) == named]
+        regions = {None, *(region.name for region in before.regions)}  # a new one has nothing to be held to
+        with_total = {change.source for change in changes if change.direction == "total"}
+        return [
+            change
+            for change in changes
+            if change.region in regions and (change.direction == "total" or change.source not in with_total)
+        ]
 
 
 @dataclass
@@ -86,8 +91,7 @@ def _judge(threshold: Threshold, change: Change, before: Result, after: Result) 
 
 
 def check(threshold: Threshold, changes: list[Change], before: Result, after: Result) -> Iterator[Check]:
-    known_regions = {None, *(region.name for region in before.regions)}
-    covered = [change for change in changes if threshold.covers(change, known_regions)]
+    covered = threshold.covered(changes, before)
     if not covered:
         yield Check(threshold.spec, None, False, "cannot pass: neither run has such a figure")
     for change in covered:
