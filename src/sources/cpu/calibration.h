@@ -8,7 +8,7 @@ struct mtp_core_calibration {
     double width; /* 0: this core was not calibrated */
     enum mtp_core_events events;
     enum mtp_refill_trust refill_trust;
-    bool exact_writes; /* clean evictions were shown not to count as writes */
+    enum mtp_write_trust write_trust;
 };
 
 struct mtp_calibration {

@@ -19,7 +19,11 @@ static const char *const refill_words[] = {
     [MTP_REFILL_UNCHECKED] = "unchecked", [MTP_REFILL_EXACT] = "exact", [MTP_REFILL_LOW] = "low",
     [MTP_REFILL_HIGH] = "high",           [MTP_REFILL_DEAD] = "dead",
 };
-static const char *const write_words[] = {"upper_bound", "exact"};
+static const char *const write_words[] = {
+    [MTP_WRITES_HIGH] = "high",
+    [MTP_WRITES_EXACT] = "exact",
+    [MTP_WRITES_LOW] = "low",
+};
 
 struct mtp_width_label mtp_width_label(double width)
 {
@@ -47,7 +51,7 @@ void mtp_calibration_format(char *text, size_t size, const struct mtp_topology *
                 text, size,
                 "\n# %s, CPUs %s\ncore = %s\nevents = %s\nbytes_per_count = %s\nwrites = %s\nrefill = %s\n",
                 cluster->name, mtp_cpuset_list(&cluster->cpus).text, cluster->id, event_words[core->events],
-                mtp_width_label(core->width).text, write_words[core->exact_writes],
+                mtp_width_label(core->width).text, write_words[core->write_trust],
                 refill_words[core->refill_trust]);
     }
     mtp_append(text, size, "\nend = yes\n");
@@ -134,7 +138,7 @@ static const char *describe_core(struct mtp_core_calibration *core, enum key key
     else if (key == KEY_REFILL && (word = find_word(refill_words, MTP_COUNT(refill_words), value)) >= 0)
         core->refill_trust = (enum mtp_refill_trust)word;
     else if (key == KEY_WRITES && (word = find_word(write_words, MTP_COUNT(write_words), value)) >= 0)
-        core->exact_writes = word;
+        core->write_trust = (enum mtp_write_trust)word;
     else
         return "has an unknown value";
     return NULL;

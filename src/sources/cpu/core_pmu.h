@@ -2,19 +2,13 @@
 #ifndef MTP_SOURCES_CPU_CORE_PMU_H
 #define MTP_SOURCES_CPU_CORE_PMU_H
 
+#include "os/pmu.h"
 #include "sources/cpu/topology.h"
 
-#define MTP_CORE_PMU_SYSFS "/sys/bus/event_source/devices"
-
-struct mtp_core_pmu {
-    char name[64];
-    struct mtp_cpuset cpus; /* empty: all */
-};
-
-bool mtp_core_pmu_of(int cpu, struct mtp_core_pmu *pmu);
+bool mtp_core_pmu_of(int cpu, struct mtp_pmu *pmu);
 /* True only if sysfs can be listed, and has nothing that could be a core's PMU. */
 bool mtp_no_core_pmu(void);
 /* caps/bus_width, or 0. It is read on one CPU, so it is of no use where a PMU covers unlike cores. */
-unsigned mtp_declared_bus_width(const struct mtp_cluster *cluster);
+unsigned mtp_declared_bus_width(const struct mtp_topology *topology, const struct mtp_cluster *cluster);
 
 #endif

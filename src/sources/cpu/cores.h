@@ -35,6 +35,13 @@ enum mtp_refill_trust {
     MTP_REFILL_DEAD,
 };
 
+/* How a core's count of writes compares with the bytes that were written. */
+enum mtp_write_trust {
+    MTP_WRITES_HIGH, /* clean evictions may be counted too */
+    MTP_WRITES_EXACT,
+    MTP_WRITES_LOW, /* stores that bypass the cache may be missed */
+};
+
 struct mtp_x86_event {
     const char *name;
     uint64_t config, config1;

@@ -1,9 +1,8 @@
-#include "sources/cpu/cpu.h"
-
 #include "os/clock.h"
-#include "os/file.h"
-#include "sources/cpu/access.h"
-#include "sources/cpu/traffic.h"
+#include "sources/cpu/events.h"
+#include "sources/cpu/parts.h"
+#include "sources/cpu/raw.h"
+#include "sources/cpu/survey.h"
 
 #include <stdlib.h>
 
@@ -14,64 +13,60 @@ struct cpu {
     struct mtp_topology topology;
     struct mtp_tally tally;
     struct mtp_traffic traffic;
+    struct mtp_parts parts;
+    struct mtp_raw raw;
 };
 
-static int check_access(const struct mtp_topology *topology, const struct mtp_cpuset *cpus,
-                        enum mtp_target_kind target, bool *user_only, struct mtp_error *err)
+static int choose_recipes(struct cpu *cpu, const struct mtp_request *request, struct mtp_error *err)
 {
-    const struct mtp_cluster *cluster = &topology->clusters[0];
-    struct mtp_ingredient ingredients[2];
-    mtp_main_ingredients(cluster->core, cluster->core->events, false, ingredients);
-    int fd = mtp_try_event(&ingredients[0].event, cpus, target);
-    if (fd < 0)
-        return mtp_explain_refusal(err, fd, target == MTP_TARGET_SYSTEM ? target : MTP_TARGET_SELF, true);
-    mtp_close(&fd);
-    *user_only = ingredients[0].event.exclude_kernel;
-    if (cluster->core->events != MTP_EVENTS_NONE)
-        return 0;
-    mtp_fail(err, MTP_E_UNAVAILABLE, "no event for memory traffic is known on this CPU (%s)", cluster->id);
-    return mtp_suggest(err, "count raw events with -e, or use --source model");
-}
-
-int mtp_cpu_survey(const struct mtp_topology *topology, const struct mtp_cpuset *cpus,
-                   enum mtp_target_kind target, size_t reserved, unsigned flags, struct mtp_recipes *recipes,
-                   struct mtp_error *err)
-{
-    *recipes = (struct mtp_recipes){0};
-    MTP_EACH_CPU (cpu, cpus)
-        recipes->of[mtp_cluster_of(topology, cpu) - topology->clusters].wanted = true;
-    int rc = check_access(topology, cpus, target, &recipes->user_only, err);
-    mtp_choose_recipes(topology, recipes, reserved, rc ? MTP_RECIPE_FROM_TABLE : flags);
-    return rc;
+    unsigned flags = request->target == MTP_TARGET_SYSTEM ? MTP_RECIPE_CHECK_MOTION : 0;
+    if (request->per_thread && !request->no_inherit)
+        flags |= MTP_RECIPE_SECOND_SET;
+    return mtp_cpu_survey(&cpu->topology, &request->cpus, request->target, cpu->raw.hardware_count, flags,
+                          &cpu->traffic.recipes, err);
 }
 
 static int open_tally(struct cpu *cpu, const struct mtp_request *request, bool frugal, struct mtp_error *err)
 {
     int rc = request->traffic ? mtp_traffic_plan(&cpu->traffic, &cpu->tally, request, frugal, err) : 0;
+    if (rc == 0)
+        rc = mtp_raw_add_lanes(&cpu->raw, &cpu->tally, err);
     return rc ? rc : mtp_tally_open(&cpu->tally, request, err);
+}
+
+static int prepare(struct cpu *cpu, struct mtp_request *request, struct mtp_error *err)
+{
+    if (request->per_thread && request->target == MTP_TARGET_SYSTEM)
+        return mtp_fail(err, MTP_E_INVALID, "whole CPUs cannot be split by thread; use -p or a command");
+    if (!request->traffic && request->event_count == 0)
+        return mtp_fail(err, MTP_E_INVALID, "there is nothing to count");
+    int rc = mtp_topology_read(&cpu->topology, err);
+    if (rc == 0)
+        rc = mtp_raw_plan(&cpu->raw, &cpu->topology, request, err);
+    if (rc == 0)
+        rc = mtp_topology_select(&cpu->topology, &request->cpus, err);
+    return rc || !request->traffic ? rc : choose_recipes(cpu, request, err);
 }
 
 static int cpu_open(struct mtp_source *source, const struct mtp_request *asked, struct mtp_error *err)
 {
     struct mtp_request request = *asked;
     struct cpu *cpu = source->state = calloc(1, sizeof *cpu);
-    bool cpu_wide = request.target == MTP_TARGET_SYSTEM;
     if (!cpu)
         return mtp_fail_memory(err);
     cpu->tally.topology = cpu->traffic.topology = &cpu->topology;
-    int rc = mtp_topology_read(&cpu->topology, err);
-    if (rc == 0)
-        rc = mtp_topology_select(&cpu->topology, &request.cpus, err);
-    if (rc == 0 && request.traffic)
-        rc = mtp_cpu_survey(&cpu->topology, &request.cpus, request.target, request.event_count,
-                            cpu_wide ? MTP_RECIPE_CHECK_MOTION : 0, &cpu->traffic.recipes, err);
+    int rc = prepare(cpu, &request, err);
     if (rc == 0 && (rc = open_tally(cpu, &request, false, err)) == MTP_E_LIMIT) {
         mtp_tally_close(&cpu->tally);
         rc = open_tally(cpu, &request, true, err);
     }
+    if (rc == 0)
+        rc = mtp_raw_open(&cpu->raw, &cpu->tally, &request, source, err);
     if (rc == 0 && request.traffic)
         rc = mtp_traffic_open(&cpu->traffic, &cpu->tally, source, err);
-    if (cpu_wide)
+    if (rc == 0 && request.traffic)
+        mtp_parts_open(&cpu->parts, &cpu->traffic, &cpu->tally, &request, source);
+    if (request.target == MTP_TARGET_SYSTEM)
         source->poll_ns = HOTPLUG_POLL_NS;
     return rc;
 }
@@ -79,10 +74,13 @@ static int cpu_open(struct mtp_source *source, const struct mtp_request *asked, 
 static int cpu_read(struct mtp_source *source, struct mtp_error *err)
 {
     struct cpu *cpu = source->state;
+    mtp_parts_read(&cpu->parts);
     int rc = mtp_tally_read(&cpu->tally, err);
-    if (source->row_count)
-        mtp_traffic_update(&cpu->traffic, &cpu->tally, source);
-    return rc;
+    mtp_raw_update(&cpu->raw, &cpu->tally, source);
+    if (source->row_count == 0)
+        return rc;
+    mtp_traffic_update(&cpu->traffic, &cpu->tally, source);
+    return mtp_parts_update(&cpu->parts, source) ? rc : mtp_fail_memory(err);
 }
 
 static void cpu_close(struct mtp_source *source)
@@ -90,9 +88,17 @@ static void cpu_close(struct mtp_source *source)
     struct cpu *cpu = source->state;
     if (!cpu)
         return;
-    mtp_traffic_close(&cpu->traffic);
+    mtp_parts_close(&cpu->parts);
     mtp_tally_close(&cpu->tally);
+    mtp_traffic_close(&cpu->traffic);
+    mtp_raw_close(&cpu->raw);
     free(cpu);
+}
+
+static bool cpu_knows_event(const char *name)
+{
+    (void)name;
+    return true;
 }
 
 const struct mtp_source_ops mtp_cpu_ops = {
@@ -102,4 +108,6 @@ const struct mtp_source_ops mtp_cpu_ops = {
     .open = cpu_open,
     .read = cpu_read,
     .close = cpu_close,
+    .knows_event = cpu_knows_event,
+    .list = mtp_list_cpu_events,
 };

@@ -12,15 +12,13 @@ enum {
 /* On a hybrid Intel processor the generic types reach only the big cores. */
 static int open_on_named_pmu(struct perf_event_attr *attr, pid_t pid, int cpu, int leader)
 {
-    struct mtp_core_pmu pmu;
-    uint64_t type;
-    if (!mtp_core_pmu_of(cpu, &pmu) || mtp_read_u64(&type, MTP_CORE_PMU_SYSFS "/%s/type", pmu.name) ||
-        type == PERF_TYPE_RAW)
+    struct mtp_pmu pmu;
+    if (!mtp_core_pmu_of(cpu, &pmu) || pmu.type == PERF_TYPE_RAW)
         return -ENOENT;
     if (attr->type == PERF_TYPE_RAW)
-        attr->type = (uint32_t)type;
+        attr->type = pmu.type;
     else
-        attr->config |= type << PMU_TYPE_SHIFT;
+        attr->config |= (uint64_t)pmu.type << PMU_TYPE_SHIFT;
     return mtp_perf_open(attr, pid, cpu, leader);
 }
 
@@ -68,7 +66,7 @@ int mtp_group_open(struct mtp_group *group, const struct mtp_cpu_event *events, 
         struct perf_event_attr attr = {
             .read_format = MTP_PERF_TIMES | (leads && !inherit ? PERF_FORMAT_GROUP : 0),
             .inherit = inherit,
-            .inherit_stat = inherit && (flags & MTP_GROUP_REPORT_EXITS),
+
             .enable_on_exec = leads && (flags & MTP_GROUP_ON_EXEC),
         };
         int fd = mtp_cpu_event_open(&events[group->count], attr, pid, cpu, leads ? -1 : group->fds[0]);

@@ -16,9 +16,8 @@ struct mtp_cpu_event {
 
 enum mtp_group_flags {
     MTP_GROUP_INHERIT = 1,
-    MTP_GROUP_ON_EXEC = 2,      /* starts by itself at the task's exec */
-    MTP_GROUP_READ_SINGLY = 4,  /* saves a descriptor */
-    MTP_GROUP_REPORT_EXITS = 8, /* each thread's counts go to the event's ring when it ends */
+    MTP_GROUP_ON_EXEC = 2,     /* starts by itself at the task's exec */
+    MTP_GROUP_READ_SINGLY = 4, /* saves a descriptor */
 };
 
 struct mtp_group {

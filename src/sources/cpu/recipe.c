@@ -206,10 +206,10 @@ static void try_cluster(size_t index, int cpu, void *user)
         apply_probe(cluster, user_only, cpu, recipe);
     size_t count = mtp_main_ingredients(cluster->core, recipe->events, user_only, ingredients);
     const struct mtp_cpu_event *event = &ingredients[0].event;
-    recipe->refill_fits =
-        choice->refill_possible && mtp_counters_are_free(event, count + 1 + choice->reserved, cpu);
+    size_t more = choice->flags & MTP_RECIPE_SECOND_SET ? count : choice->refill_possible;
+    recipe->has_room = more && mtp_counters_are_free(event, count + more + choice->reserved, cpu);
     /* With one counter a pair would never run. */
-    if (!recipe->refill_fits && recipe->events == MTP_EVENTS_SPLIT && !mtp_counters_are_free(event, 2, cpu) &&
+    if (!recipe->has_room && recipe->events == MTP_EVENTS_SPLIT && !mtp_counters_are_free(event, 2, cpu) &&
         mtp_counters_are_free(event, 1, cpu)) {
         recipe->events = MTP_EVENTS_COMBINED;
         count = mtp_main_ingredients(cluster->core, recipe->events, user_only, ingredients);
@@ -218,13 +218,14 @@ static void try_cluster(size_t index, int cpu, void *user)
         check_motion(ingredients, count, cpu, recipe);
 }
 
-static void look_up(const struct mtp_cluster *cluster, const struct mtp_core_calibration *calibrated,
-                    struct mtp_recipe *recipe)
+static void look_up(const struct mtp_topology *topology, const struct mtp_cluster *cluster,
+                    const struct mtp_core_calibration *calibrated, struct mtp_recipe *recipe)
 {
     const struct mtp_core *core = cluster->core;
     unsigned declared;
     recipe->events = core->events;
     recipe->refill_trust = core->refill_trust;
+    recipe->write_trust = core->events == MTP_EVENTS_L2 ? MTP_WRITES_LOW : MTP_WRITES_HIGH;
     recipe->width = core->width;
     recipe->width_source = core->width_origin ? MTP_WIDTH_TABLE
                            : core->width      ? MTP_WIDTH_GUESSED
@@ -233,10 +234,11 @@ static void look_up(const struct mtp_cluster *cluster, const struct mtp_core_cal
         recipe->events = calibrated->events;
         recipe->width = calibrated->width;
         recipe->width_source = MTP_WIDTH_CALIBRATED;
-        recipe->exact_writes = calibrated->exact_writes;
+        recipe->write_trust = calibrated->write_trust;
         if (calibrated->refill_trust != MTP_REFILL_UNCHECKED)
             recipe->refill_trust = calibrated->refill_trust;
-    } else if (core->events <= MTP_EVENTS_COMBINED && (declared = mtp_declared_bus_width(cluster)) != 0) {
+    } else if (core->events <= MTP_EVENTS_COMBINED &&
+               (declared = mtp_declared_bus_width(topology, cluster)) != 0) {
         recipe->width = declared;
         recipe->width_source = MTP_WIDTH_DECLARED;
     }
@@ -246,23 +248,27 @@ void mtp_choose_recipes(const struct mtp_topology *topology, struct mtp_recipes 
                         unsigned flags)
 {
     struct choice choice = {topology, recipes, reserved, flags, .refill_possible = true};
-    struct mtp_calibration calibration = {0};
+    struct mtp_calibration calibration;
     unsigned to_try = 0;
-    if (!(flags & MTP_RECIPE_FROM_TABLE))
-        mtp_calibration_load(topology, &calibration, &recipes->calibration_fault);
+    mtp_calibration_load(topology, &calibration, &recipes->calibration_fault);
     for (size_t i = 0; i < topology->cluster_count; i++) {
         struct mtp_recipe *recipe = &recipes->of[i];
         if (!recipe->wanted)
             continue;
-        look_up(&topology->clusters[i], &calibration.cores[i], recipe);
+        look_up(topology, &topology->clusters[i], &calibration.cores[i], recipe);
         choice.refill_possible &=
             topology->clusters[i].core->refill && recipe->refill_trust != MTP_REFILL_DEAD;
-        if (recipe->events <= MTP_EVENTS_COMBINED || (flags & MTP_RECIPE_CHECK_MOTION))
+        if (recipe->events <= MTP_EVENTS_COMBINED || flags)
             to_try |= 1U << i;
     }
-    if (!(flags & MTP_RECIPE_FROM_TABLE))
+    if (!(flags & MTP_RECIPE_NO_TRIAL))
         mtp_run_trials(topology, to_try, try_cluster, &choice);
-    for (size_t i = 0; i < topology->cluster_count; i++)
+    bool room = true;
+    for (size_t i = 0; i < topology->cluster_count; i++) {
+        room &= !recipes->of[i].wanted || recipes->of[i].has_room;
         if (recipes->of[i].events == MTP_EVENTS_UNDOCUMENTED)
             recipes->of[i].events = MTP_EVENTS_COMBINED;
+    }
+    recipes->second_set_fits = room && (flags & MTP_RECIPE_SECOND_SET);
+    recipes->refill_fits = room && !(flags & MTP_RECIPE_SECOND_SET);
 }

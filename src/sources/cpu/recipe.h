@@ -22,8 +22,8 @@ struct mtp_recipe {
     double width; /* 0 if it is unknown */
     enum mtp_width_source width_source;
     enum mtp_refill_trust refill_trust;
-    bool exact_writes;
-    bool refill_fits;
+    enum mtp_write_trust write_trust;
+    bool has_room; /* for the counters beyond its own that were asked for */
     enum {
         MTP_UNTRIED,
         MTP_MOVES,
@@ -34,12 +34,15 @@ struct mtp_recipe {
 struct mtp_recipes {
     struct mtp_recipe of[MTP_MAX_CLUSTERS];
     bool user_only;                     /* kernel mode may not be counted */
+    bool refill_fits, second_set_fits;  /* on every cluster that is wanted */
     struct mtp_error calibration_fault; /* its code is 0 unless a file was ignored */
 };
 
 enum mtp_recipe_flags {
     MTP_RECIPE_CHECK_MOTION = 1,
-    MTP_RECIPE_FROM_TABLE = 2, /* no calibration and no trial */
+    MTP_RECIPE_NO_TRIAL = 2,
+    MTP_RECIPE_SECOND_SET =
+        4, /* spare counters go to a second set of the same events, not to the refill event */
 };
 
 /* One event of a recipe. */

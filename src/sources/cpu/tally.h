@@ -69,7 +69,8 @@ struct mtp_task {
     struct mtp_task_clock total;   /* on all CPUs */
     struct mtp_task_clock *clocks; /* by CPU number */
     uint64_t last_total_ns;
-    bool wary; /* its last reading needed `clocks` */
+    bool retired; /* it has ended, and its descriptors are closed */
+    bool wary;    /* its last reading needed `clocks` */
 };
 
 struct mtp_tally {
@@ -88,6 +89,11 @@ int mtp_tally_open(struct mtp_tally *tally, const struct mtp_request *request, s
 /* After a failure some cells are out of date, and the next read makes up for it. */
 int mtp_tally_read(struct mtp_tally *tally, struct mtp_error *err);
 void mtp_tally_close(struct mtp_tally *tally);
+
+/* Starts to count another task now. It may move the others. */
+bool mtp_tally_add_task(struct mtp_tally *tally, pid_t tid);
+/* Closes a task's descriptors and keeps its counts. */
+void mtp_tally_retire(const struct mtp_tally *tally, struct mtp_task *task);
 
 /* Opens a cell's group, disabled. 0 or negative errno. */
 int mtp_cell_open(struct mtp_cell *cell, const struct mtp_lane *lane, pid_t tid);

@@ -103,19 +103,25 @@ static int enable_task(const struct mtp_tally *tally, struct mtp_task *task)
     return rc ? rc : enable_clock(&task->total);
 }
 
-static void close_task(const struct mtp_tally *tally, struct mtp_task *task)
+void mtp_tally_retire(const struct mtp_tally *tally, struct mtp_task *task)
 {
-    for (size_t lane = 0; task->tracks && lane < tally->lane_count; lane++) {
-        struct mtp_track *track = &task->tracks[lane];
-        for (size_t i = 0; i < track->cell_count; i++) {
-            mtp_group_close(&track->cells[i].group);
-            free(track->cells[i].members);
-        }
-        free(track->cells);
-    }
+    for (size_t lane = 0; task->tracks && lane < tally->lane_count; lane++)
+        for (size_t i = 0; i < task->tracks[lane].cell_count; i++)
+            mtp_group_close(&task->tracks[lane].cells[i].group);
     for (int cpu = 0; task->clocks && cpu < tally->cpu_limit; cpu++)
         mtp_close(&task->clocks[cpu].fd);
     mtp_close(&task->total.fd);
+    task->retired = true;
+}
+
+static void close_task(const struct mtp_tally *tally, struct mtp_task *task)
+{
+    mtp_tally_retire(tally, task);
+    for (size_t lane = 0; task->tracks && lane < tally->lane_count; lane++) {
+        for (size_t i = 0; i < task->tracks[lane].cell_count; i++)
+            free(task->tracks[lane].cells[i].members);
+        free(task->tracks[lane].cells);
+    }
     free(task->tracks);
     free(task->clocks);
 }
@@ -142,28 +148,46 @@ static int open_task(const struct mtp_tally *tally, struct mtp_task *task, size_
     return rc || (tally->lanes[0].flags & MTP_GROUP_ON_EXEC) ? rc : enable_task(tally, task);
 }
 
+static int add_task(struct mtp_tally *tally, pid_t tid, size_t *lane)
+{
+    struct mtp_task *tasks = mtp_grow(tally->tasks, tally->task_count, sizeof *tasks);
+    if (!tasks)
+        return -ENOMEM;
+    tally->tasks = tasks;
+    struct mtp_task *task = &tasks[tally->task_count];
+    *task = (struct mtp_task){.tid = tid, .total.fd = -1};
+    int rc = open_task(tally, task, lane);
+    if (rc)
+        close_task(tally, task);
+    else
+        tally->task_count++;
+    return rc;
+}
+
+bool mtp_tally_add_task(struct mtp_tally *tally, pid_t tid)
+{
+    size_t lane;
+    for (lane = 0; lane < tally->lane_count; lane++)
+        tally->lanes[lane].flags &= ~(unsigned)MTP_GROUP_ON_EXEC;
+    return add_task(tally, tid, &lane) == 0;
+}
+
+/* A thread that was only listed, not named, may have ended since. */
 static int open_tasks(struct mtp_tally *tally, const struct mtp_tids *tids, bool named, size_t *lane)
 {
-    if (!(tally->tasks = calloc(tids->count + 1, sizeof *tally->tasks)))
-        return -ENOMEM;
     for (size_t i = 0; i < tids->count; i++) {
-        struct mtp_task *task = &tally->tasks[tally->task_count++];
-        *task = (struct mtp_task){.tid = tids->ids[i], .total.fd = -1};
-        int rc = open_task(tally, task, lane);
-        if (rc == -ESRCH && !named)
-            close_task(tally, &tally->tasks[--tally->task_count]);
-        else if (rc)
+        int rc = add_task(tally, tids->ids[i], lane);
+        if (rc && (rc != -ESRCH || named))
             return rc;
     }
     return tally->task_count ? 0 : -ESRCH;
 }
 
-static int explain(const struct mtp_tally *tally, const struct mtp_request *request, size_t threads,
-                   size_t lane, int errnum, struct mtp_error *err)
+static int explain(const struct mtp_tally *tally, const struct mtp_request *request,
+                   const struct mtp_tids *tids, size_t lane, int errnum, struct mtp_error *err)
 {
     if (errnum == -ESRCH && request->target == MTP_TARGET_THREADS)
-        return mtp_fail(err, MTP_E_INVALID, "there is no thread %d",
-                        (int)tally->tasks[tally->task_count - 1].tid);
+        return mtp_fail(err, MTP_E_INVALID, "there is no thread %d", (int)tids->ids[tally->task_count]);
     if (errnum == -ESRCH)
         return mtp_fail(err, MTP_E_IO, "the process ended before it could be counted");
     if (errnum == -EINVAL && lane < tally->lane_count && tally->lanes[lane].name)
@@ -172,7 +196,7 @@ static int explain(const struct mtp_tally *tally, const struct mtp_request *requ
     mtp_explain_refusal(err, errnum, request->target, lane < tally->lane_count);
     if (err->code == MTP_E_LIMIT)
         mtp_append(err->reason, sizeof err->reason, " (each of %zu threads needs some for each of %zu CPUs)",
-                   threads, mtp_cpuset_count(&tally->topology->present));
+                   tids->count, mtp_cpuset_count(&tally->topology->present));
     return err->code;
 }
 
@@ -190,7 +214,7 @@ static int attach(struct mtp_tally *tally, const struct mtp_request *request, bo
     /* The kernel refuses a member if the task has meanwhile swapped its events with a child's. */
     *again = errnum == -EINVAL && listed && !last_try;
     if (errnum)
-        rc = explain(tally, request, before.count, lane, errnum, err);
+        rc = explain(tally, request, &before, lane, errnum, err);
     if (rc == 0 && listed) {
         struct mtp_error ignored;
         tally->threads_missed =

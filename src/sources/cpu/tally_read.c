@@ -256,6 +256,8 @@ int mtp_tally_read(struct mtp_tally *tally, struct mtp_error *err)
     int failure = 0;
     for (size_t i = 0; i < tally->task_count; i++) {
         struct mtp_task *task = &tally->tasks[i];
+        if (task->retired)
+            continue;
         int rc = task->tid < 0 ? read_cpus(tally, task) : read_task(tally, task);
         failure = rc ? rc : failure;
     }

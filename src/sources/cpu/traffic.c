@@ -21,10 +21,8 @@ int mtp_traffic_plan(struct mtp_traffic *traffic, struct mtp_tally *tally, const
     const struct mtp_topology *topology = traffic->topology;
     const struct mtp_recipes *recipes = &traffic->recipes;
     struct mtp_lane lane = {.cpus = request->cpus, .plans = traffic->plans};
-    lane.flags = (frugal ? MTP_GROUP_READ_SINGLY : 0) | (request->per_thread ? MTP_GROUP_REPORT_EXITS : 0);
-    traffic->has_exit_row = !frugal;
-    for (size_t i = 0; i < topology->cluster_count; i++)
-        traffic->has_exit_row &= !recipes->of[i].wanted || recipes->of[i].refill_fits;
+    lane.flags = frugal ? MTP_GROUP_READ_SINGLY : 0;
+    traffic->has_exit_row = !frugal && recipes->refill_fits;
     for (size_t i = 0; i < topology->cluster_count; i++) {
         const struct mtp_core *core = topology->clusters[i].core;
         struct mtp_cluster_traffic *own = &traffic->clusters[i];

@@ -105,12 +105,12 @@ static const struct {
 
 static unsigned caveats_of(const struct mtp_cluster *cluster, const struct mtp_recipe *recipe)
 {
-    bool on_bus = recipe->events == MTP_EVENTS_SPLIT || recipe->events == MTP_EVENTS_COMBINED;
+    bool writes = recipe->events != MTP_EVENTS_X86;
     bool unusual =
         recipe->width_source == MTP_WIDTH_CALIBRATED && mtp_usual_width(recipe->width) != recipe->width;
-    return (unsigned)((on_bus && !recipe->exact_writes) << CLEAN_EVICTIONS |
+    return (unsigned)((writes && recipe->write_trust == MTP_WRITES_HIGH) << CLEAN_EVICTIONS |
                       (recipe->events == MTP_EVENTS_COMBINED) << COMBINED_ONLY |
-                      (recipe->events == MTP_EVENTS_L2 && !recipe->exact_writes) << STREAMING_WRITES |
+                      (writes && recipe->write_trust == MTP_WRITES_LOW) << STREAMING_WRITES |
                       (recipe->events == MTP_EVENTS_X86) << PREFETCHES |
                       (recipe->width_source == MTP_WIDTH_GUESSED) << WIDTH_GUESSED |
                       unusual << WIDTH_UNUSUAL |

@@ -1,0 +1,88 @@
+#include "cli/checkup.h"
+
+#include "os/file.h"
+#include "sources/cpu/access.h"
+#include "sources/cpu/survey.h"
+#include "sources/cpu/traffic.h"
+
+#include <string.h>
+
+static void check_clusters(struct checkup *checkup)
+{
+    struct mtp_topology *topology = &checkup->topology;
+    struct mtp_error why;
+    if (mtp_topology_read(topology, &why)) {
+        topology->cluster_count = 0;
+        return;
+    }
+    int rc = mtp_cpu_survey(topology, &topology->present, MTP_TARGET_SELF, 0, MTP_RECIPE_CHECK_MOTION,
+                            &checkup->recipes, &why);
+    mtp_count_free_counters(topology, checkup->free_counters, &why);
+    if (rc)
+        return;
+    struct mtp_cpu_event clock = {PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
+    int fd = mtp_try_event(&clock, &topology->present, MTP_TARGET_SYSTEM);
+    if (fd < 0)
+        mtp_explain_refusal(&checkup->system_wide, fd, MTP_TARGET_SYSTEM, false);
+    mtp_close(&fd);
+}
+
+static void check_source(struct source_checkup *result, const struct mtp_source_ops *ops)
+{
+    static char program[] = "true";
+    static char *const command[] = {program, NULL};
+    struct mtp_request request = {.target = MTP_TARGET_SELF, .traffic = true};
+    struct mtp_source source;
+    if (ops->flags & MTP_SOURCE_RUNS_COMMAND) {
+        request.target = MTP_TARGET_COMMAND;
+        request.command = command;
+    }
+    result->ops = ops;
+    result->why.code = mtp_source_open(&source, ops, &request, &result->why);
+    if (result->why.code)
+        return;
+    result->row_count = source.row_count;
+    memcpy(result->rows, source.rows, sizeof result->rows);
+    for (; result->fact_count < MTP_MIN(source.fact_count, MTP_COUNT(result->facts)); result->fact_count++)
+        result->facts[result->fact_count] = source.facts[result->fact_count];
+    mtp_source_close(&source);
+}
+
+/* Any raw event opens, so only the trials show whether the CPU's counters work. */
+static void add_trial_results(const struct checkup *checkup, struct source_checkup *cpu)
+{
+    unsigned all = (1U << checkup->topology.cluster_count) - 1;
+    unsigned stuck = 0;
+    unsigned held = 0;
+    char names[MTP_NOTE_SIZE / 2];
+    for (size_t i = 0; i < checkup->topology.cluster_count; i++) {
+        stuck |= (unsigned)(checkup->recipes.of[i].motion == MTP_STANDS_STILL) << i;
+        held |= (unsigned)(checkup->free_counters[i] == 0) << i;
+    }
+    mtp_name_clusters(&checkup->topology, held, names, sizeof names);
+    if (held)
+        mtp_row_note(&cpu->rows[0], "multiplexed", MTP_ON_NONE, MTP_DOUBT_NONE,
+                     "the kernel or another tool holds the counters of %s; stop other profilers, "
+                     "or try --use-devfreq-counters as root",
+                     names);
+    mtp_name_clusters(&checkup->topology, stuck, names, sizeof names);
+    if (stuck && stuck == all)
+        mtp_fail(&cpu->why, MTP_E_IO,
+                 "the counters open and never move: the core or its emulator lacks these events, and root "
+                 "will not help");
+    else if (stuck)
+        mtp_row_note(&cpu->rows[0], "counter_stuck", MTP_ON_ALL, MTP_DOUBT_LOW,
+                     "the counters of %s open and never move, so traffic there is missed", names);
+}
+
+void checkup_run(struct checkup *checkup)
+{
+    memset(checkup, 0, sizeof *checkup);
+    check_clusters(checkup);
+    for (size_t i = 0; i < MTP_COUNT(checkup->sources) && mtp_sources[i]; i++) {
+        struct source_checkup *source = &checkup->sources[checkup->source_count++];
+        check_source(source, mtp_sources[i]);
+        if (source->why.code == 0 && !strcmp(source->ops->name, "cpu"))
+            add_trial_results(checkup, source);
+    }
+}

@@ -1,0 +1,34 @@
+/* Known traffic on one core, and what its counters made of it. */
+#ifndef MTP_CLI_SELF_CHECK_H
+#define MTP_CLI_SELF_CHECK_H
+
+#include "sources/cpu/calibration.h"
+
+enum workload {
+    WORKLOAD_READ,
+    WORKLOAD_WRITE,
+    WORKLOAD_COPY,
+    WORKLOAD_MATVEC,
+    WORKLOADS,
+};
+
+struct workload_result {
+    const char *name;
+    uint64_t expected[2]; /* bytes read and written */
+    double counts[2];     /* of the core's one or two events; negative if there is no such event */
+    uint64_t duration_ns;
+};
+
+struct self_check {
+    const char *failure; /* why there are no results, or NULL */
+    enum mtp_core_events events;
+    struct workload_result results[WORKLOADS];
+    double refill_share; /* of the read pass's lines; negative if the core has no refill event */
+    struct mtp_core_calibration found; /* its width is 0 if the counts make no sense */
+};
+
+/* Inside a trial on `cpu`. `progress` is told of each workload before it runs. */
+void self_check_run(struct self_check *check, const struct mtp_core *core, int cpu, bool user_only,
+                    void (*progress)(const char *workload));
+
+#endif

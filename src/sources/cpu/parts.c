@@ -1,0 +1,161 @@
+#include "sources/cpu/parts.h"
+
+#include "os/clock.h"
+#include "os/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define THREAD_POLL_NS (10 * MTP_MILLISECOND)
+
+void mtp_parts_open(struct mtp_parts *parts, const struct mtp_traffic *traffic, const struct mtp_tally *tally,
+                    const struct mtp_request *request, struct mtp_source *source)
+{
+    *parts = (struct mtp_parts){traffic, tally, request->per_core, request->per_thread};
+    if (!request->per_thread)
+        return;
+    mtp_threads_open(&parts->threads, tally, request, traffic->recipes.second_set_fits);
+    if (parts->threads.own.task_count)
+        source->poll_ns = THREAD_POLL_NS;
+    else if (!request->no_inherit)
+        mtp_row_note(&source->rows[MTP_CORE_ROW], "threads_not_split", MTP_ON_NONE, MTP_DOUBT_NONE,
+                     "no counters are free to tell new threads from the one that started them; "
+                     "attach with -p once they are running");
+}
+
+void mtp_parts_read(struct mtp_parts *parts)
+{
+    if (parts->per_thread)
+        mtp_threads_read(&parts->threads, parts->tally);
+}
+
+void mtp_parts_close(struct mtp_parts *parts)
+{
+    mtp_threads_close(&parts->threads);
+    free(parts->places);
+}
+
+struct share {
+    uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS];
+    uint8_t doubts[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS];
+    uint64_t due_ns, counted_ns;
+    bool ran;
+    int cpu;
+    pid_t tid;
+    char label[sizeof((struct mtp_part *)0)->label];
+};
+
+/* A slot is one cell of the task, or all of them when CPUs are not told apart. */
+static void add_task(const struct mtp_parts *parts, const struct mtp_task *task, size_t slot,
+                     struct share *share)
+{
+    const struct mtp_track *track = &task->tracks[MTP_TRAFFIC_LANE];
+    share->cpu = parts->per_core ? track->cells[slot].cpu : -1;
+    for (size_t i = slot; i < (parts->per_core ? slot + 1 : track->cell_count); i++) {
+        const struct mtp_cell *cell = &track->cells[i];
+        if (cell->running_ns == 0 && cell->starved_ns == 0)
+            continue;
+        share->ran = true;
+        share->counted_ns += cell->running_ns;
+        share->due_ns += cell->running_ns + cell->scaled_ns;
+        for (size_t member = 0; member < cell->member_count; member++)
+            mtp_traffic_add(parts->traffic, cell->cluster, member, cell->members[member].scaled,
+                            share->bytes);
+        for (size_t row = 0; row < MTP_MAX_SOURCE_ROWS; row++)
+            mtp_traffic_doubt(parts->traffic, cell, row, share->doubts[row]);
+    }
+    for (size_t row = 0; track->absences && !parts->per_core && row < MTP_MAX_SOURCE_ROWS; row++)
+        mtp_add_doubt(share->doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
+}
+
+static size_t *place_of(struct mtp_parts *parts, size_t index)
+{
+    for (; parts->place_count <= index; parts->place_count++) {
+        size_t *places = mtp_grow(parts->places, parts->place_count, sizeof *places);
+        if (!places)
+            return NULL;
+        parts->places = places;
+    }
+    return &parts->places[index];
+}
+
+static bool publish(struct mtp_parts *parts, size_t index, const struct share *share,
+                    struct mtp_source *source)
+{
+    size_t *place = place_of(parts, index);
+    if (!place)
+        return false;
+    if (*place == 0 && !share->ran)
+        return true;
+    for (size_t first = source->part_count; *place == 0;) {
+        if (!mtp_source_add_part(source)) {
+            source->part_count = first;
+            return false;
+        }
+        *place = source->part_count == first + source->row_count ? first + 1 : 0;
+    }
+    for (size_t row = 0; row < source->row_count; row++) {
+        struct mtp_part *part = &source->parts[*place - 1 + row];
+        *part = (struct mtp_part){row, share->cpu, share->tid, .due_ns = share->due_ns,
+                                  .counted_ns = share->counted_ns};
+        mtp_copy(part->label, sizeof part->label, share->label);
+        memcpy(part->bytes, share->bytes[row], sizeof part->bytes);
+        memcpy(part->doubts, share->doubts[row], sizeof part->doubts);
+        /* "At least nothing" is no figure. */
+        if (part->bytes[MTP_TOTAL] == 0 && (part->doubts[MTP_TOTAL] & MTP_DOUBT_LOW))
+            mtp_add_doubt(part->doubts, MTP_ON_ALL, MTP_DOUBT_UNKNOWN);
+    }
+    return true;
+}
+
+static void describe_thread(const struct mtp_parts *parts, size_t index, pid_t tid, struct share *share)
+{
+    const struct mtp_threads *threads = &parts->threads;
+    const char *name = threads->threads[index].name;
+    if (threads->own.task_count == 0 && (parts->tally->lanes[MTP_TRAFFIC_LANE].flags & MTP_GROUP_INHERIT)) {
+        snprintf(share->label, sizeof share->label, "%s (%d) and new threads", name, (int)tid);
+        return;
+    }
+    share->tid = tid;
+    mtp_copy(share->label, sizeof share->label, name);
+    if (index >= threads->count_at_open || threads->stale)
+        mtp_add_doubt(share->doubts[MTP_CORE_ROW], MTP_ON_ALL, MTP_DOUBT_LOW);
+}
+
+/* Owner 0 is the whole, or what is left of it after the threads. */
+static bool update_slot(struct mtp_parts *parts, size_t slot, size_t slots, struct mtp_source *source)
+{
+    const struct mtp_tally *tally = parts->threads.own.task_count ? &parts->threads.own : parts->tally;
+    struct share whole = {0};
+    for (size_t i = 0; i < parts->tally->task_count; i++)
+        add_task(parts, &parts->tally->tasks[i], slot, &whole);
+    if (!parts->per_thread) {
+        mtp_copy(whole.label, sizeof whole.label, mtp_cluster_of(tally->topology, whole.cpu)->name);
+        return publish(parts, slot, &whole, source);
+    }
+    for (size_t i = 0; i < parts->threads.count; i++) {
+        struct share share = {0};
+        add_task(parts, &tally->tasks[i], slot, &share);
+        describe_thread(parts, i, tally->tasks[i].tid, &share);
+        if (!publish(parts, (i + 1) * slots + slot, &share, source))
+            return false;
+        for (size_t row = 0; row < source->row_count; row++)
+            for (int way = 0; way < MTP_DIRECTIONS; way++)
+                whole.bytes[row][way] = mtp_rise(share.bytes[row][way], whole.bytes[row][way]);
+    }
+    /* The rounding of a fractional width may leave a few bytes over. */
+    whole.ran = whole.bytes[MTP_CORE_ROW][MTP_TOTAL] > parts->threads.count * MTP_DIRECTIONS;
+    mtp_copy(whole.label, sizeof whole.label, "(threads before they were seen)");
+    return publish(parts, slot, &whole, source);
+}
+
+bool mtp_parts_update(struct mtp_parts *parts, struct mtp_source *source)
+{
+    if (!parts->per_core && !parts->per_thread)
+        return true;
+    size_t slots = parts->per_core ? parts->tally->tasks[0].tracks[MTP_TRAFFIC_LANE].cell_count : 1;
+    for (size_t slot = 0; slot < slots; slot++)
+        if (!update_slot(parts, slot, slots, source))
+            return false;
+    return true;
+}
