@@ -102,14 +102,16 @@ void meters_update_totals(struct meters *meters, struct mtp_session *session)
 
 static void remember_rate(struct meter *meter)
 {
-    uint64_t rate = meter->per_second.bytes[MTP_TOTAL];
-    bool known = mtp_is_known(meter->per_second.doubts[MTP_TOTAL]);
+    const struct amounts *now = &meter->per_second;
+    bool has_total = mtp_is_known(now->doubts[MTP_TOTAL]);
+    enum mtp_direction shown = has_total ? MTP_TOTAL : MTP_READ;
     memmove(meter->history + 1, meter->history, sizeof meter->history - sizeof meter->history[0]);
-    meter->history[0].rate = rate;
-    meter->history[0].known = known;
+    meter->history[0].rate = now->bytes[shown];
+    meter->history[0].known = mtp_is_known(now->doubts[shown]);
     meter->history_count = MTP_MIN(meter->history_count + 1, METER_HISTORY);
-    if (known && (rate > meter->peak.bytes[MTP_TOTAL] || !mtp_is_known(meter->peak.doubts[MTP_TOTAL])))
-        meter->peak = meter->per_second;
+    if (has_total && (now->bytes[MTP_TOTAL] > meter->peak.bytes[MTP_TOTAL] ||
+                      !mtp_is_known(meter->peak.doubts[MTP_TOTAL])))
+        meter->peak = *now;
 }
 
 void meters_add_interval(struct meters *meters, struct mtp_session *session)

@@ -22,7 +22,7 @@ struct meter {
     struct {
         uint64_t rate;
         bool known;
-    } history[METER_HISTORY]; /* totals, newest first */
+    } history[METER_HISTORY]; /* of the total, or of reads if there is none; newest first */
     size_t history_count;
 };
 

@@ -89,7 +89,7 @@ static const struct panel_row {
 
     {"Threads", "fragment", "MaliFragThread", PER_SECOND},
     {"Threads", "non-fragment", "MaliNonFragThread", PER_SECOND},
-    {"Threads", " cycles for each", "MaliNonFragThroughputCy", PLAIN},
+    {"Threads", "cycles for each", "MaliNonFragThroughputCy", PLAIN},
 
     {"Command stream", "microcontroller", "MaliCSFMCUUtil", PERCENT},
     {"Command stream", "execution", "MaliCSFCEUUtil", PERCENT},

@@ -148,8 +148,8 @@ static void draw_notes(const struct view *view, struct canvas *canvas, bool of_k
     for (size_t row = 0; row < mtp_session_source_count(view->session); row++) {
         struct mtp_figure figure;
         mtp_session_figure(view->session, row, MTP_WHOLE, &figure);
-        for (size_t i = 0;
-             i < figure.note_count && mtp_is_known(figure.doubts[MTP_TOTAL]) == of_known_figures; i++)
+        bool known = mtp_is_known(figure.doubts[MTP_TOTAL]) || mtp_is_known(figure.doubts[MTP_READ]);
+        for (size_t i = 0; i < figure.note_count && known == of_known_figures; i++)
             canvas_wrap(canvas, "%s: %s", figure.name, figure.notes[i].text);
     }
 }

@@ -77,6 +77,7 @@ class Kbase:
             (25, "Q", gpu.core_mask),
             (27, "Q", (1 << gpu.groups) - 1),
             (29, register, gpu.l2_features),
+            (30, register, 1),
             (31, register, gpu.memory_features),
             (55, register, gpu.gpu_id),
             (62, "I", gpu.groups),
