@@ -36,15 +36,15 @@ def csv_without_times(text):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--per-core", "--repeat", "2", "--expect", "token=3MB", "--budget", "token:cpu.read<=1MB"],
-        ["--source", "cpu", "-e", "r19"],
+        ["--per-core", "--repeat=2", "--expect=token=3MB", "--budget=token:cpu.read<=1MB"],
+        ["-e", "r19"],
     ],
     ids=["figures", "events"],
 )
 def test_text_and_csv_are_those_of_stat(tmp_path, options):
     for name, form in (("json", ["--json"]), ("csv", ["--csv"]), ("text", [])):
         device("pixel6", clean_evictions=False).run(
-            "stat", *options, *form, "-o", tmp_path / name, "--", *PROGRAM
+            "stat", "--source=cpu", *options, *form, "-o", tmp_path / name, "--", *PROGRAM
         )
     saved = {name: (tmp_path / name).read_text() for name in ("json", "csv", "text")}
     shown = {name: run("report", tmp_path / "json", "--format", name).stdout for name in saved}
