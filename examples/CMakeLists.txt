@@ -1,0 +1,7 @@
+enable_language(CXX)
+foreach(file matvec.c token_loop.c session.c frame_loop.cpp memory_traffic_example.cpp)
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(${name} ${file})
+  target_link_libraries(${name} PRIVATE memtraffic::static)
+  target_compile_options(${name} PRIVATE -O2)
+endforeach()
