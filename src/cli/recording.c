@@ -190,10 +190,14 @@ static void put_instance_ends(struct recording *recording, const struct mtp_inst
     for (size_t row = 0; row < count; row++) {
         if (!(instance->read_rows >> row & 1))
             continue;
-        /* What an instance's source could not tell is known only at the end, from the last quality line. */
-        static const uint8_t no_doubts[MTP_DIRECTIONS];
-        from[row] = totals_of(instance->from[row], no_doubts);
-        bytes[row] = totals_of(instance->bytes[row], no_doubts);
+        struct mtp_figure figure;
+        mtp_session_figure(recording->run->session, row, MTP_WHOLE, &figure);
+        /* Having no figure at all may only mean that the last sample is older than this instance. */
+        if (!mtp_is_known(figure.doubts[MTP_READ] & figure.doubts[MTP_TOTAL]) &&
+            instance->bytes[row][MTP_TOTAL])
+            memset(figure.doubts, 0, sizeof figure.doubts);
+        from[row] = totals_of(instance->from[row], figure.doubts);
+        bytes[row] = totals_of(instance->bytes[row], figure.doubts);
     }
     json_uint(&recording->json, "t1", instance->end_ns);
     put_totals(&recording->json, "from", from, count);

@@ -32,6 +32,15 @@ static void take_snapshot(struct mtp_window *window, struct mtp_snapshot *snapsh
     copy_details(snapshot, source->parts, source->part_count, source->counters, source->counter_count);
 }
 
+static void copy_snapshot(const struct mtp_window *window, struct mtp_snapshot *to,
+                          const struct mtp_snapshot *from)
+{
+    to->time_ns = from->time_ns;
+    to->stale = from->stale;
+    memcpy(to->totals, from->totals, sizeof from->totals);
+    copy_details(to, from->parts, from->part_count, from->counters, window->tap->source.counter_count);
+}
+
 static const struct mtp_snapshot *span_start(const struct mtp_window *window, enum mtp_span span)
 {
     return span == MTP_LAP && window->lapped ? &window->lap : &window->first;
@@ -112,7 +121,12 @@ void mtp_window_begin(struct mtp_window *window)
 
 void mtp_window_set_start(struct mtp_window *window, uint64_t time_ns)
 {
-    window->first.time_ns = window->last.time_ns = time_ns;
+    window->first.time_ns = time_ns;
+    copy_snapshot(window, &window->last, &window->first);
+    pthread_mutex_lock(&window->tap->lock);
+    for (size_t row = 0; row < window->tap->source.row_count; row++)
+        make_figure(window, row, &window->first, &window->figures[row]);
+    pthread_mutex_unlock(&window->tap->lock);
 }
 
 /* A late row's totals at either end come from its history, once that reaches so far. */
@@ -146,13 +160,8 @@ void mtp_window_update(struct mtp_window *window, uint64_t time_ns, bool ending)
 
 void mtp_window_lap(struct mtp_window *window)
 {
-    const struct mtp_snapshot *last = &window->last;
     window->lapped = true;
-    window->lap.time_ns = last->time_ns;
-    window->lap.stale = last->stale;
-    memcpy(window->lap.totals, last->totals, sizeof last->totals);
-    copy_details(&window->lap, last->parts, last->part_count, last->counters,
-                 window->tap->source.counter_count);
+    copy_snapshot(window, &window->lap, &window->last);
 }
 
 void mtp_window_figure(struct mtp_window *window, size_t row, enum mtp_span span, struct mtp_figure *figure)
