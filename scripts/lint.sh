@@ -1,0 +1,16 @@
+#!/bin/sh
+# Formatting and static checks of all the code. It needs a build with the tests in build/.
+set -eu
+cd "$(dirname "$0")/.."
+
+c_files=$(find include src tests bench examples -name '*.[ch]' -o -name '*.cpp')
+# shellcheck disable=SC2086
+clang-format-14 --dry-run --Werror $c_files
+.venv/bin/ruff check -q .
+.venv/bin/ruff format -q --check .
+.venv/bin/mypy
+
+# Kernel modules need a kernel's headers, which only the guest's build has.
+echo "$c_files" | grep -v -e '\.h$' -e '^tests/guest/modules/' |
+    xargs -P "${1:-1}" -n 8 clang-tidy-14 -p build --quiet 2>build/clang-tidy.log ||
+    { grep -v 'warnings generated' build/clang-tidy.log >&2; exit 1; }
