@@ -10,3 +10,13 @@ function(memtraffic_add_agent target)
     install(TARGETS ${target} DESTINATION lib/memtraffic)
   endif()
 endfunction()
+
+file(GLOB recorder_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agents/native/*.c)
+memtraffic_add_agent(memtraffic-malloc ${recorder_files})
+target_compile_options(memtraffic-malloc PRIVATE -fno-builtin -funwind-tables)
+if(ANDROID)
+  target_compile_definitions(memtraffic-malloc PRIVATE MEMTRAFFIC_THREAD_KEY)
+else()
+  # An unwinder of its own: the shared one calls malloc while it holds the lock on a JIT compiler's frames.
+  target_link_options(memtraffic-malloc PRIVATE -static-libgcc)
+endif()

@@ -1,0 +1,163 @@
+#include "agents/native/recorder.h"
+
+#include "agents/channel.h"
+#include "agents/native/followed.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <unwind.h>
+
+enum {
+    MAX_FRAMES = 48,
+    MAX_FIELDS = 3,
+};
+
+/* A thread's state is one number: the bytes left until its next sample, or one of these. */
+enum {
+    NEW_THREAD = 0,
+    RECORDING = -1, /* whatever the unwinder allocates is not the program's */
+};
+
+#ifdef MEMTRAFFIC_THREAD_KEY
+/* Before Android 10, thread-local variables are emulated, with malloc. */
+static pthread_key_t key;
+
+static bool create_state(void)
+{
+    return pthread_key_create(&key, NULL) == 0;
+}
+
+static intptr_t thread_state(void)
+{
+    return (intptr_t)pthread_getspecific(key);
+}
+
+static void set_thread_state(intptr_t value)
+{
+    pthread_setspecific(key, (void *)value);
+}
+#else
+static _Thread_local intptr_t state __attribute__((tls_model("initial-exec")));
+
+static bool create_state(void)
+{
+    return true;
+}
+
+static intptr_t thread_state(void)
+{
+    return state;
+}
+
+static void set_thread_state(intptr_t value)
+{
+    state = value;
+}
+#endif
+
+enum {
+    UNTRIED,
+    OFF,
+    ON,
+};
+
+static atomic_int phase;
+static size_t large_bytes = AGENT_DEFAULT_LARGE;
+
+/* Not in a constructor, since other libraries' constructors run earlier and allocate. */
+static bool start(void)
+{
+    int untried = UNTRIED;
+    if (!environ || !atomic_compare_exchange_strong(&phase, &untried, OFF))
+        return false;
+    int saved_errno = errno;
+    const char *large = getenv(AGENT_LARGE_VARIABLE);
+    if (large)
+        large_bytes = strtoul(large, NULL, 10);
+    bool connected = create_state() && agent_connect(getenv(AGENT_ADDRESS_VARIABLE), "native");
+    atomic_store(&phase, connected ? ON : OFF);
+    errno = saved_errno;
+    return connected;
+}
+
+static bool is_on(void)
+{
+    int now = atomic_load_explicit(&phase, memory_order_acquire);
+    return now == ON || (now == UNTRIED && start());
+}
+
+/* Uniform from a half to one and a half times the mean, so that no pattern of allocation can hide. */
+static intptr_t next_gap(void)
+{
+    uint64_t mixed = mtp_now_ns() * UINT64_C(0x9e3779b97f4a7c15);
+    return AGENT_SAMPLE_BYTES / 2 + (intptr_t)((mixed >> 32) % AGENT_SAMPLE_BYTES);
+}
+
+struct trace {
+    uint64_t values[MAX_FIELDS + MAX_FRAMES];
+    size_t count;
+    uintptr_t caller;
+    bool past_caller;
+};
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *user)
+{
+    struct trace *trace = user;
+    uintptr_t ip = _Unwind_GetIP(context);
+    if (trace->past_caller && ip)
+        trace->values[trace->count++] = ip;
+    /* The low bit marks Thumb code, and unwinders drop it. */
+    trace->past_caller |= (ip | 1) == (trace->caller | 1);
+    return trace->count < MTP_COUNT(trace->values) ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static void send_with_stack(enum agent_kind kind, const uint64_t *fields, size_t count, const void *caller)
+{
+    int saved_errno = errno;
+    intptr_t saved_state = thread_state();
+    set_thread_state(RECORDING);
+    struct trace trace = {.caller = (uintptr_t)caller};
+    for (; trace.count < count; trace.count++)
+        trace.values[trace.count] = fields[trace.count];
+    trace.values[trace.count++] = trace.caller;
+    _Unwind_Backtrace(add_frame, &trace);
+    agent_send(&(struct agent_message){kind, .values = trace.values, .value_count = trace.count});
+    set_thread_state(saved_state);
+    errno = saved_errno;
+}
+
+/* How many allocated bytes the block stands for; 0 if it is not sampled. */
+static uint64_t weigh(size_t size)
+{
+    intptr_t left = thread_state();
+    if (left == RECORDING)
+        return 0;
+    if (size >= large_bytes)
+        return size;
+    /* A thread starts part of the way into a gap, or one that allocates little would never be sampled. */
+    if (left == NEW_THREAD)
+        left = next_gap() - AGENT_SAMPLE_BYTES / 2 + 1;
+    uint64_t weight = 0;
+    for (left -= (intptr_t)size; left <= 0; left += next_gap())
+        weight += AGENT_SAMPLE_BYTES;
+    set_thread_state(left);
+    return weight;
+}
+
+void record_block(const void *block, size_t size, const void *caller)
+{
+    uint64_t weight = block && is_on() ? weigh(size) : 0;
+    if (!weight || !agent_is_connected())
+        return;
+    followed_add(block);
+    send_with_stack(AGENT_ALLOC, (uint64_t[]){(uintptr_t)block, size, weight}, 3, caller);
+}
+
+void record_mapping(const void *address, size_t size, const void *caller)
+{
+    if (is_on() && thread_state() != RECORDING && agent_is_connected())
+        send_with_stack(AGENT_MMAP, (uint64_t[]){(uintptr_t)address, size}, 2, caller);
+}

@@ -1,0 +1,29 @@
+/* `map` lines: which file, if any, is behind an address. */
+#ifndef MTP_CLI_ATTRIBUTION_MAPS_H
+#define MTP_CLI_ATTRIBUTION_MAPS_H
+
+#include "cli/json.h"
+
+#include <sys/types.h>
+
+struct mapping {
+    uint64_t address, size, offset;
+    bool executable;
+    const char *path;
+};
+
+struct build_id {
+    const unsigned char *bytes;
+    size_t size; /* 0 if there is none */
+};
+
+/* From the first bytes of an ELF file of either width, where linkers put the note. It points into them. */
+struct build_id find_build_id(const void *file, size_t size);
+/* One line of /proc/PID/maps, without its newline. The path points into it. */
+bool mapping_parse(const char *line, struct mapping *mapping);
+
+void mapping_write(struct json *json, uint64_t time_ns, pid_t pid, const struct mapping *mapping);
+/* What the process of a thread has mapped now, at time 0. With an id of -1, all processes. */
+void mappings_write_existing(struct json *json, pid_t id, bool with_data);
+
+#endif
