@@ -1,9 +1,11 @@
+#include "cli/attribution/attribution.h"
 #include "cli/recording.h"
 #include "cli/result/writers.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "os/clock.h"
 #include "os/device.h"
+#include "os/size.h"
 #include "os/ticker.h"
 
 #include <string.h>
@@ -13,10 +15,20 @@
 
 enum {
     INTERVAL = FIRST_VERB_FLAG,
+    STACKS,
+    OBJECTS,
+    SAMPLE_EVENT,
+    PERIOD,
+    OBJECT_SIZE,
 };
 
 static const struct flag record_flags[] = {
     {"--interval", "-I", "MS", "time between samples, 1 ms to 10 s (default 10)", INTERVAL},
+    {"--stacks", NULL, NULL, "sample call stacks, for 'report --by function'", STACKS},
+    {"--objects", NULL, NULL, "that, and follow allocations, for 'report --by site'", OBJECTS},
+    {"--sample-event", NULL, "EVENT", "cpu-clock, cycles, cache-misses, page-faults or rCODE", SAMPLE_EVENT},
+    {"--period", NULL, "N", "events between samples; nanoseconds for cpu-clock", PERIOD},
+    {"--object-size", NULL, "SIZE", "follow every block from this size (default 64 KiB)", OBJECT_SIZE},
     {0},
 };
 
@@ -25,6 +37,7 @@ static const char usage[] = "Usage: memtraffic record [OPTIONS] -o FILE [-- COMM
                             "An earlier FILE is kept as FILE.1. 'memtraffic report FILE' shows it.";
 
 static const char examples[] = "  memtraffic record -o run.jsonl -- ./game\n"
+                               "  memtraffic record --objects -o run.jsonl -- ./matvec\n"
                                "  memtraffic record -a --interval 1 --duration 10 -o - | gzip > run.jsonl.gz";
 
 struct record_job {
@@ -32,6 +45,7 @@ struct record_job {
     struct output output;
     struct run run;
     struct recording recording;
+    struct attribution attribution;
 };
 
 static void follow(struct record_job *job)
@@ -39,11 +53,16 @@ static void follow(struct record_job *job)
     uint64_t interval_ns = job->options.interval_ns;
     uint64_t sample_ns = mtp_session_start_ns(job->run.session) + interval_ns;
     uint64_t flush_ns = mtp_session_start_ns(job->run.session) + FLUSH_EVERY_NS;
-    while (run_wait(&job->run, MTP_MIN(sample_ns, flush_ns))) {
+    uint64_t drain_ns = job->attribution.stacks ? mtp_session_start_ns(job->run.session) : UINT64_MAX;
+    while (run_wait(&job->run, MTP_MIN(MTP_MIN(sample_ns, flush_ns), drain_ns))) {
         uint64_t now_ns = mtp_now_ns();
         if (now_ns >= sample_ns) {
             sample_ns = mtp_next_tick(sample_ns, interval_ns, mtp_session_sample(job->run.session));
             recording_sample(&job->recording, false);
+        }
+        if (now_ns >= drain_ns) {
+            drain_ns = mtp_next_tick(drain_ns, ATTRIBUTION_EVERY_NS, now_ns);
+            attribution_drain(&job->attribution, &job->recording, false);
         }
         if (now_ns >= flush_ns) {
             flush_ns = mtp_next_tick(flush_ns, FLUSH_EVERY_NS, now_ns);
@@ -55,6 +74,7 @@ static void follow(struct record_job *job)
     }
     run_stop(&job->run);
     recording_sample(&job->recording, true);
+    attribution_drain(&job->attribution, &job->recording, true);
 }
 
 static int finish(struct record_job *job)
@@ -80,6 +100,8 @@ static int measure(struct record_job *job)
 {
     struct mtp_error err;
     int status = run_open(&job->run);
+    if (status == 0)
+        status = attribution_open(&job->attribution, &job->run);
     if (status)
         return status;
     if (output_begin(&job->output, &err))
@@ -95,6 +117,7 @@ static int measure(struct record_job *job)
     if (status)
         return status;
     recording_header(&job->recording);
+    attribution_begin(&job->attribution, &job->recording);
     follow(job);
     return finish(job);
 }
@@ -112,11 +135,46 @@ static int run_job(struct record_job *job)
                                 .command_output_to_stderr = path && !strcmp(path, "-"),
                                 .on_instance = recording_instance,
                                 .user = &job->recording};
-        status = measure(job);
-        run_close(&job->run);
+        status = attribution_prepare(&job->attribution, &job->options, &job->run);
+        if (status == 0) {
+            status = measure(job);
+            run_close(&job->run);
+        }
+        attribution_close(&job->attribution);
     }
     struct mtp_error err;
     return output_close(&job->output, &err) && !job->recording.write_errno ? complain_of(&err) : status;
+}
+
+static int take_object_size(const struct args *args, uint64_t *bytes)
+{
+    struct mtp_error err;
+    if (mtp_parse_size(args->value, bytes, &err))
+        return args_refuse(args, "%s", err.reason);
+    return *bytes >= 1 && *bytes <= 1 << 30 ? 0 : args_refuse(args, "it must be from 1 B to 1 GiB");
+}
+
+static int take_flag(struct record_job *job, const struct args *args, int id)
+{
+    struct attribution *attribution = &job->attribution;
+    switch (id) {
+    case STACKS:
+        attribution->stacks = true;
+        return 0;
+    case OBJECTS:
+        attribution->objects = true;
+        return 0;
+    case SAMPLE_EVENT:
+        return sample_event_named(args->value, &attribution->event)
+                   ? 0
+                   : args_refuse(args, "use " SAMPLE_EVENT_NAMES);
+    case PERIOD:
+        return args_number(args, 1, INT64_MAX, &attribution->period);
+    case OBJECT_SIZE:
+        return take_object_size(args, &attribution->large_bytes);
+    default:
+        return args_time(args, MTP_MILLISECOND, MTP_MILLISECOND, 10 * MTP_SECOND, &job->options.interval_ns);
+    }
 }
 
 int verb_record(int argc, char **argv)
@@ -125,8 +183,7 @@ int verb_record(int argc, char **argv)
     struct args args = {argc, argv, record_flags, run_flags, usage, examples, .takes_command = true};
     int id = 0;
     while (!args.status && (id = run_options_next(&job.options, &args)) > 0)
-        args.status =
-            args_time(&args, MTP_MILLISECOND, MTP_MILLISECOND, 10 * MTP_SECOND, &job.options.interval_ns);
+        args.status = take_flag(&job, &args, id);
     int status = id == ARGS_DONE ? run_job(&job) : args.status;
     run_options_free(&job.options);
     return status;

@@ -1,4 +1,5 @@
-/* The set of blocks that were recorded, so that only their frees are. Any thread may use it, without a lock. */
+/* The set of blocks that were recorded, so that only their frees are. Any thread may use it, without a lock.
+ */
 #ifndef MTP_AGENTS_NATIVE_FOLLOWED_H
 #define MTP_AGENTS_NATIVE_FOLLOWED_H
 

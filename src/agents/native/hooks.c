@@ -96,7 +96,8 @@ HOOK void *malloc(size_t size)
 HOOK void *calloc(size_t count, size_t size)
 {
     look_up_once();
-    return next.calloc ? recorded(next.calloc(count, size), count * size, CALLER) : allocate_early(count * size);
+    return next.calloc ? recorded(next.calloc(count, size), count * size, CALLER)
+                       : allocate_early(count * size);
 }
 
 HOOK void *memalign(size_t alignment, size_t size)
@@ -114,8 +115,8 @@ HOOK void *aligned_alloc(size_t alignment, size_t size)
 HOOK void *valloc(size_t size)
 {
     look_up_once();
-    return recorded(next.valloc ? next.valloc(size) : next.memalign((size_t)sysconf(_SC_PAGESIZE), size), size,
-                    CALLER);
+    return recorded(next.valloc ? next.valloc(size) : next.memalign((size_t)sysconf(_SC_PAGESIZE), size),
+                    size, CALLER);
 }
 
 HOOK int posix_memalign(void **block, size_t alignment, size_t size)
@@ -139,7 +140,8 @@ HOOK void free(void *block)
 
 static void send_release(enum agent_kind kind, uint64_t time_ns, uintptr_t address, size_t size)
 {
-    agent_send(&(struct agent_message){kind, time_ns, (uint64_t[]){address, size}, kind == AGENT_FREE ? 1 : 2});
+    agent_send(
+        &(struct agent_message){kind, time_ns, (uint64_t[]){address, size}, kind == AGENT_FREE ? 1 : 2});
 }
 
 static void *move_early(const char *block, size_t size)

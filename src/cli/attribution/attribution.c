@@ -17,10 +17,12 @@ static bool uses_model(const struct run_options *options)
 static int prepare_model(const struct attribution *attribution, struct run_options *options)
 {
     if (attribution->objects)
-        return complain(EXIT_USAGE, "the cache model knows functions but not objects: use --stacks, or leave out "
-                                    "--source model");
+        return complain(EXIT_USAGE,
+                        "the cache model knows functions but not objects: use --stacks, or leave out "
+                        "--source model");
     if (attribution->event.name[0] || attribution->period)
-        return complain(EXIT_USAGE, "the cache model takes no samples, so it has no --sample-event or --period");
+        return complain(EXIT_USAGE,
+                        "the cache model takes no samples, so it has no --sample-event or --period");
     options->config.request.model_functions = true;
     return 0;
 }
@@ -81,8 +83,9 @@ int attribution_open(struct attribution *attribution, const struct run *run)
     if (sampler_open(&attribution->sampler, &plan, &err))
         return complain_of(&err);
     if (!named)
-        complain(0, "no counter of traffic can be sampled here, so sampling on a clock: reports will show memory "
-                    "time, not bytes");
+        complain(
+            0, "no counter of traffic can be sampled here, so sampling on a clock: reports will show memory "
+               "time, not bytes");
     return 0;
 }
 
@@ -121,7 +124,7 @@ void attribution_drain(struct attribution *attribution, struct recording *record
     agents_drain(&attribution->agents, &recording->json, last);
     if (last)
         write_model_functions(recording);
-    recording_check(recording);
+    recording_flush(recording);
 }
 
 void attribution_close(struct attribution *attribution)

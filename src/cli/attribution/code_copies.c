@@ -17,9 +17,11 @@ enum {
 
 static void copy_chunk(struct code_copies *copies, struct json *json, struct code_copy chunk)
 {
-    size_t slot = (size_t)(chunk.address / CHUNK_BYTES + (uint64_t)chunk.pid * 61) % MTP_COUNT(copies->recent);
+    size_t slot =
+        (size_t)(chunk.address / CHUNK_BYTES + (uint64_t)chunk.pid * 61) % MTP_COUNT(copies->recent);
     struct code_copy *last = &copies->recent[slot];
-    if (last->address == chunk.address && last->pid == chunk.pid && chunk.time_ns < last->time_ns + FRESH_FOR_NS)
+    if (last->address == chunk.address && last->pid == chunk.pid &&
+        chunk.time_ns < last->time_ns + FRESH_FOR_NS)
         return;
     *last = chunk;
     unsigned char bytes[CHUNK_BYTES];

@@ -1,4 +1,5 @@
-/* `text` lines: the machine code around sampled addresses, for a workstation that does not have the program. */
+/* `text` lines: the machine code around sampled addresses, for a workstation that does not have the program.
+ */
 #ifndef MTP_CLI_ATTRIBUTION_CODE_COPIES_H
 #define MTP_CLI_ATTRIBUTION_CODE_COPIES_H
 
@@ -15,6 +16,7 @@ struct code_copies {
 };
 
 /* Writes nothing if the process has gone, or may not be read. */
-void code_copy_around(struct code_copies *copies, struct json *json, uint64_t time_ns, pid_t pid, uint64_t ip);
+void code_copy_around(struct code_copies *copies, struct json *json, uint64_t time_ns, pid_t pid,
+                      uint64_t ip);
 
 #endif

@@ -77,7 +77,8 @@ static uint64_t find_elf_offset(int fd, const struct mapping *mapping)
         return 0;
     for (uint64_t back = 0; back < MTP_MIN(mapping->offset, APK_SEARCH_BYTES); back += APK_ALIGNMENT) {
         char magic[SELFMAG];
-        if (pread(fd, magic, SELFMAG, (off_t)(mapping->offset - back)) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG))
+        if (pread(fd, magic, SELFMAG, (off_t)(mapping->offset - back)) == SELFMAG &&
+            !memcmp(magic, ELFMAG, SELFMAG))
             return mapping->offset - back;
     }
     return 0;
@@ -139,7 +140,8 @@ struct listing {
 static pid_t process_of(pid_t tid)
 {
     char status[8192];
-    const char *field = mtp_read_text(status, sizeof status, "/proc/%d/status", tid) ? NULL : strstr(status, "\nTgid:");
+    const char *field =
+        mtp_read_text(status, sizeof status, "/proc/%d/status", tid) ? NULL : strstr(status, "\nTgid:");
     return field ? (pid_t)strtol(field + strlen("\nTgid:"), NULL, 10) : tid;
 }
 

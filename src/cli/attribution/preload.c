@@ -42,7 +42,8 @@ int preload_prepare(struct preload *preload, const char *address, uint64_t large
         !preload_set(preload, AGENT_LARGE_VARIABLE, large, NULL))
         return mtp_fail_memory(err);
     char path[PATH_MAX];
-    if (agents_find_library(PRELOAD_LIBRARY, path, sizeof path, err) || make_path_plain(path, sizeof path, err))
+    if (agents_find_library(PRELOAD_LIBRARY, path, sizeof path, err) ||
+        make_path_plain(path, sizeof path, err))
         return err->code;
     /* AddressSanitizer would end a program in which it is not the first library. */
     bool set = preload_set(preload, "ASAN_OPTIONS", "verify_asan_link_order=0", ":") &&

@@ -16,7 +16,8 @@ static const struct sample_event named_events[] = {
     {"cpu-clock", "ns", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, .period = 1003001},
     {"cycles", "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, .period = 2000003},
     {"cache-misses", "events", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, .period = RAW_PERIOD},
-    {"page-faults", "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, .period = 31, .gives_addresses = true},
+    {"page-faults", "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, .period = 31,
+     .gives_addresses = true},
 };
 
 bool sample_event_named(const char *name, struct sample_event *event)
@@ -27,7 +28,8 @@ bool sample_event_named(const char *name, struct sample_event *event)
             return true;
         }
     }
-    *event = (struct sample_event){"", "events", PERF_TYPE_RAW, .period = RAW_PERIOD, .gives_addresses = true};
+    *event =
+        (struct sample_event){"", "events", PERF_TYPE_RAW, .period = RAW_PERIOD, .gives_addresses = true};
     if (strncasecmp(name, "r", 1) != 0)
         return false;
     mtp_copy(event->name, sizeof event->name, name);

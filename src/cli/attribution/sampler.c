@@ -10,6 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SHORTEST_CLOCK_NS = 10000 /* the kernel would lengthen a shorter period without a word */
+};
+
 struct register_set {
     const char *name;
     uint64_t mask; /* bits from Linux's arch/ARCH/include/uapi/asm/perf_regs.h */
@@ -128,10 +132,14 @@ static int open_cpus(struct sampler *sampler, const struct sampler_plan *plan, c
             return mtp_fail(err, MTP_E_UNAVAILABLE, "no event of traffic is known for CPU %d", number);
         if (plan->period)
             cpu->event.period = plan->period;
+        if (!strcmp(cpu->event.unit, "ns") && cpu->event.period < SHORTEST_CLOCK_NS)
+            return mtp_fail(err, MTP_E_INVALID, "a --period of cpu-clock is in nanoseconds, and at least %d",
+                            SHORTEST_CLOCK_NS);
         if (open_cpu(sampler, plan->request, tids, cpu, err))
             return err->code;
     }
-    return sampler->fd_count ? 0 : mtp_fail(err, MTP_E_UNAVAILABLE, "there is no thread or CPU left to sample");
+    return sampler->fd_count ? 0
+                             : mtp_fail(err, MTP_E_UNAVAILABLE, "there is no thread or CPU left to sample");
 }
 
 int sampler_open(struct sampler *sampler, const struct sampler_plan *plan, struct mtp_error *err)
@@ -153,7 +161,8 @@ int sampler_open(struct sampler *sampler, const struct sampler_plan *plan, struc
     return rc;
 }
 
-static void describe_cluster(const struct sampler *sampler, const struct mtp_cluster *cluster, struct json *json)
+static void describe_cluster(const struct sampler *sampler, const struct mtp_cluster *cluster,
+                             struct json *json)
 {
     struct mtp_cpuset cpus = {0};
     const struct sample_event *event = NULL;
@@ -190,7 +199,8 @@ void sampler_describe(const struct sampler *sampler, struct json *json)
 }
 
 /* The gap between the two clocks only grows, and each estimate is at most the truth, however long we are kept
- * off the CPU between the readings. The best so far is then right to within the time that one reading takes. */
+ * off the CPU between the readings. The best so far is then right to within the time that one reading takes.
+ */
 static uint64_t time_suspended(uint64_t known_ns)
 {
     for (int i = 0; i < 3; i++) {
