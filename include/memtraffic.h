@@ -170,7 +170,8 @@ struct mtp_region {
     uint32_t too_short; /* 1 if the median instance is too short for this source */
 };
 
-/* One source's figures for a region, in order of first use. MTP_E_RANGE ends the list. */
+/* One source's figures for a region, in order of first use. MTP_E_RANGE ends the list, or MTP_E_LIMIT if
+ * names past MTP_MAX_REGIONS were left out. */
 MTP_API int mtp_session_region(struct mtp_session *session, size_t region, size_t source,
                                struct mtp_region *out);
 

@@ -304,8 +304,12 @@ int mtp_session_region(struct mtp_session *session, size_t index, size_t source,
     struct mtp_region_summary summary;
     struct mtp_region_figure found;
     mtp_session_sample(session);
-    if (!session->listener || !mtp_listener_region(session->listener, index, source, &summary, &found))
-        return mtp_refuse(MTP_E_RANGE, "there is no region %zu", index);
+    rc = session->listener ? mtp_listener_region(session->listener, index, source, &summary, &found)
+                           : MTP_E_RANGE;
+    if (rc == MTP_E_LIMIT)
+        return mtp_refuse(rc, "regions past the first %d names were left out", MTP_MAX_REGIONS);
+    if (rc)
+        return mtp_refuse(rc, "there is no region %zu", index);
     struct mtp_region region = {
         .size = sizeof region,
         .name = summary.name,

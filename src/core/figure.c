@@ -49,9 +49,9 @@ static void add_row_note(struct mtp_figure *figure, const struct mtp_row_note *f
     struct mtp_figure_note *note = &figure->notes[figure->note_count++];
     note->code = from->code;
     mtp_copy(note->text, sizeof note->text, from->text);
-    if (incidents == 1)
+    if (from->counted && incidents == 1)
         mtp_append(note->text, sizeof note->text, " (once)");
-    else if (incidents > 1)
+    else if (from->counted && incidents > 1)
         mtp_append(note->text, sizeof note->text, " (%u times)", (unsigned)incidents);
 
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {

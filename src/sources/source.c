@@ -122,12 +122,26 @@ void mtp_row_withdraw(struct mtp_row *row, const char *code)
     }
 }
 
-void mtp_row_incident(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
-                      ...)
+static struct mtp_row_note *raise_note(struct mtp_row *row, const char *code, unsigned on, unsigned doubt)
 {
     struct mtp_row_note *note = place_note(row, code);
     row->totals.incidents[note - row->notes]++;
     mtp_add_doubt(note->doubts, on, doubt);
+    return note;
+}
+
+void mtp_row_incident(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+                      ...)
+{
+    struct mtp_row_note *note = raise_note(row, code, on, doubt);
+    note->counted = true;
+    MTP_FORMAT(note->text, sizeof note->text, format);
+}
+
+void mtp_row_condition(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+                       ...)
+{
+    struct mtp_row_note *note = raise_note(row, code, on, doubt);
     MTP_FORMAT(note->text, sizeof note->text, format);
 }
 

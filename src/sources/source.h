@@ -80,6 +80,7 @@ struct mtp_row_note {
     char text[MTP_NOTE_SIZE];
     uint8_t doubts[MTP_DIRECTIONS];
     bool standing;
+    bool counted; /* its text says how often it happened */
 };
 
 /* Everything here runs from open and never falls. */
@@ -257,6 +258,10 @@ void mtp_row_withdraw(struct mtp_row *row, const char *code);
 MTP_PRINTF(5)
 void mtp_row_incident(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
                       ...);
+/* The same for a state of affairs that a read finds, where how often is of no interest. */
+MTP_PRINTF(5)
+void mtp_row_condition(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+                       ...);
 
 /* For a row whose data comes after the fact, in batches. Call this in `open`, and set poll_ns. Windows and
  * regions are then interpolated between the points of mtp_row_known_until, and a window with no point in it

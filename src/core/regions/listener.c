@@ -117,18 +117,18 @@ void mtp_listener_finish(struct mtp_listener *listener)
     pthread_mutex_unlock(&listener->lock);
 }
 
-bool mtp_listener_region(struct mtp_listener *listener, size_t region, size_t row,
-                         struct mtp_region_summary *summary, struct mtp_region_figure *figure)
+int mtp_listener_region(struct mtp_listener *listener, size_t region, size_t row,
+                        struct mtp_region_summary *summary, struct mtp_region_figure *figure)
 {
     pthread_mutex_lock(&listener->lock);
     drain(listener);
-    bool found = region < listener->ledger.count;
-    if (found) {
+    int rc = region < listener->ledger.count ? 0 : listener->ledger.unnamed ? MTP_E_LIMIT : MTP_E_RANGE;
+    if (rc == 0) {
         mtp_tally_summary(listener->ledger.tallies[region], summary);
         mtp_ledger_figure(&listener->ledger, region, row, figure);
     }
     pthread_mutex_unlock(&listener->lock);
-    return found;
+    return rc;
 }
 
 static void deliver(struct mtp_listener *listener, struct mtp_marker_event *event)

@@ -17,8 +17,9 @@ void mtp_listener_attach(struct mtp_listener *listener);
 void mtp_listener_detach(struct mtp_listener *listener);
 void mtp_listener_finish(struct mtp_listener *listener);
 
-bool mtp_listener_region(struct mtp_listener *listener, size_t region, size_t row,
-                         struct mtp_region_summary *summary, struct mtp_region_figure *figure);
+/* MTP_E_RANGE past the last region, or MTP_E_LIMIT if there were more names than could be kept. */
+int mtp_listener_region(struct mtp_listener *listener, size_t region, size_t row,
+                        struct mtp_region_summary *summary, struct mtp_region_figure *figure);
 
 /* Reads each attached session's sources into the event, and books it there. */
 void mtp_listeners_notify(struct mtp_marker_event *event);
