@@ -235,7 +235,7 @@ def _distribution(recording: Recording, span: Span | None, region: Region, numbe
             tag("h3", region.name, " ", tag("span", f"{source.name}, bytes per instance", class_="note")),
             tag("div", class_="histogram", data_region=number, data_source=source.id),
             tag("table", _row("th", ["Worst", "At", "Took", "Total", "Of median"], 1), *rows),
-            class_="card",
+            class_="card distribution",
         )
 
 
@@ -295,9 +295,7 @@ def recording_page(recording: Recording, span: Span | None, result: Result, caus
         _heading(result, _started(recording)),
         _cards(result),
         _timeline(bool(data["sources"]), len(names), result),
-        _section(
-            "Regions", _regions(result), tag("div", *distributions, class_="cards") if distributions else ""
-        ),
+        _section("Regions", _regions(result), *distributions),
         tag("section", Html(causes)) if causes else "",
     ]
     scripts = [
