@@ -1,0 +1,170 @@
+/* Seeded properties of the arithmetic behind regions and late sources. */
+#include "core/regions/histogram.h"
+#include "core/regions/tally.h"
+#include "sources/history.h"
+#include "unit.h"
+
+#include <stdlib.h>
+
+enum {
+    THREADS = 6,
+    STEPS = 20000,
+};
+
+/* Threads enter and leave one region while bursts of traffic pass, and the test adds up those that fall
+ * inside. */
+struct world {
+    uint64_t seed, time_ns, bytes;
+    struct mtp_tally *tally;
+    uint32_t serial[THREADS]; /* 0 outside the region */
+    struct mtp_marker_event held[THREADS];
+    bool is_held[THREADS];
+    uint64_t true_bytes, true_count;
+};
+
+static void book(struct world *world, int thread)
+{
+    struct mtp_instance instance;
+    const struct mtp_marker_event *event = &world->held[thread];
+    if (world->is_held[thread])
+        assert_true(event->begins ? mtp_tally_begin(world->tally, event)
+                                  : mtp_tally_end(world->tally, event, &instance));
+    world->is_held[thread] = false;
+}
+
+static void toggle(struct world *world, int thread, uint32_t serial)
+{
+    book(world, thread);
+    struct mtp_marker_event *event = &world->held[thread];
+    *event = (struct mtp_marker_event){
+        .before_ns = ++world->time_ns, .tid = thread, .ends = world->serial[thread], .read_rows = 1};
+    event->after_ns = ++world->time_ns;
+    event->begins = world->serial[thread] = event->ends ? 0 : serial;
+    mtp_add_bytes(event->levels[0].bytes, MTP_READ, world->bytes);
+    world->true_count += event->ends != 0;
+    world->is_held[thread] = true;
+}
+
+static void step(struct world *world, uint32_t number, uint64_t lateness)
+{
+    /* Thread 0 changes sides rarely, so that its instances span hundreds of the others'. */
+    int thread = random_below(&world->seed, 2000) ? 1 + (int)random_below(&world->seed, THREADS - 1) : 0;
+    bool stays_out = thread && !world->serial[thread] && random_below(&world->seed, 8);
+    if (!stays_out)
+        toggle(world, thread, number);
+    bool inside = false;
+    for (int other = 0; other < THREADS; other++) {
+        inside |= world->serial[other] != 0;
+        if (random_below(&world->seed, lateness) == 0)
+            book(world, other);
+    }
+    uint64_t burst = random_below(&world->seed, UINT64_C(1) << random_below(&world->seed, 34));
+    world->bytes += burst;
+    world->true_bytes += inside ? burst : 0;
+}
+
+static struct mtp_region_figure play(struct world *world, uint64_t lateness)
+{
+    world->tally = mtp_tally_create("region", 1);
+    for (uint32_t number = 1; number <= STEPS; number++)
+        step(world, number, lateness);
+    for (int thread = 0; thread < THREADS; thread++) {
+        if (world->serial[thread])
+            toggle(world, thread, 0);
+        book(world, thread);
+    }
+    struct mtp_region_figure result = {0};
+    struct mtp_region_summary summary;
+    mtp_tally_figure(world->tally, 0, &result);
+    mtp_tally_summary(world->tally, &summary);
+    assert_int_equal(summary.count, world->true_count);
+    assert_int_equal(summary.unfinished, 0);
+    mtp_tally_destroy(world->tally);
+    return result;
+}
+
+TEST(overlapping_instances_count_shared_bytes_once_in_any_order)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct world world = {.seed = seed};
+        struct mtp_region_figure result = play(&world, 1 + seed % 10);
+        assert_int_equal(result.figure.bytes[MTP_READ], world.true_bytes);
+        assert_int_equal(result.figure.doubts[MTP_READ], 0);
+    }
+}
+
+TEST(a_very_late_begin_is_right_or_marked)
+{
+    int marked = 0;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct world world = {.seed = seed};
+        struct mtp_region_figure result = play(&world, 5000);
+        if (result.figure.doubts[MTP_READ] & MTP_DOUBT_ESTIMATED)
+            marked++;
+        else
+            assert_in_range(result.figure.bytes[MTP_READ], world.true_bytes - world.true_bytes / 1000,
+                            world.true_bytes + world.true_bytes / 1000);
+    }
+    assert_true(marked > 0);
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+TEST(percentiles_are_within_one_percent)
+{
+    static uint64_t values[2000];
+    for (uint64_t run = 0; run < 60; run++) {
+        uint64_t seed = run;
+        struct mtp_histogram histogram = {0};
+        size_t count = 1 + (size_t)random_below(&seed, MTP_COUNT(values));
+        for (size_t i = 0; i < count; i++) {
+            values[i] = random_below(&seed, UINT64_MAX >> (1 + run));
+            assert_true(mtp_histogram_add(&histogram, values[i]));
+        }
+        qsort(values, count, sizeof values[0], compare_values);
+        for (unsigned percent = 50; percent <= 95; percent += 45) {
+            uint64_t truth = values[(count * percent + 99) / 100 - 1];
+            assert_in_range(mtp_histogram_percentile(&histogram, percent), truth - truth / 100,
+                            truth + truth / 100);
+        }
+        assert_int_equal(histogram.max, values[count - 1]);
+        mtp_histogram_free(&histogram);
+    }
+}
+
+TEST(a_thinned_history_keeps_every_byte_and_never_falls)
+{
+    static struct mtp_history history;
+    uint64_t seed = 7;
+    uint64_t time_ns = 1000;
+    uint64_t bytes[MTP_DIRECTIONS] = {0};
+    for (size_t i = 0; i < 4 * MTP_COUNT(history.points); i++) {
+        mtp_history_add(&history, time_ns, bytes);
+        time_ns += 1 + random_below(&seed, 1000);
+        mtp_add_bytes(bytes, i % 3 ? MTP_READ : MTP_WRITE, random_below(&seed, 1000000));
+    }
+    mtp_history_add(&history, time_ns, bytes);
+    uint64_t before = 0;
+    uint64_t at[MTP_DIRECTIONS] = {0};
+    for (uint64_t t = 0; t < time_ns + 2000; t += 1 + random_below(&seed, 1000)) {
+        mtp_history_at(&history, t, at);
+        assert_true(at[MTP_TOTAL] >= before);
+        assert_int_equal(at[MTP_TOTAL], at[MTP_READ] + at[MTP_WRITE]);
+        before = at[MTP_TOTAL];
+    }
+    assert_memory_equal(at, bytes, sizeof bytes);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(overlapping_instances_count_shared_bytes_once_in_any_order),
+        cmocka_unit_test(a_very_late_begin_is_right_or_marked),
+        cmocka_unit_test(percentiles_are_within_one_percent),
+        cmocka_unit_test(a_thinned_history_keeps_every_byte_and_never_falls),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
