@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak verb_list
 
 enum {
     JSON = FIRST_VERB_FLAG,

@@ -46,6 +46,8 @@ struct mtp_cell {
     uint64_t basis_ns;                         /* the running time in which `basis` was counted */
     uint64_t judged_clock_ns, judged_lost_ns;
     uint64_t read_at_ns;
+    int first_leader; /* of a CPU-wide group that has been replaced, or -1: it may be a direct group's
+                         descriptor */
 };
 
 /* One task's cells of one lane. */

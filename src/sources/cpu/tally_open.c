@@ -41,6 +41,7 @@ static int open_track(const struct mtp_tally *tally, const struct mtp_lane *lane
     MTP_EACH_CPU (cpu, &lane->cpus) {
         struct mtp_cell *cell = &track->cells[track->cell_count++];
         cell->cpu = cpu;
+        cell->first_leader = -1;
         cell->cluster = (size_t)(mtp_cluster_of(tally->topology, cpu) - tally->topology->clusters);
         cell->member_count = lane->plans[cell->cluster].count;
         if (!(cell->members = calloc(cell->member_count, sizeof *cell->members)))
@@ -105,9 +106,12 @@ static int enable_task(const struct mtp_tally *tally, struct mtp_task *task)
 
 void mtp_tally_retire(const struct mtp_tally *tally, struct mtp_task *task)
 {
-    for (size_t lane = 0; task->tracks && lane < tally->lane_count; lane++)
-        for (size_t i = 0; i < task->tracks[lane].cell_count; i++)
+    for (size_t lane = 0; task->tracks && lane < tally->lane_count; lane++) {
+        for (size_t i = 0; i < task->tracks[lane].cell_count; i++) {
             mtp_group_close(&task->tracks[lane].cells[i].group);
+            mtp_close(&task->tracks[lane].cells[i].first_leader);
+        }
+    }
     for (int cpu = 0; task->clocks && cpu < tally->cpu_limit; cpu++)
         mtp_close(&task->clocks[cpu].fd);
     mtp_close(&task->total.fd);

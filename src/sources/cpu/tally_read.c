@@ -232,6 +232,10 @@ static int read_cpu(struct mtp_cell *cell, const struct mtp_lane *lane)
     }
     if (frozen) {
         cell->outages++;
+        if (cell->first_leader < 0) {
+            cell->first_leader = cell->group.fds[0];
+            cell->group.fds[0] = -1;
+        }
         mtp_group_close(&cell->group);
     }
     int rc = cell->group.count || cell->no_pmu ? 0 : reopen(cell, lane);

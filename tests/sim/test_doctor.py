@@ -1,0 +1,87 @@
+"""`doctor`: the clusters, and why a source does not work."""
+
+import csv
+import errno
+
+import pytest
+import support
+from sim.simulator import device
+
+CPU_FOLDER = "/sys/devices/system/cpu/"
+
+
+def clusters_of(cpuinfo, present):
+    files = {"/proc/cpuinfo": cpuinfo, CPU_FOLDER + "present": present}
+    phone = device("pixel4", midr_files=False, perf_errno=errno.EACCES, files=files)
+    return phone.run("doctor", "--json").json["clusters"]
+
+
+def test_it_shows_each_cluster_and_where_its_width_is_from():
+    report = device("pixel6").run("doctor", "--json").json
+    keys = ("cpus", "core", "bytes_per_count", "bytes_per_count_from", "free_counters")
+    assert [tuple(cluster[key] for key in keys) for cluster in report["clusters"]] == [
+        ([0, 1, 2, 3], "Cortex-A55", 16, "table", 6),
+        ([4, 5], "Cortex-A76", 16, "table", 6),
+        ([6, 7], "Cortex-X1", 32, "probe", 6),
+    ]
+    assert {"cpu", "cpu-exit", "mali"} <= {row["name"] for row in report["sources"]}
+    assert "adb root" in report["system_wide_blocked"]["fix"]
+
+
+def test_a_blocked_source_comes_with_the_command_that_lifts_it():
+    result = device("pixel4", paranoid=3).run("doctor")
+    assert result.status == 0
+    assert "fix: adb shell setprop security.perf_harden 0" in result.stdout
+
+
+def test_with_no_pmu_it_says_that_root_will_not_help():
+    assert "root will not help" in device("vm").run("doctor", "--json").unavailable("cpu")["reason"]
+
+
+def test_it_notices_counters_that_open_and_never_move():
+    assert "never move" in device("pixel4", stuck=True).run("doctor", "--json").unavailable("cpu")["reason"]
+    one_cluster = device("pixel4", clusters={"big": {"stuck": True}}).run("doctor", "--json")
+    assert "counter_stuck" in one_cluster.note_codes("cpu")
+
+
+def test_an_offline_cpu_is_taken_for_those_that_share_its_clock():
+    little, big = device("pixel4", offline=[4]).run("doctor", "--json").json["clusters"]
+    assert (little["offline_cpus"], big["cpus"], big["offline_cpus"]) == ([], [5, 6, 7], [4])
+
+
+REAL_DEVICES = {
+    "snapdragon-8-elite": [("Oryon", [0, 1, 2, 3, 4, 5]), ("Oryon", [6, 7])],
+    "tensor-g1": [("Cortex-A55", [0, 1, 2, 3]), ("Cortex-A76", [4, 5]), ("Cortex-X1", [6, 7])],
+    "cix-p1": [("Cortex-A720", [0, 5, 6, 7, 8, 9, 10, 11]), ("Cortex-A520", [1, 2, 3, 4])],
+    "galaxy-s9-us": [("Kryo 3xx Silver", [0, 1, 2, 3]), ("Kryo 3xx Gold", [4, 5, 6, 7])],
+    "galaxy-s7-global": [("Cortex-A53", [0, 1, 2, 3]), ("Exynos M1/M2", [4, 5])],
+    "nexus6p": [("Cortex-A53 (uncertain)", [0, 1, 2, 3, 4, 5, 6, 7])],
+}
+
+
+@pytest.mark.parametrize("name", REAL_DEVICES)
+def test_real_devices_give_their_clusters(name):
+    cpuinfo = support.reference_data(f"devices/{name}.cpuinfo").read_bytes()
+    found = clusters_of(cpuinfo, "0-11" if name == "cix-p1" else "0-7")
+    assert [(cluster["core"], cluster["cpus"]) for cluster in found] == REAL_DEVICES[name]
+
+
+@pytest.mark.slow
+def test_every_reference_core_is_known_with_its_measured_width():
+    with support.reference_data("hardware/cpu-cores.tsv").open() as file:
+        cores = list(csv.DictReader(file, delimiter="\t"))
+    entry = (
+        "processor: {}\nCPU implementer: {implementer}\nCPU variant: 0\nCPU part: {part}\nCPU revision: 0\n"
+    )
+    for first in range(0, len(cores), 8):
+        batch = cores[first : first + 8]
+        cpuinfo = "\n".join(entry.format(cpu, **core) for cpu, core in enumerate(batch))
+        for core, found in zip(batch, clusters_of(cpuinfo, f"0-{len(batch) - 1}"), strict=True):
+            assert found["core"] == core["name"]
+            if core["bytes_evidence"].startswith("measured"):
+                assert (found["bytes_per_count"], found["bytes_per_count_from"]) == (
+                    int(core["bytes_per_bus_count"]),
+                    "table",
+                )
+            elif found["events"].startswith("bus"):
+                assert found["bytes_per_count_from"] in ("guess", None)
