@@ -1,5 +1,6 @@
 #include "cli/args.h"
 #include "cli/checkup.h"
+#include "cli/dump.h"
 #include "cli/json.h"
 #include "cli/output.h"
 #include "cli/result/writers.h"
@@ -10,9 +11,6 @@
 #include "sources/cpu/calibration.h"
 
 #include <string.h>
-
-#pragma weak doctor_dump
-int doctor_dump(FILE *out);
 
 enum {
     JSON = 1,
@@ -189,7 +187,8 @@ static void print_json(const struct checkup *checkup)
     json_array(&json, "unavailable");
     for (const struct source_checkup *source = checkup->sources; source < end; source++)
         if (source->why.code)
-            json_absent(&json, &(struct mtp_absent_source){source->ops->name, .why = source->why});
+            json_absent(&json,
+                        &(struct mtp_absent_source){source->ops->name, source->ops, .why = source->why});
     json_end_array(&json);
     if (checkup->system_wide.code) {
         json_object(&json, "system_wide_blocked");
@@ -204,7 +203,7 @@ static int write_dump(struct output *output)
 {
     struct mtp_error err;
     int rc = output_begin(output, &err);
-    if (rc == 0 && (!doctor_dump || doctor_dump(output->stream)))
+    if (rc == 0 && doctor_dump(output->stream))
         rc = mtp_fail(&err, MTP_E_IO, "the dump in %s is incomplete", output->name);
     struct mtp_error closing;
     if (output_close(output, &closing))

@@ -142,10 +142,11 @@ static int list_as_json(bool counters_only)
     json_end_array(&json);
     json_array(&json, "unavailable");
     if (rc)
-        json_absent(&json, &(struct mtp_absent_source){"cpu", .why = why});
+        json_absent(&json, &(struct mtp_absent_source){"cpu", .named = true, .why = why});
     for (size_t i = 0; i < MTP_MAX_SOURCES; i++)
         if (problems[i].code)
-            json_absent(&json, &(struct mtp_absent_source){mtp_sources[i]->name, .why = problems[i]});
+            json_absent(
+                &json, &(struct mtp_absent_source){mtp_sources[i]->name, mtp_sources[i], .why = problems[i]});
     json_end_array(&json);
     json_end_object(&json);
     return rc;

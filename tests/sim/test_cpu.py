@@ -242,7 +242,7 @@ def test_a_whole_cluster_that_was_offline_is_an_estimate():
     assert "core_assumed" in result.note_codes("cpu")
 
 
-@pytest.mark.parametrize(("limit", "rows"), [((16, 4096), ["cpu", "cpu-exit"]), ((48, 48), ["cpu"])])
+@pytest.mark.parametrize(("limit", "rows"), [((16, 4096), ["cpu", "cpu-exit"]), ((36, 36), ["cpu"])])
 def test_the_descriptor_limit_is_raised_or_lived_within(limit, rows):
     result = stat(device("pixel4"), play(read=8 * MB, cpu=5), limits={resource.RLIMIT_NOFILE: limit})
     assert (row_names(result), result.source("cpu")["read_bytes"]) == (rows, 8 * MB)
