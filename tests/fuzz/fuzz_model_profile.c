@@ -1,0 +1,23 @@
+#include "sources/model/functions.h"
+#include "sources/model/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool keep(const struct mtp_model_function *piece, void *functions)
+{
+    return mtp_model_functions_add(functions, piece);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = strndup((const char *)data, size);
+    if (!text)
+        return 0;
+    struct mtp_profile profile;
+    struct mtp_model_functions functions = {0};
+    mtp_profile_parse(text, &profile, keep, &functions);
+    mtp_model_functions_free(&functions);
+    free(text);
+    return 0;
+}
