@@ -17,6 +17,7 @@ ADB_SERVER_PORT = 5037
 ROOT_SERIAL = "127.0.0.1:6555"
 SHELL_SERIAL = "127.0.0.1:6556"
 TOOLS = ["qemu-system-aarch64", image.COMPILER, "adb", "dtc", "cpio", "make", "unshare", "nsenter", "setpriv"]
+KERNEL_ARGUMENTS = "console=ttyAMA0 quiet panic=-1 mem=992M iomem=relaxed nokaslr mitigations=off norandmaps"
 DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
 
 
@@ -24,9 +25,11 @@ def qemu_command(version, share):
     files = image.image(version)
     forwards = ",".join(f"hostfwd=tcp:{s}-:{s.split(':')[1]}" for s in (ROOT_SERIAL, SHELL_SERIAL))
     command = ["qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", "cortex-a76", "-smp", "8"]
+    # With a thread for each CPU, they wait on each other for ages when the host has fewer cores free.
+    command += ["-accel", "tcg,thread=single"]
     command += ["-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"]
     command += ["-kernel", debian.kernel(version) / "vmlinuz", "-initrd", files / "initrd"]
-    command += ["-dtb", files / "dtb", "-append", "console=ttyAMA0 quiet panic=-1 mem=992M iomem=relaxed"]
+    command += ["-dtb", files / "dtb", "-append", KERNEL_ARGUMENTS]
     command += ["-netdev", f"user,id=net,restrict=on,{forwards}", "-device", "virtio-net-device,netdev=net"]
     for tag, path in (("debian", debian.userland()), ("share", share)):
         command += ["-fsdev", f"local,id={tag},path={path},security_model=none,readonly=on"]

@@ -50,7 +50,7 @@ def test_each_core_gets_its_own_share(each_guest, play):
 def test_real_multiplexing_is_detected_and_corrected(each_guest, play, target):
     # A rival asks for every counter, so the kernel takes turns between us.
     rival = f"perf stat -o /dev/null {target} -e " + ",".join([f"{PMUS[1]}/event=0x19/"] * 12)
-    script = f"taskset -c 4 memtraffic stat {target} --json -o /tmp/out -- {rival} {play} steady=2000"
+    script = f"{rival} taskset -c 4 memtraffic stat {target} --json -o /tmp/out -- {play} steady=2000"
     played = int(each_guest.run(script).stdout)
     row = cpu_row(json.loads(each_guest.read("/tmp/out")))
     assert "multiplexed" in note_codes(row)
