@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +56,8 @@ int main(int argc, char **argv)
         return 2;
     }
     int channel = (int)strtol(argv[1], NULL, 10);
+    /* With no supervisor every trapped call fails, and a program may retry for ever. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     /* Streaming is observed page by page, which a huge page would blur. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     int listener = install_filter(channel);

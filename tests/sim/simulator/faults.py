@@ -47,6 +47,8 @@ class Tracer:
         self._loader = None
 
     def see(self, call):
+        if self._fault and call.name != self._fault.name:
+            return
         if call.task.execs != 1 or CANNOT_FAIL.fullmatch(call.name) or self._is_from_loader(call):
             return
         subject = self._subject(call)

@@ -49,6 +49,7 @@ class Files:
         self.on_mkdir = {}  # parent folder: function(path), called once the folder exists
         self._device = device
         self._added = set()
+        self._has_links = False
         self._nodes = {}
         self._on_read = {}
         self._on_write = {}
@@ -109,12 +110,15 @@ class Files:
         link = self.on_host(path)
         link.parent.mkdir(parents=True, exist_ok=True)
         self._added.add(path)
+        self._has_links = True
         link.symlink_to(os.path.relpath(target, os.path.dirname(path)) if target[0] == "/" else target)
 
     def is_simulated(self, path):
         return bool(ALWAYS_SIMULATED.match(path)) or path in self._added
 
     def resolve(self, path):
+        if not self._has_links:
+            return path
         return os.path.realpath(f"{self.root}{path}").removeprefix(str(self.root))
 
     def check_failure(self, path):
@@ -125,7 +129,7 @@ class Files:
     def check_access(self, path, writing):
         target = self.resolve(path)
         self.check_failure(target)
-        if self._device.options.root or not self.on_host(target).is_file():
+        if self._device.options.root or not os.path.isfile(f"{self.root}{target}"):
             return
         if any(fnmatchcase(path, pattern) for pattern in self._device.options.root_only):
             refuse(errno.EACCES)

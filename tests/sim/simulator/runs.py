@@ -47,7 +47,7 @@ class Result:
     stdout: str
     stderr: str
     played: Ledger = field(repr=False)  # on the whole device while the program ran
-    calls: list = field(repr=False)  # with trace=True or a fault
+    calls: list = field(repr=False)  # with trace=True
     injected: bool = field(repr=False)
     trapped_calls: int = field(repr=False)
     supervisor_ns: int = field(repr=False)
@@ -77,9 +77,11 @@ class Result:
 
 
 class Run:
-    def __init__(self, device, command, *, env=None, cwd=None, capture=True, limits=None, **tracing):
+    def __init__(
+        self, device, command, *, env=None, cwd=None, capture=True, limits=None, trace=False, fault=None
+    ):
         self.trapped_calls = self.supervisor_ns = 0
-        self.tracer = self._make_tracer(device, **tracing)
+        self.tracer = Tracer(device, fault) if trace or fault else None
         self._device = device
         self._first_played = len(device.played)
         self._outputs = [device.folder / f"{name}-{len(device.runs)}" for name in ("stdout", "stderr")]
@@ -95,16 +97,12 @@ class Run:
             self.pid = self.process.pid
             for limit, values in (limits or {}).items():
                 resource.prlimit(self.pid, limit, values)
-            ours.send(build_filter(device.supervisor.handlers, everything=bool(self.tracer)))
+            ours.send(build_filter(device.supervisor.handlers, also=fault and fault.name, everything=trace))
             _, listeners, _, _ = socket.recv_fds(ours, 1, 1)
             if not listeners:
                 raise RuntimeError(f"the launcher failed: {self.stderr}")
             os.set_inheritable(listeners[0], False)
             device.supervisor.adopt(listeners[0], self)
-
-    @staticmethod
-    def _make_tracer(device, trace=False, fault=None):
-        return Tracer(device, fault) if trace or fault else None
 
     def _spawn(self, command, **options):
         if not self._captured:

@@ -31,16 +31,18 @@ def _load_argument(index):
     return (LOAD, 0, 0, 16 + 8 * index)
 
 
-def build_filter(names, everything=False):
-    """A BPF program that traps the named calls, or all of them."""
+def build_filter(names, also=None, everything=False):
+    """A BPF program that traps the named calls and every call of the name `also`, or all calls."""
     numbers = syscall_numbers()
     rules = {name: [NOTIFY] for name in names if name in numbers}
-    if everything:
-        rules = {"sendmsg": [_load_argument(3), (IF_EQUAL, 0, 1, HANDOVER_MARK), ALLOW, NOTIFY]}
-    elif "mmap" in rules:
+    if "mmap" in rules and not everything:
         large = [_load_argument(1), (IF_AT_LEAST, 0, 1, LARGE_MAPPING), NOTIFY]
         rules["munmap"] = [*large, ALLOW]
         rules["mmap"] = [*large, _load_argument(3), (IF_ANY_BIT, 0, 1, mmap.MAP_SHARED), NOTIFY, ALLOW]
+    if also:
+        rules[also] = [NOTIFY]
+    if everything or also == "sendmsg":
+        rules["sendmsg"] = [_load_argument(3), (IF_EQUAL, 0, 1, HANDOVER_MARK), ALLOW, NOTIFY]
     code = [(LOAD, 0, 0, 4), (IF_EQUAL, 1, 0, AUDIT_ARCH[platform.machine()]), ALLOW, (LOAD, 0, 0, 0)]
     for name, rule in rules.items():
         code += [(IF_EQUAL, 0, len(rule), numbers[name]), *rule]
