@@ -3,7 +3,6 @@
 import io
 import itertools
 import json
-import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -98,8 +97,9 @@ def lines_of(path: StrPath) -> Iterator[Json]:
         yield from read_lines(stream, os.fspath(path))
 
 
-def _rises(values: Sequence[int]) -> bool:
-    return all(map(operator.le, values, values[1:]))
+def _rises(values: Sequence[int | None]) -> bool:
+    known = [value for value in values if value is not None]
+    return known == sorted(known)
 
 
 def _check_order(loaded: Recording, name: str) -> None:
@@ -107,7 +107,7 @@ def _check_order(loaded: Recording, name: str) -> None:
         if not _rises(source.times):
             raise MemtrafficError(f"{name} is damaged: the time of {source.name} runs backwards")
         for direction in range(3):
-            if not _rises([total for total in source.totals.column(direction) if total is not None]):
+            if not _rises(source.totals.column(direction)):
                 raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
 
 
