@@ -124,11 +124,12 @@ def test_bad_usage_is_refused(flags):
     assert device("vm").run("top", *flags).status == 2
 
 
-def test_a_reader_that_goes_away_ends_it():
+def test_a_reader_that_goes_away_ends_it_quietly():
     result = machine()[0].run_program(
         "sh", "-c", f"{shlex.quote(str(support.MEMTRAFFIC))} top --interval 10 | head -1"
     )
     assert result.stdout.startswith("# memtraffic top")
+    assert result.stderr == ""
 
 
 class Terminal:

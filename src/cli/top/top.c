@@ -176,7 +176,7 @@ static int watch(struct top *top)
         if (now_ns >= end_ns || target_has_gone(top))
             break;
     }
-    return 0;
+    return ferror(stdout) && errno == EPIPE ? SIGPIPE : 0;
 }
 
 static int run(struct top *top)
@@ -204,6 +204,9 @@ static int run(struct top *top)
     mtp_session_end(view->session);
     meters_update_totals(&view->meters, view->session);
     view_print_totals(view);
+    /* A reader that has had enough, such as `head`, is no fault to complain of. */
+    if (stop == SIGPIPE && !freopen("/dev/null", "w", stdout))
+        return EXIT_OUR_FAULT;
     return stop && stop != SIGINT ? 128 + stop : 0;
 }
 
