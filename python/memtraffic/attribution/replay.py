@@ -1,0 +1,171 @@
+"""Plays a recording's events in order of time, so that each sample meets the process as it then was."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from memtraffic.attribution import lines
+from memtraffic.attribution.addresses import untagged
+from memtraffic.attribution.placing import Placer
+from memtraffic.attribution.process import Block, Process
+from memtraffic.attribution.profile import KERNEL, UNKNOWN, Access, Allocations, Frame, Profile, Site, Stack
+from memtraffic.attribution.symbols import Modules, is_file
+from memtraffic.recording import Span
+
+# Functions that only pass a request on. The mangled ones are operator new, and namespace std and its helpers.
+_STANDARD = ("_Znw", "_Zna", "_ZNSt", "_ZNKSt", "_ZSt", "_ZN9__gnu_cxx", "__rust_", "__rdl_", "_ZN5alloc")
+_ALLOCATORS = (*_STANDARD, "xmalloc", "xcalloc", "xrealloc", "reallocarray", "strdup", "strndup", "g_malloc")
+
+
+class MoveBegins(lines.Move):
+    pass
+
+
+class PauseBegins(lines.Event):
+    until: int
+
+
+def _in_order(events: list[lines.Event]) -> list[lines.Event]:
+    """At one instant, a sample comes last, and an object arrives before it sets out again."""
+
+    def with_beginnings() -> Iterator[lines.Event]:
+        for event in events:
+            yield event
+            if isinstance(event, lines.Move) and event.since < event.t:
+                yield MoveBegins(event.since, event.pid, event.id, event.address, event.since)
+            elif isinstance(event, lines.Pause):
+                yield PauseBegins(event.t0, event.pid, event.t)
+
+    rank: dict[type, int] = {MoveBegins: 1, lines.Sample: 2}
+    return sorted(with_beginnings(), key=lambda event: (event.t, rank.get(type(event), 0)))
+
+
+class Replay:
+    """Fills in a profile's samples, strides and allocations. With no `placer`, it follows no objects."""
+
+    def __init__(
+        self, profile: Profile, modules: Modules, placer: Placer | None, span: Span, depth: int
+    ) -> None:
+        self._profile, self._modules, self._placer, self._span, self._depth = (
+            profile,
+            modules,
+            placer,
+            span,
+            depth,
+        )
+        self._names: dict[int, dict[int, Frame]] = defaultdict(dict)
+        self._processes: dict[int, Process] = {}
+        self._live: dict[int, Counter[Site]] = defaultdict(Counter)
+        self.by_cpu: Counter[tuple[Access, int]] = Counter()
+
+    def run(self, events: list[lines.Event]) -> None:
+        for event in events:
+            if isinstance(event, lines.Name):
+                self._names[event.pid][event.id] = Frame(event.name, "", event.file, event.line)
+        for event in _in_order(events):
+            if event.t > self._span[1]:
+                break
+            if isinstance(event, lines.Fork):
+                self._processes[event.pid] = self._process(event.parent).forked()
+            elif isinstance(event, lines.Exec):
+                self._processes.pop(event.pid, None)
+                self._live.pop(event.pid, None)
+            else:
+                self._play(self._process(event.pid), event)
+
+    def _process(self, pid: int) -> Process:
+        if pid not in self._processes:
+            self._processes[pid] = Process(self._modules, self._names[pid])
+        return self._processes[pid]
+
+    def _play(self, process: Process, event: lines.Event) -> None:
+        match event:
+            case lines.Sample() if event.t >= self._span[0]:
+                self._take_sample(process, event)
+            case lines.Map():
+                process.add_mapping(event)
+            case lines.Code():
+                process.code.put(event.address, event.address + event.size, event)
+            case lines.CodeFree() if code := process.code.at(event.address):
+                process.code.release(code.address, code.address + code.size, code)
+            case lines.Agent():
+                process.runtimes |= {event.runtime}
+            case _ if self._placer:
+                self._play_native(process, event)
+                self._play_managed(process, event)
+
+    def _play_native(self, process: Process, event: lines.Event) -> None:
+        match event:
+            case lines.Alloc():
+                site = Site("heap", stack=self._site_stack(process.stack(event.ips, starts_with_return=True)))
+                new = self._allocate(site, event, event.weight)
+                process.runtimes |= {"native"}
+                process.blocks.put(new.address, max(new.end, new.address + 1), new)
+            case lines.Free() if block := process.blocks.at(untagged(event.address)):
+                if block.address == untagged(event.address):
+                    process.blocks.release(block.address, max(block.end, block.address + 1), block)
+                    self._release(block, event.pid, block.weight)
+            case lines.Mmap():
+                mapping = process.maps.at(untagged(event.address))
+                kind, name = ("file", mapping.path) if mapping and is_file(mapping) else ("mmap", "")
+                site = Site(kind, name, self._site_stack(process.stack(event.ips, starts_with_return=True)))
+                self._unmap(process, event)
+                new = self._allocate(site, event, event.size)
+                process.mmaps.put(new.address, new.end, new)
+            case lines.Munmap():
+                self._unmap(process, event)
+                process.maps.put(event.address, event.address + event.size, None)
+
+    def _play_managed(self, process: Process, event: lines.Event) -> None:
+        match event:
+            case lines.Object():
+                stack = tuple(process.names.get(frame, UNKNOWN) for frame in event.frames[: self._depth])
+                site = Site("object", process.names.get(event.class_id, UNKNOWN).function, stack)
+                process.add_object(event.id, self._allocate(site, event, event.weight))
+            case MoveBegins():
+                process.begin_move(event.id, event.address)
+            case lines.Move():
+                process.end_move(event.id, event.address)
+            case lines.ObjectFree() if block := process.remove_object(event.id):
+                self._release(block, event.pid, block.weight)
+            case PauseBegins():
+                process.paused_until = event.until
+
+    def _site_stack(self, stack: Stack) -> Stack:
+        passes_on = [frame.is_library_code or frame.function.startswith(_ALLOCATORS) for frame in stack]
+        first = passes_on.index(False) if False in passes_on else 0
+        return tuple(frame._replace(inlined=False) for frame in stack[first : first + self._depth])
+
+    def _allocate(self, site: Site, event: lines.Alloc | lines.Mmap | lines.Object, weight: int) -> Block:
+        made = self._profile.allocations.setdefault(site, Allocations())
+        if event.t >= self._span[0]:
+            made.count += weight / max(event.size, 1)
+            made.bytes += weight
+        made.sampled |= weight not in (0, event.size)
+        held = weight or event.size
+        self._live[event.pid][site] += held
+        made.peak_bytes = max(made.peak_bytes, self._live[event.pid][site])
+        return Block(site, untagged(event.address), event.size, held, event.pid)
+
+    def _release(self, block: Block, pid: int, amount: int) -> None:
+        """A child that frees what it inherited takes nothing from its parent."""
+        if block.pid == pid:
+            self._live[pid][block.site] -= amount
+
+    def _unmap(self, process: Process, event: lines.Mmap | lines.Munmap) -> None:
+        start = untagged(event.address)
+        for low, high, block in process.mmaps.within(start, start + event.size):
+            self._release(block, event.pid, high - low)
+        process.mmaps.put(start, start + event.size, None)
+
+    def _take_sample(self, process: Process, sample: lines.Sample) -> None:
+        stack = process.stack(sample.ips, starts_with_return=False)
+        if sample.kernel:
+            stack = (KERNEL, *stack) if sample.ips else (KERNEL,)
+        placement = self._placer.place(process, sample) if self._placer else None
+        access = Access(placement.site if placement else None, stack)
+        self.by_cpu[access, sample.cpu] += 1
+        self._profile.samples[access] += 1
+        if placement and placement.method and placement.site.kind != "unplaced":
+            self._profile.address_methods[placement.method] += 1
+        if placement and placement.stride:
+            self._profile.strides.setdefault(access, Counter())[placement.stride] += 1

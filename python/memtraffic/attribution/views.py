@@ -1,0 +1,142 @@
+"""The tables of `report --by`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from memtraffic.attribution.advice import Advice, advise
+from memtraffic.attribution.names import site_names
+from memtraffic.attribution.profile import KERNEL, Access, Frame, Measure, Profile, Site, acting_frame
+from memtraffic.errors import MemtrafficError
+from memtraffic.result import Json
+
+Key = TypeVar("Key", bound=Hashable)
+
+ALLOCATED = Measure(
+    "allocated_bytes", "bytes", "estimated", "large blocks are all recorded, and small ones sampled"
+)
+
+
+@dataclass
+class Table:
+    """Every row has `weight` and `share`, and rows are in order of weight."""
+
+    view: str
+    profile: Profile
+    measure: Measure
+    rows: list[Json]
+    advice: list[Advice]
+
+    @property
+    def total(self) -> int:
+        return sum(row["weight"] for row in self.rows)
+
+    @property
+    def unplaced_share(self) -> float | None:
+        """None where nothing is placed: in another view, or with no samples."""
+        if self.view not in ("site", "access") or not self.total:
+            return None
+        return float(sum(row["weight"] for row in self.rows if row["kind"] == "unplaced") / self.total)
+
+
+def _groups(profile: Profile, key: Callable[[Access], Key]) -> Iterator[tuple[Key, Counter[Access], Json]]:
+    groups: dict[Key, Counter[Access]] = defaultdict(Counter)
+    for access, weight in profile.weights.items():
+        groups[key(access)][access] = weight
+    for name, members in groups.items():
+        samples = None if profile.is_modelled else sum(profile.samples[access] for access in members)
+        yield name, members, {"weight": members.total(), "samples": samples}
+
+
+def _heaviest_frame(members: Counter[Access]) -> Frame:
+    """The heaviest line of the heaviest function."""
+    lines: Counter[Frame] = Counter()
+    functions: Counter[str] = Counter()
+    for access, weight in members.items():
+        frame = acting_frame(access.stack)
+        lines[frame] += weight
+        functions[frame.function] += weight
+    function = functions.most_common(1)[0][0]
+    return next(frame for frame, _ in lines.most_common() if frame.function == function)
+
+
+def _frame_fields(profile: Profile, frame: Frame) -> Json:
+    return {
+        "function": profile.name_of(frame),
+        "module": frame.module or None,
+        "file": frame.file or None,
+        "line": frame.line if frame.file and frame.line else None,
+    }
+
+
+def _function_key(access: Access) -> tuple[str, str, str]:
+    """The kernel's work is split by who asked for it, as a page fault in a loop is that loop's doing."""
+    frame = acting_frame(access.stack)
+    asker = acting_frame(access.stack[1:]).function if frame == KERNEL and access.stack[1:] else ""
+    return frame.function, frame.module, asker
+
+
+def _function_rows(profile: Profile) -> Iterator[Json]:
+    for (_, _, asker), members, row in _groups(profile, _function_key):
+        row |= _frame_fields(profile, _heaviest_frame(members))
+        if asker:
+            row["function"] += f" for {profile.name_of(Frame(asker))}"
+        if profile.is_modelled:
+            written = sum(profile.written[access] for access in members)
+            row |= {"read_bytes": row["weight"] - written, "write_bytes": written}
+        yield row
+
+
+def _site_fields(profile: Profile, site: Site, names: dict[Site, str]) -> Json:
+    made = profile.allocations.get(site)
+    return {
+        "site": names[site],
+        "kind": site.kind,
+        "size_bytes": profile.size_of(site),
+        "allocations": round(made.count) if made and made.bytes else None,
+        "allocated_bytes": made.bytes if made and made.bytes else None,
+        "sampled": bool(made and made.sampled),
+        "stack": [_frame_fields(profile, frame) for frame in site.stack],
+    }
+
+
+def _site_rows(profile: Profile, names: dict[Site, str], split_by_line: bool) -> Iterator[Json]:
+    def key(access: Access) -> tuple[Site | None, Frame | None]:
+        frame = acting_frame(access.stack)
+        return access.site, frame._replace(
+            line=frame.line if frame.file else 0, inlined=False
+        ) if split_by_line else None
+
+    for (site, _), members, row in _groups(profile, key):
+        assert site
+        yield row | _site_fields(profile, site, names) | _frame_fields(profile, _heaviest_frame(members))
+
+
+def allocated(profile: Profile) -> dict[Site, int]:
+    if not profile.has_recorder:
+        raise MemtrafficError("no recorder ran in the program, so there are no allocations: try --by site")
+    return {site: made.bytes for site, made in profile.allocations.items() if made.bytes}
+
+
+def names_of(profile: Profile) -> dict[Site, str]:
+    return site_names(
+        profile, [*(access.site for access in profile.weights if access.site), *profile.allocations]
+    )
+
+
+def table(profile: Profile, view: str) -> Table:
+    names = names_of(profile)
+    if view == "function":
+        rows = list(_function_rows(profile))
+    elif view == "allocation":
+        rows = [
+            {"weight": size} | _site_fields(profile, site, names) for site, size in allocated(profile).items()
+        ]
+    else:
+        rows = list(_site_rows(profile, names, split_by_line=view == "access"))
+    total = sum(row["weight"] for row in rows)
+    rows = [{"share": row["weight"] / total if total else None} | row for row in rows]
+    rows.sort(key=lambda row: (-row["weight"], row.get("site", ""), row.get("function", "")))
+    advice = [] if view == "function" else list(advise(profile, names))
+    return Table(view, profile, ALLOCATED if view == "allocation" else profile.measure, rows, advice)

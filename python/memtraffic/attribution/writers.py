@@ -1,0 +1,200 @@
+"""A table as text, JSON or CSV."""
+
+import json
+import textwrap
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from memtraffic.attribution.views import Table
+from memtraffic.labels import printable, size_label, spoken
+from memtraffic.result import Json, Note
+from memtraffic.tables import csv_text, text_table
+
+_LONGEST_FUNCTION = 60
+_LONGEST_SITE = 90
+_METHODS = {
+    "event": "the event's own address",
+    "exact": "the exact instruction",
+    "before": "the instruction before the sampled one",
+    "at": "the sampled instruction",
+    "nearby": "an instruction nearby",
+    "registers": "the only object that a register points into",
+}
+_ABOUT_SAMPLES = ("not_bytes", "few_samples", "no_samples", "samples_lost", "throttled", "user_mode_only")
+_FRAME_KEYS = ["function", "module", "file", "line"]
+_SITE_KEYS = ["site", "kind", "size_bytes", "allocations", "allocated_bytes", "sampled"]
+_CSV_KEYS = {
+    "function": ["samples", *_FRAME_KEYS, "read_bytes", "write_bytes"],
+    "site": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
+    "access": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
+    "allocation": _SITE_KEYS,
+}
+
+
+class Column(NamedTuple):
+    title: str
+    side: str
+    cell: Callable[[Json], str]
+
+
+def _clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2 - 2]}...{text[-(length // 2) + 1 :]}"
+
+
+def _percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{100 * share:.1f}%"
+
+
+def _source(row: Json) -> str:
+    name = PurePosixPath(row["file"] or "").name
+    return f"{name}:{row['line']}" if row["line"] else name
+
+
+def _function(row: Json) -> str:
+    return _clipped(row["function"], _LONGEST_FUNCTION)
+
+
+def _user(row: Json) -> str:
+    return f"{_function(row)} ({_source(row)})" if row["file"] else _function(row)
+
+
+def _estimate(row: Json, figure: str) -> str:
+    return f"~{figure}" if row["sampled"] else figure
+
+
+def columns(table: Table) -> list[Column]:
+    first = [
+        Column("share", "r", lambda row: _percent(row["share"])),
+        Column(spoken(table.measure.name), "r", lambda row: table.measure.label(row["weight"])),
+    ]
+    if table.view == "function":
+        split = [
+            Column("read", "r", lambda row: size_label(row["read_bytes"])),
+            Column("written", "r", lambda row: size_label(row["write_bytes"])),
+        ]
+        return [
+            *first,
+            *(split if table.profile.is_modelled else []),
+            Column("function", "l", _function),
+            Column("source", "l", _source),
+            Column("module", "l", lambda row: row["module"] or ""),
+        ]
+    size = Column(
+        "size", "r", lambda row: _estimate(row, size_label(row["size_bytes"])) if row["size_bytes"] else ""
+    )
+    kind = Column("kind", "l", lambda row: row["kind"])
+    site = Column("site", "l", lambda row: _clipped(row["site"], _LONGEST_SITE))
+    if table.view == "allocation":
+        count = Column("count", "r", lambda row: _estimate(row, f"{row['allocations']:,}"))
+        return [*first, count, size._replace(title="peak"), kind, site]
+    return [
+        *first,
+        size,
+        kind,
+        site,
+        Column("used by" if table.view == "access" else "mostly used by", "l", _user),
+    ]
+
+
+def title(table: Table) -> str:
+    return (
+        f"{spoken(table.measure.name).capitalize()} by {'site' if table.view == 'allocation' else table.view}"
+    )
+
+
+def notes(table: Table) -> list[Note]:
+    found = table.profile.notes
+    if table.view == "allocation":
+        found = [note for note in found if note.code not in _ABOUT_SAMPLES]
+    if any(row.get("sampled") for row in table.rows):
+        text = "a site marked ~ makes small blocks, of which only some were followed"
+        text += (
+            ""
+            if table.view == "allocation"
+            else ", so its share is too low: record with a smaller --object-size"
+        )
+        found = [*found, Note("blocks_sampled", text)]
+    return found
+
+
+def summary(table: Table) -> Iterator[str]:
+    profile, measure = table.profile, table.measure
+    yield f"{measure.label(table.total if table.rows else None)} in all, {measure.quality}: {measure.method}"
+    if table.view == "allocation" or profile.is_modelled:
+        return
+    taken = sum(row["samples"] for row in table.rows if row["function"] != "[lost samples]")
+    counts = (
+        f"{taken:,} samples, {'some' if profile.lost_samples is None else f'{profile.lost_samples:,}'} lost"
+    )
+    yield (
+        counts
+        if table.view == "function"
+        else f"{counts}; {_percent(table.unplaced_share)} could not be placed"
+    )
+    if table.view != "function" and (placed := profile.address_methods.total()):
+        common = [
+            (method, count)
+            for method, count in profile.address_methods.most_common()
+            if 100 * count >= placed
+        ]
+        yield "addresses from " + ", ".join(
+            f"{_METHODS[method]} ({count / placed:.0%})" for method, count in common
+        )
+
+
+def cells(table: Table, top: int) -> list[list[str]]:
+    """The titles, the first rows, and one for all the rest."""
+    shown = columns(table)
+    rows = [[column.title for column in shown], *([c.cell(row) for c in shown] for row in table.rows[:top])]
+    if rest := table.rows[top:]:
+        weight = sum(row["weight"] for row in rest)
+        last = [_percent(weight / table.total if table.total else None), table.measure.label(weight)]
+        more = f"({len(rest):,} more)"
+        rows.append(last + [more if column.title in ("function", "site") else "" for column in shown[2:]])
+    return rows
+
+
+def _paragraph(text: str, lead: str = "  ") -> str:
+    return (
+        textwrap.fill(
+            printable(text), 110, initial_indent=lead, subsequent_indent="    ", break_on_hyphens=False
+        )
+        + "\n"
+    )
+
+
+def text(table: Table, top: int) -> str:
+    parts = [title(table) + "\n" + "".join(map(_paragraph, summary(table)))]
+    if table.rows:
+        parts.append(text_table(cells(table, top), "".join(column.side for column in columns(table))))
+    if table.advice:
+        parts.append("Advice\n" + "".join(_paragraph(f"{one.site}: {one.text}.") for one in table.advice))
+    if remarks := notes(table):
+        parts.append("".join(_paragraph(note.text, "  note: ") for note in remarks))
+    return "\n".join(parts)
+
+
+def json_text(table: Table) -> str:
+    whole = {
+        "format": "memtraffic.profile",
+        "version": 1,
+        "by": table.view,
+        "measure": asdict(table.measure),
+        "total": table.total if table.rows else None,
+        "lost_samples": table.profile.lost_samples,
+        "unplaced_share": table.unplaced_share,
+        "address_methods": dict(table.profile.address_methods),
+        "rows": table.rows,
+        "advice": [one._asdict() for one in table.advice],
+        "notes": [asdict(note) for note in notes(table)],
+    }
+    return json.dumps(whole, indent=2) + "\n"
+
+
+def csv(table: Table) -> str:
+    keys = ["share", "weight", *_CSV_KEYS[table.view]]
+    measure = table.measure
+    rows = ([measure.name, measure.unit, measure.quality, *map(row.get, keys)] for row in table.rows)
+    return csv_text([["measure", "unit", "quality", *keys], *rows])
