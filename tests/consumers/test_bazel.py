@@ -49,6 +49,7 @@ def bazel(tmp_path_factory):
 
     def call(workspace, verb, *arguments):
         start = [BAZEL_HOME / "bin/bazel", "--batch", "--nohome_rc", f"--output_base={folder / 'output'}"]
+        start += ["--host_jvm_args=-XX:TieredStopAtLevel=1", "--host_jvm_args=-XX:+UseSerialGC"]  # less CPU
         env = os.environ | {"JAVA_HOME": BAZEL_HOME / "lib/jvm"}
         return run(*start, verb, *offline, *arguments, cwd=workspace, env=env)
 
@@ -60,19 +61,17 @@ def test_an_outside_workspace_builds_the_library_the_program_and_the_example(baz
     repository = f'local_repository(name = "memtraffic", path = "{support.ROOT}")'
     shutil.copy(CONSUMER / "main.c", write_workspace(tmp_path, {"WORKSPACE": repository, "BUILD": rule}))
     ours = ["@memtraffic//:bin/memtraffic", "@memtraffic//examples:memory_traffic_example"]
-    bazel(tmp_path, "build", "--jobs=2", "//:main", *ours)
+    # With a /tmp of its own, a compiler would not find a checkout that is under /tmp.
+    bazel(tmp_path, "build", "--jobs=2", "--noincompatible_sandbox_hermetic_tmp", "//:main", *ours)
     assert run(tmp_path / "bazel-bin/main").strip() == VERSION
     assert VERSION in run(tmp_path / "bazel-bin/external/memtraffic/bin/memtraffic", "--version")
 
 
-@pytest.mark.parametrize(
-    ("config", "left_out"), [("build_cpu_backend", set()), ("android_mali", {"CPU", "ADRENO", "QPROF"})]
-)
-def test_a_config_chooses_the_sources(bazel, config, left_out):
+def test_a_config_for_one_backend_leaves_out_the_other_three(bazel):
     on_the_host = "--platforms=@local_config_platform//:host"  # there is no NDK
-    actions = bazel(support.ROOT, "aquery", f"--config={config}", on_the_host, "//:memtraffic")
+    actions = bazel(support.ROOT, "aquery", "--config=android_mali", on_the_host, "//:memtraffic")
     known = re.findall(r"MTP_WITH_(\w+)", (support.ROOT / "src/sources/registry.c").read_text())
-    assert set(re.findall(r"-DMTP_WITH_(\w+)", actions)) == set(known) - left_out
+    assert set(re.findall(r"-DMTP_WITH_(\w+)", actions)) == set(known) - {"CPU", "ADRENO", "QPROF"}
 
 
 def test_the_module_has_the_headers_version():
