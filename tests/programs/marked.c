@@ -67,7 +67,7 @@ static void print_regions(void)
 static void play_step(const struct script *script, enum play_engine engine, const char *numbers)
 {
     char *at;
-    struct play traffic = {.engine = (uint16_t)engine};
+    struct play_request traffic = {.engine = (uint16_t)engine};
     traffic.read_bytes = strtoull(numbers, &at, 10) + script->growth;
     traffic.write_bytes = strtoull(at, &at, 10);
     traffic.cpu = *at ? (int)strtol(at, &at, 10) : -1;

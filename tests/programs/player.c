@@ -50,7 +50,7 @@ static double field(const char *step, const char *name, double absent)
 
 static void play_step(const char *step)
 {
-    struct play traffic = {
+    struct play_request traffic = {
         .read_bytes = (uint64_t)field(step, " read=", 0),
         .write_bytes = (uint64_t)field(step, " write=", 0),
         .duration_ns = (uint64_t)field(step, " ns=", 0),

@@ -8,7 +8,7 @@ static void play_everywhere(uint64_t unit)
 {
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
         play_cpu(cpu, unit * (uint64_t)(cpu + 2), unit);
-    struct play in_kernel = {.read_bytes = unit, .cpu = PLAY_CURRENT_CPU, .kernel_mode = 1};
+    struct play_request in_kernel = {.read_bytes = unit, .cpu = PLAY_CURRENT_CPU, .kernel_mode = 1};
     play(&in_kernel);
     play_on(PLAY_GPU, 5 * unit, 3 * unit);
 }

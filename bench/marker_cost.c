@@ -1,0 +1,110 @@
+/* Times markers and sessions beside bare reads of the very same descriptors, taking turns with them.
+ *
+ *   marker_cost regions          a begin and an end; run it under `memtraffic stat`, or alone for the idle
+ * cost marker_cost session          a start and a stop marker_cost load THREADS N   N regions on each of so
+ * many threads, untimed */
+#include "core/session.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/perf.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    ROUNDS = 101,
+    CALLS = 2000,
+    MAX_THREADS = 1024,
+};
+
+static struct mtp_session *session;
+static int fds[MTP_MAX_CPUS];
+static size_t fd_count;
+
+static void bare_reads(void)
+{
+    struct mtp_perf_group group;
+    for (size_t i = 0; i < 2 * fd_count; i++)
+        if (read(fds[i / 2], &group, sizeof group) <= 0)
+            abort();
+}
+
+static void region(void)
+{
+    if (mtp_region_begin("kernel") || mtp_region_end("kernel"))
+        abort();
+}
+
+static void window(void)
+{
+    if (mtp_session_start(session) || mtp_session_stop(session))
+        abort();
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void compare(void (*ours)(void))
+{
+    void (*const contenders[])(void) = {ours, bare_reads};
+    static double times[2][ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < 2; i++) {
+            uint64_t start_ns = mtp_now_ns();
+            for (int call = 0; call < CALLS; call++)
+                contenders[i]();
+            times[i][round] = (double)(mtp_now_ns() - start_ns) / CALLS;
+        }
+    }
+    for (int i = 0; i < 2; i++)
+        qsort(times[i], ROUNDS, sizeof times[i][0], compare_times);
+    printf("ours_ns=%f bare_ns=%f groups=%zu\n", times[0][ROUNDS / 2], times[1][ROUNDS / 2], fd_count);
+}
+
+static int note_if_perf(const char *name, void *user)
+{
+    char path[64];
+    char target[64] = "";
+    snprintf(path, sizeof path, "%s/%s", (const char *)user, name);
+    if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "perf_event"))
+        fds[fd_count++] = (int)strtol(name, NULL, 10);
+    return 0;
+}
+
+static void *mark_many(void *count)
+{
+    for (long i = strtol(count, NULL, 10); i > 0; i--)
+        region();
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && !strcmp(argv[1], "regions")) {
+        region();
+        mtp_list_dir(note_if_perf, "/proc/self/fd", "/proc/self/fd");
+        compare(region);
+    } else if (argc == 2 &&
+               mtp_session_open(&(struct mtp_session_opts){sizeof(struct mtp_session_opts), "cpu"},
+                                &session) == 0) {
+        const struct mtp_source *cpu = mtp_session_source(session, 0);
+        for (; fd_count < cpu->direct_count; fd_count++)
+            fds[fd_count] = cpu->direct[fd_count].fd;
+        compare(window);
+    } else if (argc == 4) {
+        static pthread_t threads[MAX_THREADS];
+        long count = MTP_MIN(strtol(argv[2], NULL, 10), MAX_THREADS);
+        for (long i = 0; i < count; i++)
+            pthread_create(&threads[i], NULL, mark_many, argv[3]);
+        for (long i = 0; i < count; i++)
+            pthread_join(threads[i], NULL);
+    } else {
+        return 2;
+    }
+    return 0;
+}
