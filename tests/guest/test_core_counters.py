@@ -73,7 +73,7 @@ def test_a_cpu_that_comes_back_is_counted_again_and_the_gap_reported(each_guest,
     online = "/sys/devices/system/cpu/cpu5/online"
     # Writes are played until one shows, which tells that the CPU has been picked up again.
     script = f"""{play} cpu=5 {READ}=1000; echo 0 >{online}; echo 1 >{online}
-        for try in $(seq 300); do
+        for try in $(seq 50); do
             grep -q '"write_bytes": *[1-9]' /tmp/out && break
             {play} cpu=5 {WRITE}=1; sleep 0.1
         done
