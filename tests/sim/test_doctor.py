@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import json
 
 import pytest
 import support
@@ -85,3 +86,11 @@ def test_every_reference_core_is_known_with_its_measured_width():
                 )
             elif found["events"].startswith("bus"):
                 assert found["bytes_per_count_from"] in ("guess", None)
+
+
+def test_a_dump_goes_to_its_file_and_an_unwritable_one_is_refused(tmp_path):
+    phone = device("pixel4")
+    assert "Clusters" in phone.run("doctor", "--dump", tmp_path / "dump").stdout
+    assert json.loads((tmp_path / "dump").read_text())
+    refused = phone.run("doctor", "--dump", tmp_path / "no" / "dump")
+    assert (refused.status != 0, refused.stdout) == (True, "")
