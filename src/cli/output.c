@@ -157,14 +157,20 @@ int output_begin(struct output *output, struct mtp_error *err)
                : 0;
 }
 
+void output_flush(struct output *output)
+{
+    if ((fflush(output->stream) || ferror(output->stream)) && !output->write_errno)
+        output->write_errno = errno ? errno : EIO;
+}
+
 int output_close(struct output *output, struct mtp_error *err)
 {
     if (output->created && !output->begun)
         unlink(output->path);
     if (!output->stream)
         return 0;
-    bool failed_earlier = ferror(output->stream);
-    int errnum = fclose(output->stream) ? errno : failed_earlier ? EIO : 0;
+    output_flush(output);
+    int errnum = fclose(output->stream) && !output->write_errno ? errno : output->write_errno;
     output->stream = NULL;
     return errnum ? mtp_fail_errno(err, errnum, "cannot write to %s", output->name) : 0;
 }

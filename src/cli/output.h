@@ -17,6 +17,7 @@ struct output {
     const char *path; /* NULL unless it is a regular file */
     enum earlier_file earlier;
     bool created, begun;
+    int write_errno;
 };
 
 /* Makes sure that `path` can be written, and changes nothing that is there. "-" is standard output.
@@ -26,6 +27,8 @@ int output_open(struct output *output, const char *path, enum earlier_file earli
 int output_adopt(struct output *output, int fd, const char *name, struct mtp_error *err);
 /* Call once there is something to write. Only now does an earlier file make way, and `stream` may change. */
 int output_begin(struct output *output, struct mtp_error *err);
+/* Keeps the cause of a failure for output_close. */
+void output_flush(struct output *output);
 /* Reports any write that failed. A file that was created but never begun is removed. */
 int output_close(struct output *output, struct mtp_error *err);
 

@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 enum {
     JSON = FIRST_VERB_FLAG,
     CSV,
@@ -106,7 +105,7 @@ static int show(struct stat_job *job, const struct report *report)
     else
         write_text(out, report);
     job->wrote_before = true;
-    fflush(out);
+    output_flush(&job->output);
     return 0;
 }
 
@@ -164,6 +163,9 @@ static void follow(struct stat_job *job, struct run *run)
     while (run_wait(run, due_ns)) {
         due_ns = mtp_next_tick(due_ns, interval_ns, mtp_session_sample(run->session));
         show_interval(job, run);
+        /* Nobody is reading, as after `| head`. A command is left to finish its work. */
+        if (job->output.write_errno && !run->command_pid)
+            break;
     }
     run_stop(run);
     /* The last, shorter interval, so that they add up to the total. */

@@ -66,5 +66,5 @@ def test_a_program_that_measures_itself_sees_its_weights_or_says_why_not(name):
     ],
 )
 def test_the_class_takes_the_first_backend_and_files_a_combined_count_under_reads(phone, category, expected):
-    result = device(phone).run_program(support.program("profiler_class"), category)
+    result = device(phone, observe=True).run_program(support.program("profiler_class"), category)
     assert (result.status, result.stdout) == (0, expected + "\n")

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 from sim.marking import marked, whole_lines
 from sim.simulator import device, play, player
-from sim.simulator.run import wait_until
+from sim.simulator.runs import wait_until
 
 
 def of_type(lines, kind):
@@ -91,10 +91,10 @@ def test_a_killed_recording_has_its_samples_and_regions(tmp_path):
 
 
 def test_a_full_disk_leaves_whole_lines_and_lets_the_command_finish(tmp_path):
-    command = marked("repeat 200", "mark a", "play 6400 0", "done", "print finished")
-    limits = {resource.RLIMIT_FSIZE: (8000, 8000)}
-    flags = ["--cpu", "0", "-o", tmp_path / "run"]
-    result = device("pixel4", rewrite="cpu-clock").run("record", *flags, "--", *command, limits=limits)
+    command = player("sleep 200", "print finished")
+    limits = {resource.RLIMIT_FSIZE: (2500, 2500)}
+    flags = ["--source", "cpu", "--interval", "1", "-o", tmp_path / "run"]
+    result = device("pixel4").run("record", *flags, "--", *command, limits=limits)
     assert (result.status, result.stdout) == (125, "finished\n")
     assert "File too large" in result.stderr
     assert whole_lines((tmp_path / "run").read_text())[0]["type"] == "header"

@@ -4,7 +4,7 @@ import pytest
 import support
 from sim.marking import marked, region
 from sim.simulator import device
-from sim.simulator.run import wait_until
+from sim.simulator.runs import wait_until
 
 MB = 1_000_000
 
