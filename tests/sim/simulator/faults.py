@@ -11,7 +11,7 @@ from .linux import refuse
 from .seccomp import signed
 
 CANNOT_FAIL = re.compile(
-    r"exit.*|get(p|pp|t|u|eu|g|eg)id|rt_sig(return|procmask)|restart_syscall|sched_yield|umask|futex|brk"
+    r"exit.*|get(p|pp|t|u|eu|g|eg)id|rt_sig.*|restart_syscall|sched_yield|umask|futex|brk"
     r"|clock_gettime|set_robust_list|set_tid_address|rseq|arch_prctl|munmap|madvise|sigaltstack|close"
 )
 PATH_ARGUMENT = dict.fromkeys(("open", "stat", "lstat", "access", "readlink", "execve", "mkdir"), 0)
