@@ -14,6 +14,7 @@ struct mtp_cpu_list {
     char text[256];
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `cpu` is being declared
 #define MTP_EACH_CPU(cpu, set)                                                                               \
     for (int cpu = mtp_cpuset_next(set, 0); (cpu) >= 0; (cpu) = mtp_cpuset_next(set, (cpu) + 1))
 
