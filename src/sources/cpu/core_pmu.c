@@ -56,7 +56,8 @@ unsigned mtp_declared_bus_width(const struct mtp_topology *topology, const struc
     uint64_t width;
     if (!mtp_core_pmu_of(mtp_cpuset_next(&cluster->cpus, 0), &pmu))
         return 0;
-    MTP_EACH_CPU (cpu, mtp_cpuset_count(&pmu.cpus) ? &pmu.cpus : &topology->present)
+    const struct mtp_cpuset *covered = mtp_cpuset_count(&pmu.cpus) ? &pmu.cpus : &topology->present;
+    MTP_EACH_CPU (cpu, covered)
         if (!mtp_cpuset_has(&cluster->cpus, cpu) && !mtp_cpuset_has(&cluster->assumed, cpu))
             return 0;
     if (mtp_read_u64(&width, MTP_PMU_SYSFS "/%s/caps/bus_width", pmu.name))

@@ -44,7 +44,7 @@ static bool parse_raw_code(const char *name, uint64_t *code)
 /* simpleperf's names are Arm's with this in front. */
 static const char *without_prefix(const char *name)
 {
-    return strncasecmp(name, "raw-", 4) && strncasecmp(name, "raw_", 4) ? name : name + 4;
+    return strncasecmp(name, "raw-", 4) == 0 || strncasecmp(name, "raw_", 4) == 0 ? name + 4 : name;
 }
 
 static int encode(const struct mtp_pmu *pmu, const char *terms, struct mtp_cpu_event *event,

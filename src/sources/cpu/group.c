@@ -92,9 +92,9 @@ int mtp_group_enable(const struct mtp_group *group)
     return mtp_ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, NULL);
 }
 
-static int read_singly(const struct mtp_group *group, struct mtp_perf_group *reading)
+static int read_singly(const struct mtp_group *group, size_t first, struct mtp_perf_group *reading)
 {
-    for (size_t i = 0; i < group->count; i++) {
+    for (size_t i = first; i < group->count; i++) {
         struct mtp_perf_count count;
         int rc = mtp_perf_read(group->fds[i], &count);
         if (rc)
@@ -108,16 +108,25 @@ static int read_singly(const struct mtp_group *group, struct mtp_perf_group *rea
     return 0;
 }
 
+/* The kernel dissolves a CPU-wide group when its CPU goes offline. The members keep their last counts. */
+static int read_dissolved(const struct mtp_group *group, struct mtp_perf_group *reading)
+{
+    int rc = mtp_perf_read_group(group->reader, 1, reading);
+    return rc ? rc : read_singly(group, 1, reading);
+}
+
 int mtp_group_read(struct mtp_group *group, struct mtp_perf_group *reading)
 {
     if (!group->singly) {
         int rc = mtp_perf_read_group(group->reader, group->reader_values, reading);
-        if (rc != -ECHILD || group->reader == group->fds[0])
+        if (group->reader == group->fds[0])
+            return rc == -EIO && group->count > 1 ? read_dissolved(group, reading) : rc;
+        if (rc != -ECHILD)
             return rc;
         /* A child that was forked while the group was being built never has a whole one. */
         group->singly = true;
     }
-    return read_singly(group, reading);
+    return read_singly(group, 0, reading);
 }
 
 void mtp_group_close(struct mtp_group *group)

@@ -40,6 +40,7 @@ struct share {
     uint8_t doubts[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS];
     uint64_t due_ns, counted_ns;
     bool ran;
+    bool blind[MTP_MAX_SOURCE_ROWS]; /* some of its time was spent on counters that were held or stuck */
     int cpu;
     pid_t tid;
     char label[sizeof((struct mtp_part *)0)->label];
@@ -61,8 +62,10 @@ static void add_task(const struct mtp_parts *parts, const struct mtp_task *task,
         for (size_t member = 0; member < cell->member_count; member++)
             mtp_traffic_add(parts->traffic, cell->cluster, member, cell->members[member].scaled,
                             share->bytes);
-        for (size_t row = 0; row < MTP_MAX_SOURCE_ROWS; row++)
+        for (size_t row = 0; row < MTP_MAX_SOURCE_ROWS; row++) {
             mtp_traffic_doubt(parts->traffic, cell, row, share->doubts[row]);
+            share->blind[row] |= cell->starved_ns || parts->traffic->clusters[cell->cluster].stuck[row];
+        }
     }
     for (size_t row = 0; track->absences && !parts->per_core && row < MTP_MAX_SOURCE_ROWS; row++)
         mtp_add_doubt(share->doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
@@ -102,7 +105,7 @@ static bool publish(struct mtp_parts *parts, size_t index, const struct share *s
         memcpy(part->bytes, share->bytes[row], sizeof part->bytes);
         memcpy(part->doubts, share->doubts[row], sizeof part->doubts);
         /* "At least nothing" is no figure. */
-        if (part->bytes[MTP_TOTAL] == 0 && (part->doubts[MTP_TOTAL] & MTP_DOUBT_LOW))
+        if (part->bytes[MTP_TOTAL] == 0 && share->blind[row])
             mtp_add_doubt(part->doubts, MTP_ON_ALL, MTP_DOUBT_UNKNOWN);
     }
     return true;

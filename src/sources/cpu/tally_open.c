@@ -141,6 +141,8 @@ static void close_tasks(struct mtp_tally *tally)
 /* On failure `*lane` is the one that did not open, or the count of lanes. */
 static int open_task(const struct mtp_tally *tally, struct mtp_task *task, size_t *lane)
 {
+    if (tally->lane_count == 0)
+        return -EINVAL;
     if (!(task->tracks = calloc(tally->lane_count, sizeof *task->tracks)))
         return -ENOMEM;
     for (*lane = 0; *lane < tally->lane_count; ++*lane) {
@@ -170,9 +172,9 @@ static int add_task(struct mtp_tally *tally, pid_t tid, size_t *lane)
 
 bool mtp_tally_add_task(struct mtp_tally *tally, pid_t tid)
 {
-    size_t lane;
-    for (lane = 0; lane < tally->lane_count; lane++)
-        tally->lanes[lane].flags &= ~(unsigned)MTP_GROUP_ON_EXEC;
+    size_t lane = 0;
+    for (size_t i = 0; i < tally->lane_count; i++)
+        tally->lanes[i].flags &= ~(unsigned)MTP_GROUP_ON_EXEC;
     return add_task(tally, tid, &lane) == 0;
 }
 

@@ -1,8 +1,5 @@
 #include "sources/cpu/traffic.h"
 
-#include "os/clock.h"
-#include "os/text.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,6 +102,8 @@ static int offer_direct(struct mtp_traffic *traffic, const struct mtp_tally *tal
 {
     size_t cpus = tally->tasks[0].tracks[MTP_TRAFFIC_LANE].cell_count;
     size_t count = tally->task_count * cpus;
+    if (count == 0)
+        return 0;
     if (!(traffic->direct = calloc(count, sizeof *traffic->direct)))
         return mtp_fail_memory(err);
     for (size_t i = 0; i < count; i++) {
@@ -234,7 +233,7 @@ static void add_cell(struct mtp_traffic *traffic, const struct mtp_cell *cell, s
 static void raise_incidents(const struct mtp_traffic *traffic, const struct sums *sums, struct mtp_row *row)
 {
     if (sums->starved_ns > traffic->starved_ns)
-        mtp_row_incident(
+        mtp_row_condition(
             row, "multiplexed", MTP_ON_ALL, MTP_DOUBT_LOW,
             "on CPU %d the counters did not get to run, because the kernel or another tool held them",
             sums->starved_cpu);
@@ -243,10 +242,10 @@ static void raise_incidents(const struct mtp_traffic *traffic, const struct sums
                          "CPU %s went offline or came online, and traffic just after that was missed",
                          mtp_cpuset_list(&sums->interrupted).text);
     if (sums->absences != traffic->absences)
-        mtp_row_incident(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
-                         "the program ran uncounted on a CPU that was offline at the start, or has no PMU");
+        mtp_row_condition(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
+                          "the program ran uncounted on a CPU that was offline at the start, or has no PMU");
     if (sums->unconfirmed_counts > traffic->unconfirmed_counts)
-        mtp_row_incident(
+        mtp_row_condition(
             row, "core_assumed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
             "CPU %d was offline at the start, and may not be the kind of core that it is counted as",
             sums->unconfirmed_cpu);
@@ -272,8 +271,8 @@ static void raise_caveats(const struct mtp_traffic *traffic, const struct sums *
                                counts_in_row(own, own->counts, caveat->row);
         }
         if (contributed)
-            mtp_row_incident(&source->rows[caveat->row], caveat->code, caveat->on, caveat->doubt, "%s",
-                             caveat->text);
+            mtp_row_condition(&source->rows[caveat->row], caveat->code, caveat->on, caveat->doubt, "%s",
+                              caveat->text);
     }
 }
 

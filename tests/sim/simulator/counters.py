@@ -101,8 +101,11 @@ class Counters:
                 task.events[event] = enabled
 
     def detach_cpu(self, cpu):
-        """A CPU-wide event freezes for good when its CPU goes offline."""
+        """When its CPU goes offline, a CPU-wide event freezes for good and leaves its group."""
         self.pass_wall_time()
+        for event in self._cpu_wide:
+            if event.cpu == cpu:
+                event.leader, event.group = event, [event]
         self._cpu_wide = [event for event in self._cpu_wide if event.cpu != cpu]
 
     def exec(self, task):
