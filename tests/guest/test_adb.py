@@ -12,8 +12,8 @@ import pytest
 from guest.machine import BYTES_PER_BUS_ACCESS, ROOT_SERIAL, SHELL_SERIAL
 
 PROGRAM = "/data/local/tmp/memtraffic-adb/memtraffic"
-# Says that it has started, with its pid, and then waits to be stopped.
-WAITER = ["sh", "-c", "echo 0x60 1000 >/dev/core_events; echo $$ >&2; exec sleep 600"]
+# A wrapper script, whose child says that it has started, with its pid, and then waits to be stopped.
+WAITER = ["sh", "-c", "echo 0x60 1000 >/dev/core_events; sh -c 'echo $$ >&2; exec sleep 3600'; exit"]
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_local_program_is_pushed_and_measured_and_its_result_comes_home(run, g
 
 def test_the_program_is_pushed_only_when_it_differs(run, guest):
     def inode_after_a_run():
-        run("list")
+        run("list", "--help")
         return guest.run(["stat", "-c", "%i", PROGRAM]).stdout
 
     first = inode_after_a_run()

@@ -27,6 +27,7 @@ def test_statistics_over_a_range_hold_the_bytes_of_that_range(guest, play, tmp_p
         assert not phone.status().running
         phone.start(0.05, sources=["cpu"], save=tmp_path / "run.jsonl")
         assert phone.status().running and "cpu" in phone.status().sources
+        burst(guest, phone, play, 1)  # a counter that has never moved has no figure
         first, second = burst(guest, phone, play, 10**6), burst(guest, phone, play, 3 * 10**6)
 
         during = phone.statistics("cpu", *second)
@@ -34,14 +35,17 @@ def test_statistics_over_a_range_hold_the_bytes_of_that_range(guest, play, tmp_p
         assert during.read.mean == pytest.approx(during.read.bytes / (second[1] - second[0]) * 1e9, rel=0.05)
         assert during.read.median == 0 < during.read.mean < during.read.max
         assert phone.statistics("cpu", *first).read.bytes == 10**6 * BYTES_PER_BUS_ACCESS
-        assert sum(sample.read_bytes for sample in phone.samples("cpu")) == 4 * 10**6 * BYTES_PER_BUS_ACCESS
+        assert (
+            sum(sample.read_bytes for sample in phone.samples("cpu", first[0]))
+            == 4 * 10**6 * BYTES_PER_BUS_ACCESS
+        )
 
         phone.clear()
         burst(guest, phone, play, 500)
     assert not phone.status().running
     assert phone.statistics("cpu").read.bytes == 500 * BYTES_PER_BUS_ACCESS
     saved = memtraffic.load(tmp_path / "run.jsonl").saved_result
-    assert saved.sources[0].read_bytes == 4_000_500 * BYTES_PER_BUS_ACCESS
+    assert saved.sources[0].read_bytes == 4_000_501 * BYTES_PER_BUS_ACCESS
     with pytest.raises(MemtrafficError, match="'mali' was not sampled"):
         phone.statistics("mali")
     phone.clear()
