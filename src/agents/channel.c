@@ -18,6 +18,11 @@
 #else
 #define SYS_MAP SYS_mmap
 #endif
+#ifdef SYS_clock_gettime32
+#define SYS_CLOCK SYS_clock_gettime32
+#else
+#define SYS_CLOCK SYS_clock_gettime
+#endif
 
 enum {
     MEMFD_CLOEXEC_AND_SEALING = 3
@@ -108,6 +113,13 @@ bool agent_is_connected(void)
     return ring ? !atomic_load_explicit(&ring->closed, memory_order_relaxed) : atomic_load(&forked);
 }
 
+uint64_t agent_now_ns(void)
+{
+    long now[2] = {0};
+    syscall(SYS_CLOCK, CLOCK_BOOTTIME, now);
+    return (uint64_t)now[0] * MTP_SECOND + (uint64_t)now[1];
+}
+
 static bool reserve(struct agent_ring *ring, uint32_t size, uint32_t *position)
 {
     for (;;) {
@@ -149,7 +161,7 @@ bool agent_send(const struct agent_message *message)
                                   .value_count = (uint32_t)message->value_count,
                                   .text_size = (uint32_t)text_size,
                                   .data_size = (uint32_t)message->data_size,
-                                  .time_ns = message->time_ns ? message->time_ns : mtp_now_ns()};
+                                  .time_ns = message->time_ns ? message->time_ns : agent_now_ns()};
     uint32_t start;
     if (size > AGENT_MAX_RECORD || !reserve(ring, record.size, &start)) {
         atomic_fetch_add(&ring->lost, 1);

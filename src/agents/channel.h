@@ -21,6 +21,8 @@ struct agent_message {
 bool agent_connect(const char *address, const char *runtime);
 /* False before agent_connect and once the recording is over: the agent can then save itself the work. */
 bool agent_is_connected(void);
+/* mtp_now_ns() straight from the kernel, since a host may replace clock_gettime with one that allocates. */
+uint64_t agent_now_ns(void);
 /* False if it was dropped. The ring counts those, and the report shows the count. */
 bool agent_send(const struct agent_message *message);
 

@@ -7,7 +7,6 @@
 #include "agents/channel.h"
 #include "agents/native/followed.h"
 #include "agents/native/recorder.h"
-#include "os/clock.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -157,7 +156,7 @@ HOOK void *realloc(void *block, size_t size)
     look_up_once();
     if (is_early(block) || !next.realloc)
         return move_early(block, size);
-    uint64_t released_ns = followed_remove(block) ? mtp_now_ns() : 0;
+    uint64_t released_ns = followed_remove(block) ? agent_now_ns() : 0;
     void *moved = next.realloc(block, size);
     if (released_ns && !moved && size)
         followed_add(block);
@@ -189,7 +188,7 @@ HOOK void *mmap64(void *address, size_t size, int access, int flags, int fd, int
 HOOK int munmap(void *address, size_t size)
 {
     look_up_once();
-    uint64_t released_ns = mtp_now_ns();
+    uint64_t released_ns = agent_now_ns();
     int rc = next.munmap(address, size);
     if (rc == 0)
         send_release(AGENT_MUNMAP, released_ns, (uintptr_t)address, size);
@@ -203,7 +202,7 @@ HOOK void *mremap(void *address, size_t old_size, size_t size, int flags, ...)
     va_start(arguments, flags);
     void *target = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
-    uint64_t released_ns = mtp_now_ns();
+    uint64_t released_ns = agent_now_ns();
     void *moved = next.mremap(address, old_size, size, flags, target);
     if (moved != MAP_FAILED)
         send_release(AGENT_MUNMAP, released_ns, (uintptr_t)address, old_size);

@@ -2,7 +2,6 @@
 
 #include "agents/channel.h"
 #include "agents/native/followed.h"
-#include "os/clock.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -92,7 +91,7 @@ static bool is_on(void)
 /* Uniform from a half to one and a half times the mean, so that no pattern of allocation can hide. */
 static intptr_t next_gap(void)
 {
-    uint64_t mixed = mtp_now_ns() * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = agent_now_ns() * UINT64_C(0x9e3779b97f4a7c15);
     return AGENT_SAMPLE_BYTES / 2 + (intptr_t)((mixed >> 32) % AGENT_SAMPLE_BYTES);
 }
 
