@@ -1,0 +1,104 @@
+"""The preloaded recorder never harms its host, and counts what it drops."""
+
+import signal
+import subprocess
+from collections import Counter
+
+import pytest
+import support
+from attribution.profiles import build, codes, lines, record, record_command, report
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    return build(
+        "rough_host.c", tmp_path_factory.mktemp("programs") / "rough_host", "-rdynamic", "-ldl", "-w"
+    )
+
+
+def sizes(path):
+    return Counter(line["size"] for line in lines(path, "alloc"))
+
+
+def test_each_child_of_a_busy_parent_is_recorded_as_itself(host, path):
+    record(path, "--objects", "--", host, "forks")
+    children = [line["pid"] for line in lines(path, "alloc") if line["size"] == 200001]
+    assert sorted(children) == sorted(line["pid"] for line in lines(path, "fork")) and len(children) == 20
+
+
+def test_threads_allocate_while_they_exit(host, path):
+    found = sizes(record(path, "--objects", "--", host, "threads"))
+    assert (found[300000], found[300001]) == (50, 50)
+
+
+def test_what_is_allocated_inside_the_recorder_is_left_out(host, path):
+    found = sizes(record(path, "--objects", "--", host, "reentry"))
+    assert (found[400001], found[400000]) == (1, 0)
+
+
+def test_the_last_record_outlives_a_host_that_closed_everything_and_was_killed(host, path):
+    assert sizes(record(path, "--objects", "--", host, "crash", status=128 + signal.SIGKILL))[500001] == 1
+
+
+def test_the_whole_family_is_followed_across_exec(host, path):
+    record(path, "--objects", "--", host, "exec")
+    blocks = [line for line in lines(path, "alloc") if line["size"] > 600000]
+    assert [line["size"] for line in blocks] == [600001, 700021, 700002, 700032, 700003, 700004, 7000005]
+    assert [line["address"] for line in lines(path, "free")] == [line["address"] for line in blocks[1:]]
+    for kind in ("mmap", "munmap"):
+        assert [line["size"] for line in lines(path, kind)] == [1 << 20, 3 << 20]
+
+
+def test_a_host_with_address_sanitizer_still_runs(path):
+    program = build("nine_to_one.c", path.with_name("sanitized"), "-fsanitize=address")
+    assert sizes(record(path, "--objects", "--", program, 1))[32 << 20] == 2
+
+
+def test_the_state_that_android_keeps_in_a_key_works_too(host, path):
+    library = path.with_name("libmemtraffic-malloc.so")
+    sources = [*(support.ROOT / "src/agents/native").glob("*.c"), f"-I{support.ROOT / 'src'}"]
+    flags = ["-shared", "-fPIC", "-fno-builtin", "-static-libgcc", "-DMEMTRAFFIC_THREAD_KEY", "-ldl"]
+    build("../../src/agents/channel.c", library, *sources, *flags)
+    record(path, "--objects", "--", "env", f"LD_PRELOAD={library}", host, "reentry")
+    assert (sizes(path)[400001], sizes(path)[400000]) == (1, 0)
+
+
+def flood(host, path, interfere):
+    command = record_command(path, "--objects", "--period", 20011, "--", host, "flood")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as recorder:
+        try:
+            assert recorder.stdout.readline() == b"ready\n"
+            recorder.send_signal(interfere)
+            recorder.stdin.write(b"\n")
+            assert recorder.stdout.readline() == b"done\n"
+        finally:
+            recorder.send_signal(signal.SIGCONT)
+        recorder.communicate(b"\n")
+    return recorder.returncode
+
+
+def test_a_full_buffer_drops_and_counts(host, path):
+    assert flood(host, path, signal.SIGSTOP) == 0
+    lost = sum(line["count"] for line in lines(path, "lost") if line["what"] == "records")
+    blocks = [line for line in lines(path, "alloc") if line["size"] == 100001]
+    frees = [
+        line
+        for line in lines(path, "free")
+        if line["address"] in {blocks[0]["address"], blocks[-1]["address"]}
+    ]
+    assert lost > 0 and len(blocks) + len(frees) + lost == 200000
+    assert {"records_lost", "samples_lost"} <= set(codes(report(path, "site")["notes"]))
+
+
+def test_the_host_outlives_memtraffic(host, path):
+    assert flood(host, path, signal.SIGKILL) == -signal.SIGKILL
+
+
+def test_sampled_small_blocks_add_up_and_draw_advice(host, path):
+    table = report(record(path, "--objects", "--", host, "small"), "allocation")
+    first = table["rows"][0]
+    assert first["sampled"] and first["allocations"] == pytest.approx(2_000_000, rel=0.06)
+    assert first["allocated_bytes"] == pytest.approx(400_000_000, rel=0.06)
+    assert codes(table["advice"]) == ["short_lived"]

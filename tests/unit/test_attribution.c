@@ -1,0 +1,171 @@
+#include "unit.h"
+
+#include "cli/attribution/agent_records.h"
+#include "cli/attribution/maps.h"
+#include "cli/attribution/perf_ring.h"
+#include "cli/attribution/sample_events.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static char text[4096];
+static struct agent_ring ring;
+
+static struct json start_output(void)
+{
+    memset(text, 0, sizeof text);
+    return (struct json){.out = fmemopen(text, sizeof text - 1, "w")};
+}
+
+static struct agent_reader reader_at(uint32_t position)
+{
+    memset(&ring, 0, sizeof ring);
+    ring.head = ring.tail = position;
+    return (struct agent_reader){.ring = &ring, .pid = 7, .tail = position};
+}
+
+static void put_free(uint32_t first_word, uint32_t value_count, uint64_t address)
+{
+    struct {
+        struct agent_record header;
+        uint64_t address;
+    } record = {{first_word, AGENT_FREE, .tid = 8, .value_count = value_count, .time_ns = 9}, address};
+    for (size_t i = 0; i < sizeof record; i++)
+        ring.bytes[ring.head++ % AGENT_RING_BYTES] = ((unsigned char *)&record)[i];
+}
+
+static const char *drain(struct agent_reader *reader, bool last)
+{
+    struct json json = start_output();
+    agent_ring_drain(reader, &json, last);
+    fclose(json.out);
+    return text;
+}
+
+TEST(a_record_may_wrap_around_the_ring_and_its_counter)
+{
+    struct agent_reader reader = reader_at(UINT32_MAX - 15);
+    put_free(40 | AGENT_COMPLETE, 1, 1234);
+    assert_string_equal(drain(&reader, false),
+                        "{\"type\":\"free\",\"t\":9,\"pid\":7,\"tid\":8,\"address\":1234}\n");
+    assert_int_equal(ring.tail, 24);
+}
+
+TEST(a_record_whose_writer_died_holds_up_the_rest_only_until_the_end)
+{
+    struct agent_reader reader = reader_at(0);
+    put_free(40, 1, 1);
+    put_free(40 | AGENT_COMPLETE, 1, 2);
+    assert_string_equal(drain(&reader, false), "");
+    assert_contains(drain(&reader, true), "\"address\":2}");
+    assert_contains(text, "\"count\":1}");
+}
+
+TEST(a_record_with_too_few_or_too_many_values_is_counted_as_lost)
+{
+    struct agent_reader reader = reader_at(0);
+    put_free(40 | AGENT_COMPLETE, 0, 1);
+    put_free(40 | AGENT_COMPLETE, UINT32_MAX, 1);
+    assert_contains(drain(&reader, false), "\"count\":2}");
+    assert_null(strstr(text, "free"));
+}
+
+TEST(a_ring_that_was_written_over_is_closed_with_an_unknown_loss)
+{
+    static const uint32_t sizes[] = {0, 44, 48, AGENT_RING_BYTES};
+    for (size_t i = 0; i < MTP_COUNT(sizes); i++) {
+        struct agent_reader reader = reader_at(0);
+        put_free(sizes[i] | AGENT_COMPLETE, 1, 1);
+        assert_contains(drain(&reader, false), "\"count\":null}");
+        assert_true(ring.closed);
+        assert_string_equal(drain(&reader, true), "");
+    }
+}
+
+TEST(a_sample_across_the_end_of_a_perf_ring_gets_boot_time)
+{
+    enum {
+        DATA = 4096
+    };
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    struct perf_ring perf = {calloc(1, page_size + DATA), DATA, .cpu = 3};
+    struct {
+        struct perf_event_header header;
+        uint32_t pid, tid;
+        uint64_t time_ns, depth, chain[3];
+    } sample = {{PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof sample},
+                7,
+                8,
+                100,
+                3,
+                {PERF_CONTEXT_USER, 11, 12}};
+    perf.page->data_head = perf.page->data_tail = DATA - 16;
+    for (size_t i = 0; i < sizeof sample; i++)
+        ((char *)perf.page)[page_size + perf.page->data_head++ % DATA] = ((char *)&sample)[i];
+    struct json json = start_output();
+    perf_ring_drain(&perf, &json, &(struct sample_layout){.suspended_ns = 5000});
+    fclose(json.out);
+    free(perf.page);
+    assert_string_equal(text,
+                        "{\"type\":\"stack\",\"t\":5100,\"pid\":7,\"tid\":8,\"cpu\":3,\"ips\":[11,12]}\n");
+}
+
+TEST(a_library_inside_an_apk_has_its_own_build_id)
+{
+    struct {
+        Elf32_Ehdr file;
+        Elf32_Phdr segment;
+        Elf32_Nhdr note;
+        char name[4], id[4];
+    } library = {{ELFMAG "\1", .e_phoff = sizeof library.file, .e_phnum = 1},
+                 {PT_NOTE, sizeof library.file + sizeof library.segment, .p_filesz = 20},
+                 {4, 4, 3},
+                 "GNU",
+                 {1, 2, 3, 4}};
+    char path[] = "/tmp/memtraffic-XXXXXX.apk";
+    int fd = mkstemps(path, 4);
+    assert_int_equal(pwrite(fd, &library, sizeof library, 8192), sizeof library);
+    struct json json = start_output();
+    mapping_write(&json, 0, 7, &(struct mapping){1, 1, 16384, true, path});
+    fclose(json.out);
+    close(fd);
+    unlink(path);
+    assert_contains(text, "\"build_id\":\"01020304\",\"elf_offset\":8192}");
+    assert_int_equal(find_build_id(&library, sizeof library - 1).size, 0);
+}
+
+TEST(lines_of_maps_keep_spaces_in_paths)
+{
+    struct mapping mapping;
+    assert_true(mapping_parse("7f00-8000 r-xp 00001000 fe:01 42    /opt/my app/lib.so (deleted)", &mapping));
+    assert_true(mapping.executable && mapping.size == 0x100 && mapping.offset == 0x1000);
+    assert_string_equal(mapping.path, "/opt/my app/lib.so (deleted)");
+    assert_true(mapping_parse("7f00-8000 rw-p 00000000 00:00 0", &mapping));
+    assert_string_equal(mapping.path, "//anon");
+    assert_false(mapping_parse("7f00-8000 rw-p", &mapping));
+}
+
+TEST(raw_events_are_hexadecimal)
+{
+    struct sample_event event;
+    assert_true(sample_event_named("r17", &event) && event.config == 0x17);
+    assert_true(sample_event_named("R0x20D1", &event) && event.config == 0x20d1);
+    assert_false(sample_event_named("r", &event) || sample_event_named("refill", &event) ||
+                 sample_event_named("", &event));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_record_may_wrap_around_the_ring_and_its_counter),
+        cmocka_unit_test(a_record_whose_writer_died_holds_up_the_rest_only_until_the_end),
+        cmocka_unit_test(a_record_with_too_few_or_too_many_values_is_counted_as_lost),
+        cmocka_unit_test(a_ring_that_was_written_over_is_closed_with_an_unknown_loss),
+        cmocka_unit_test(a_sample_across_the_end_of_a_perf_ring_gets_boot_time),
+        cmocka_unit_test(a_library_inside_an_apk_has_its_own_build_id),
+        cmocka_unit_test(lines_of_maps_keep_spaces_in_paths),
+        cmocka_unit_test(raw_events_are_hexadecimal),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
