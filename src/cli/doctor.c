@@ -66,6 +66,8 @@ static void print_clusters(const struct checkup *checkup)
     table_print(&table, stdout);
     if (mtp_cpuset_count(&offline))
         printf("  offline: %s\n", mtp_cpuset_list(&offline).text);
+    if (checkup->recipes.calibration_fault.code)
+        print_safely(stdout, "  warning: %s\n", checkup->recipes.calibration_fault.reason);
 }
 
 static void print_detail(const char *key, const char *text)
