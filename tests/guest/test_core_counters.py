@@ -58,6 +58,19 @@ def test_real_multiplexing_is_detected_and_corrected(each_guest, play, target):
     assert row["read_bytes"] == pytest.approx(played * BYTES_PER_BUS_ACCESS, rel=0.3)
 
 
+def test_many_short_children_are_not_taken_for_multiplexing(each_guest, play):
+    row = cpu_row(each_guest.stat(f"-- sh -c 'for i in $(seq 30); do {play} {READ}=10; done'"))
+    assert "multiplexed" not in note_codes(row)
+    assert row["read_bytes"] == 300 * BYTES_PER_BUS_ACCESS
+
+
+def test_a_child_on_a_cpu_with_no_free_counter_is_not_passed_over(each_guest, play):
+    holder = "perf stat -o /dev/null -C 6 -e " + ",".join([f"{PMUS[2]}/event=0x19/D"] * 6)
+    command = f"{play} cpu=0 {READ}=1000 fork cpu=6 {READ}=1000 steady=200"
+    each_guest.run(f"taskset -c 0 {holder} memtraffic stat --json -o /tmp/out -- {command}")
+    assert cpu_row(json.loads(each_guest.read("/tmp/out")))["quality"]["read"] == "lower_bound"
+
+
 def test_seven_events_on_six_counters_report_their_share_of_the_time(each_guest, play):
     script = f"taskset -c 4 memtraffic stat -e {SEVEN_EVENTS} --json -o /tmp/out -- {play} steady=1500"
     played = int(each_guest.run(script).stdout)

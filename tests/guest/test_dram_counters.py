@@ -39,17 +39,23 @@ def perf_values(guest, events, script):
 def test_debians_imx8_driver_reads_as_it_does_for_perf(each_guest, load_driver):
     load_driver("fsl_imx8_ddr_perf")
     # Plays the controller: a counter gets the value of the event that the driver has put on it.
-    script = "; ".join(
-        f"case $(devmem {control}) in 0x2A*) devmem {counter} 32 123456;; "
-        f"0x2B*) devmem {counter} 32 7890;; esac"
+    script = "".join(
+        f"case $(devmem {control}) in 0x2A*) reads={counter};; 0x2B*) writes={counter};; esac; "
         for control, counter in zip(IMX8_CONTROLS, IMX8_COUNTERS, strict=True)
     )
+    script += "devmem $reads 32 123456; exec devmem $writes 32 7890"
     clear = "; ".join(f"devmem {register} 32 0" for register in IMX8_CONTROLS + IMX8_COUNTERS)
     each_guest.run(clear)
     cycles = perf_values(each_guest, ["imx8_ddr0/read-cycles/", "imx8_ddr0/write-cycles/"], script)
-    each_guest.run(clear)
     assert cycles == [123456, 7890]
-    assert dram_bytes(each_guest, script) == [count * IMX8_BYTES_PER_CYCLE for count in cycles]
+
+    # The driver expects a read to clear the counter, and RAM does not. So only a run that memtraffic's
+    # periodic read missed can be judged: the others count the same value twice.
+    def attempt():
+        each_guest.run(clear)
+        return dram_bytes(each_guest, script)
+
+    assert [count * IMX8_BYTES_PER_CYCLE for count in cycles] in (attempt() for _ in range(10))
 
 
 def test_terms_scale_and_unit_are_read_as_perf_reads_them(each_guest, load_driver):
