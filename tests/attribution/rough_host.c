@@ -126,6 +126,9 @@ static void flood(void)
     say_and_wait("ready");
     for (int i = 0; i < 100000; i++)
         churn(100001);
+    volatile char *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int faults = 0; faults < 30000; faults++)
+        require(!madvise((void *)page, 4096, MADV_DONTNEED) && *page == 0);
     say_and_wait("done");
 }
 

@@ -66,7 +66,7 @@ def test_the_state_that_android_keeps_in_a_key_works_too(host, path):
 
 
 def flood(host, path, interfere):
-    command = record_command(path, "--objects", "--period", 20011, "--", host, "flood")
+    command = record_command(path, "--objects", "--period", 1, "--", host, "flood", event="page-faults")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as recorder:
         try:
             assert recorder.stdout.readline() == b"ready\n"
@@ -88,7 +88,7 @@ def test_a_full_buffer_drops_and_counts(host, path):
         for line in lines(path, "free")
         if line["address"] in {blocks[0]["address"], blocks[-1]["address"]}
     ]
-    assert lost > 0 and len(blocks) + len(frees) + lost == 200000
+    assert lost > 0 and len(blocks) + len(frees) + lost == 200001  # with the one mapping
     assert {"records_lost", "samples_lost"} <= set(codes(report(path, "site")["notes"]))
 
 
