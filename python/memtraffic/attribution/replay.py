@@ -133,7 +133,8 @@ class Replay:
     def _site_stack(self, stack: Stack) -> Stack:
         passes_on = [frame.is_library_code or frame.function.startswith(_ALLOCATORS) for frame in stack]
         first = passes_on.index(False) if False in passes_on else 0
-        return tuple(frame._replace(inlined=False) for frame in stack[first : first + self._depth])
+        after_main = next((i + 1 for i, frame in enumerate(stack) if frame.function == "main"), len(stack))
+        return tuple(frame._replace(inlined=False) for frame in stack[first:after_main][: self._depth])
 
     def _allocate(self, site: Site, event: lines.Alloc | lines.Mmap | lines.Object, weight: int) -> Block:
         made = self._profile.allocations.setdefault(site, Allocations())
