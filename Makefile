@@ -58,6 +58,7 @@ clean:
 test-tools:
 	scripts/install-packages.sh test
 	scripts/fetch-trace-processor.sh
+	scripts/fetch-bazel.sh
 
 test-build: .venv/tools
 	scripts/install-packages.sh check

@@ -150,7 +150,9 @@ static int start(struct mtp_session *session)
     struct mtp_error err;
     if (session->running)
         return mtp_refuse(MTP_E_STATE, "the session is already running");
-    if (!session->listener && !(session->listener = mtp_listener_create(session)))
+    if (session->listener == NULL)
+        session->listener = mtp_listener_create(session);
+    if (session->listener == NULL)
         return mtp_refuse(MTP_E_NO_MEMORY, "out of memory");
     mtp_listener_reset(session->listener);
     if (mtp_session_begin(session, &err))
@@ -304,8 +306,8 @@ int mtp_session_region(struct mtp_session *session, size_t index, size_t source,
     struct mtp_region_summary summary;
     struct mtp_region_figure found;
     mtp_session_sample(session);
-    rc = session->listener ? mtp_listener_region(session->listener, index, source, &summary, &found)
-                           : MTP_E_RANGE;
+    struct mtp_listener *listener = session->listener;
+    rc = listener ? mtp_listener_region(listener, index, source, &summary, &found) : MTP_E_RANGE;
     if (rc == MTP_E_LIMIT)
         return mtp_refuse(rc, "regions past the first %d names were left out", MTP_MAX_REGIONS);
     if (rc)

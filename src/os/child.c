@@ -61,7 +61,7 @@ static size_t count_strings(char *const *strings)
 
 static char **merge_environment(char *const *extra)
 {
-    size_t extra_count = count_strings(extra);
+    size_t extra_count = extra ? count_strings(extra) : 0;
     size_t own_count = count_strings(environ);
     char **merged = calloc(extra_count + own_count + 1, sizeof *merged);
     if (!merged)

@@ -14,9 +14,10 @@ struct mtp_cpu_list {
     char text[256];
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `cpu` is being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): `cpu` is being declared
 #define MTP_EACH_CPU(cpu, set)                                                                               \
     for (int cpu = mtp_cpuset_next(set, 0); (cpu) >= 0; (cpu) = mtp_cpuset_next(set, (cpu) + 1))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* A CPU outside 0 to MTP_MAX_CPUS - 1 is in no set. */
 void mtp_cpuset_add(struct mtp_cpuset *set, int cpu);
