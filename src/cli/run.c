@@ -86,6 +86,7 @@ static int hold_command(struct run *run, char *const *argv)
         .argv = argv,
         .env = env,
         .streams = {run->options->stop_on_eof ? -1 : 0, run->command_output_to_stderr ? STDERR_FILENO : 0},
+        .own_group = run->options->stop_on_eof,
         .before_exec = restore_for_command,
     };
     int rc = mtp_child_hold(&plan, &run->child);
@@ -179,13 +180,19 @@ int run_start(struct run *run)
     return cannot_run(run->options->config.request.command[0], rc);
 }
 
+/* With --stop-on-eof no terminal signals the command's children, so it has a process group that we signal. */
+static void signal_command(const struct run *run, int number)
+{
+    kill(run->options->stop_on_eof ? -run->child.pid : run->child.pid, number);
+}
+
 /* The command gets the signal and some time to end by itself; a second signal is final. */
 static void ask_command_to_end(struct run *run, struct stop_signal stop)
 {
     if (!run->child.pid)
         return;
-    if (!stop.from_terminal)
-        kill(run->child.pid, stop.number);
+    if (!stop.from_terminal || run->options->stop_on_eof)
+        signal_command(run, stop.number);
     run->kill_ns = run->kill_ns == UINT64_MAX ? mtp_now_ns() + GRACE_NS : 0;
 }
 
@@ -197,6 +204,7 @@ static void collect_command(struct run *run, uint64_t now_ns)
     int status = mtp_child_wait(&run->child, false);
     if (status == -EAGAIN && overdue) {
         complain(0, "the command did not end when asked to, and is killed");
+        signal_command(run, SIGKILL);
         mtp_child_kill(&run->child);
         status = 128 + SIGKILL;
     }
@@ -234,7 +242,7 @@ static void wait_once(struct run *run, uint64_t wake_ns)
     mtp_region_server_serve(&run->server, fds, count);
     struct stop_signal stop = signals_take_stop();
     if (!stop.number && input_has_ended(&fds[count]))
-        stop = (struct stop_signal){.number = SIGTERM};
+        stop = (struct stop_signal){.number = SIGINT};
     if (stop.number) {
         run->interrupted = true;
         ask_command_to_end(run, stop);

@@ -31,7 +31,7 @@ static int unknown_word(const char *word, struct mtp_error *err)
     return MTP_E_INVALID;
 }
 
-static bool has_word(const struct mtp_selection *selection, const char *word)
+bool mtp_selection_has(const struct mtp_selection *selection, const char *word)
 {
     for (size_t i = 0; word && i < selection->word_count; i++)
         if (!strcmp(selection->words[i], word))
@@ -52,13 +52,13 @@ int mtp_selection_parse(const char *sources, struct mtp_selection *selection, st
         const char *spelling = spelling_of(word);
         if (!spelling)
             return unknown_word(word, err);
-        if (!has_word(selection, spelling) && selection->word_count < MTP_MAX_SOURCE_WORDS)
+        if (!mtp_selection_has(selection, spelling) && selection->word_count < MTP_MAX_SOURCE_WORDS)
             selection->words[selection->word_count++] = spelling;
     }
     if (selection->word_count == 0)
         return mtp_fail(err, MTP_E_INVALID, "the list of sources is empty");
     for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++) {
-        if (!((*ops)->flags & MTP_SOURCE_RUNS_COMMAND) || !has_word(selection, (*ops)->name))
+        if (!((*ops)->flags & MTP_SOURCE_RUNS_COMMAND) || !mtp_selection_has(selection, (*ops)->name))
             continue;
         if (selection->word_count > 1)
             return mtp_fail(err, MTP_E_INVALID, "'%s' runs alone: the other sources would measure Valgrind",
@@ -70,13 +70,13 @@ int mtp_selection_parse(const char *sources, struct mtp_selection *selection, st
 
 enum mtp_choice mtp_selection_choice(const struct mtp_selection *selection, const struct mtp_source_ops *ops)
 {
-    if (has_word(selection, ops->name) || has_word(selection, ops->second_row))
+    if (mtp_selection_has(selection, ops->name) || mtp_selection_has(selection, ops->second_row))
         return MTP_BY_NAME;
     if (ops->flags & MTP_SOURCE_WHEN_NAMED)
         return MTP_NOT_CHOSEN;
     if (selection->word_count == 0)
         return MTP_BY_DEFAULT;
-    return has_word(selection, ops->engine) ? MTP_BY_ENGINE : MTP_NOT_CHOSEN;
+    return mtp_selection_has(selection, ops->engine) ? MTP_BY_ENGINE : MTP_NOT_CHOSEN;
 }
 
 bool mtp_source_answers_to(const struct mtp_source_ops *ops, const char *word)

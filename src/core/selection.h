@@ -21,6 +21,7 @@ enum mtp_choice {
 
 /* `sources` may be NULL. */
 int mtp_selection_parse(const char *sources, struct mtp_selection *selection, struct mtp_error *err);
+bool mtp_selection_has(const struct mtp_selection *selection, const char *word);
 enum mtp_choice mtp_selection_choice(const struct mtp_selection *selection, const struct mtp_source_ops *ops);
 bool mtp_source_answers_to(const struct mtp_source_ops *ops, const char *word);
 /* NULL if no source knows it. */

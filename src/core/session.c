@@ -26,6 +26,15 @@ static int add_window(struct mtp_session *session, struct mtp_tap *tap, struct m
     return mtp_window_init(window, tap, err);
 }
 
+static void note_second_row(struct mtp_session *session, const struct mtp_source *source)
+{
+    if (!source->no_second_row || !mtp_selection_has(&session->selection, source->ops->second_row))
+        return;
+    struct mtp_absent_source *absent = &session->absent[session->absent_count++];
+    *absent = (struct mtp_absent_source){.name = source->ops->second_row, .ops = source->ops, .named = true};
+    mtp_fail(&absent->why, MTP_E_UNAVAILABLE, "%s", source->no_second_row);
+}
+
 /* `events` has room for all of the request's. */
 static int open_source(struct mtp_session *session, const struct mtp_source_ops *ops,
                        struct mtp_request request, struct mtp_event_request *events, struct mtp_error *err)
@@ -46,8 +55,10 @@ static int open_source(struct mtp_session *session, const struct mtp_source_ops 
 
     struct mtp_tap *tap;
     int rc = mtp_tap_open(ops, &request, &tap, err);
-    if (rc == 0)
+    if (rc == 0) {
+        note_second_row(session, &tap->source);
         return add_window(session, tap, err);
+    }
     if (rc == MTP_E_INVALID || count > 0)
         return rc;
     session->absent[session->absent_count++] =
@@ -115,10 +126,8 @@ int mtp_session_check_required(struct mtp_session *session, bool need_figures, s
     for (size_t row = 0; need_figures && row < session->row_count; row++) {
         const struct mtp_figure *figure = figure_of(session, row);
         /* A source's second row is an extra, unless it was asked for. */
-        bool wanted = session->rows[row].row == 0;
-        for (size_t i = 0; i < selection->word_count; i++)
-            wanted |= !strcmp(selection->words[i], figure->name);
-        if (wanted && !mtp_is_known(figure->doubts[MTP_TOTAL]))
+        bool wanted = session->rows[row].row == 0 || mtp_selection_has(selection, figure->name);
+        if (wanted && !mtp_is_known(figure->doubts[MTP_READ] & figure->doubts[MTP_TOTAL]))
             return mtp_fail(err, MTP_E_IO, "%s is required but gave no figure", figure->name);
     }
     return 0;

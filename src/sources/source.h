@@ -163,7 +163,8 @@ struct mtp_source {
     void *state;
     struct mtp_row rows[MTP_MAX_SOURCE_ROWS]; /* fixed by open */
     size_t row_count;
-    struct mtp_part *parts; /* `read` may add more */
+    const char *no_second_row; /* why there is none, or NULL; a string literal */
+    struct mtp_part *parts;    /* `read` may add more */
     size_t part_count;
     struct mtp_counter *counters; /* fixed by open */
     size_t counter_count;

@@ -201,3 +201,11 @@ def test_a_workstation_verb_says_how_to_install_it(word):
     done = subprocess.run([support.MEMTRAFFIC, word], capture_output=True, text=True)
     assert done.returncode == 2
     assert "pip install" in done.stderr
+
+
+@pytest.mark.parametrize(("free_counters", "status"), [(3, 0), (2, 125)])
+def test_a_second_row_that_was_asked_for_is_there_or_explained(free_counters, status):
+    phone = device("pixel4", free_counters=free_counters)
+    result = phone.run("stat", "--source", "cpu-exit", "--require", "--", *player(TRAFFIC))
+    assert result.status == status
+    assert ("a free counter" in result.stderr) == bool(status)

@@ -166,9 +166,11 @@ int mtp_traffic_open(struct mtp_traffic *traffic, const struct mtp_tally *tally,
     mtp_source_add_row(source, "cpu", on_bus ? "core_bus" : "cluster_exit", scope);
     if (traffic->has_exit_row)
         mtp_source_add_row(source, "cpu-exit", "cluster_exit", scope);
-    else if (on_bus)
-        mtp_source_fact(source, "cpu_exit",
-                        "not counted: it needs a refill event and a free counter on every core");
+    else
+        source->no_second_row = on_bus ? "it needs a refill event and a free counter on every core"
+                                       : "the cpu row is already taken at the cluster's exit";
+    if (on_bus && source->no_second_row)
+        mtp_source_fact(source, "cpu_exit", "not counted: %s", source->no_second_row);
     mtp_traffic_describe(traffic, source);
     for (size_t i = 0; i < source->row_count; i++)
         note_gaps_in_attachment(tally, &source->rows[i]);
