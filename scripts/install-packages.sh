@@ -7,7 +7,7 @@ build="build-essential:c++ cmake:cmake"
 demo="$build valgrind:valgrind"
 python="$build python3:python3 python3-venv"
 check="$demo $python libcmocka-dev linux-perf:perf tmux:tmux pkg-config:pkg-config"
-test="$check clang-14 clang-format-14 clang-tidy-14 libclang-rt-14-dev git:git file:file man-db:man
+test="$check clang-14 clang-format-14 clang-tidy-14 libclang-rt-14-dev git:git groff-base:groff
       qemu-system-arm qemu-user device-tree-compiler kmod cpio adb:adb iproute2:ip
       chromium:chromium nodejs:node golang-go:go default-jdk-headless:javac"
 [ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
