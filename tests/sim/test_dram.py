@@ -11,7 +11,7 @@ LINE_IN_MIB = "6.103515625e-5"
 
 
 def pmu(*events, formats=None, files=None, scale=None, **rest):
-    """Each event is (name or None, its code, what it counts, bytes per count[, the whole perf_event_attr])."""
+    """Each event is (name or None, its code, what it counts, bytes per count[, its config words])."""
     described = {f"format/{term}": bits for term, bits in (formats or {"event": "config:0-7"}).items()}
     counts = []
     for name, code, counted, width, *attr in events:

@@ -101,7 +101,7 @@ static int keep_name(const char *name, void *user)
 static int choose_controller(struct dram *dram, const struct listing *pmus, struct mtp_error *err)
 {
     const char *refused = "";
-    for (dram->controller = mtp_dram_controllers; dram->controller->pmu; dram->controller++) {
+    for (; dram->controller->pmu; dram->controller++) {
         if (!strcmp(dram->controller->pmu, refused))
             continue;
         for (size_t i = 0; i < pmus->count; i++)
@@ -187,6 +187,7 @@ static int dram_open(struct mtp_source *source, const struct mtp_request *reques
     struct dram *dram = source->state = calloc(1, sizeof *dram);
     if (!dram)
         return mtp_fail_memory(err);
+    dram->controller = mtp_dram_controllers;
     int rc = open_controller(dram, err);
     if (rc)
         return rc;

@@ -78,7 +78,7 @@ def _clusters(dump):
 def describe(dump):
     files = dump["files"]
     return {
-        "origin": f"Identity captured by memtraffic {dump['program']} on {dump['model'] or 'an unnamed device'}. "
+        "origin": f"Identity captured by memtraffic {dump['program']} on {dump['model'] or 'a device'}. "
         "What the counters count is made up.",
         "kernel": files.get("/proc/sys/kernel/osrelease", dump["kernel"]).strip(),
         "paranoid": int(files.get(PARANOID, 2)),
