@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from sim.mali_devices import G52, G610, GPUS, NO_KINSTR, Sessions, machine, stat
-from sim.simulator import device, play, player
+from sim.simulator import Fault, device, play, player
 
 BURST = {"read": 48_000_064, "write": 16_000_032, "engine": "gpu"}
 BURST_STEP = "play read=48000064 write=16000032 engine=gpu"
@@ -137,6 +137,13 @@ def test_a_gpu_that_delivers_nothing_is_missing_and_fails_require(options):
     required = board.run("stat", "--source", "cpu,gpu", "--require", "--", *play(**BURST))
     assert required.status == 125
     assert "mali is required" in required.stderr
+
+
+def test_a_late_sample_does_not_leave_later_reads_one_behind():
+    ring_is_empty = Fault("ioctl", 1, errno.EINVAL, "KinstrReader 0x8010bf01")
+    result = phone().run("stat", "--json", "--source", "gpu", "--", *play(**BURST), fault=ring_is_empty)
+    assert result.injected
+    assert_exact(result)
 
 
 def test_64_bit_samples_need_no_polling_and_do_not_saturate():

@@ -48,6 +48,7 @@ int mtp_mali_ring_get(struct mtp_mali_device *device, const struct mtp_mali_queu
     rc = mtp_ioctl(device->reader_fd, queue->get, &device->ticket);
     if (rc == -queue->empty) {
         device->queued = 0;
+        device->overdue = true;
         return mtp_fail(err, MTP_E_IO, "the driver accepted the request but gave no data");
     }
     if (rc < 0)

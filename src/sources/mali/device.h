@@ -40,6 +40,7 @@ struct mtp_mali_device {
     struct mtp_mali_blocks blocks;
     bool grouped_dump;
     unsigned queued;
+    bool overdue;  /* a sample was not there when it was fetched, and may still come */
     uint8_t *dump; /* panfrost's buffer */
 
     /* kbase's reader */

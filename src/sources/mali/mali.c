@@ -131,10 +131,22 @@ static int count_queued_samples(struct mtp_source *source, struct mtp_error *err
     return 0;
 }
 
+/* Left in the ring, a late sample would put every later read one sample behind. */
+static void count_overdue_sample(struct mtp_source *source)
+{
+    struct mali *mali = source->state;
+    struct mtp_error already_reported;
+    mali->device.queued++;
+    count_queued_samples(source, &already_reported);
+    mali->device.overdue = false;
+}
+
 static int mali_read(struct mtp_source *source, struct mtp_error *err)
 {
     struct mali *mali = source->state;
     struct mtp_mali_device *device = &mali->device;
+    if (device->overdue)
+        count_overdue_sample(source);
     bool failed = count_queued_samples(source, err) || device->interface->dump(device, err) ||
                   count_queued_samples(source, err);
     if (failed)
