@@ -43,6 +43,7 @@ static bool hand_over(int memory)
     } control = {
         .header = {.cmsg_len = CMSG_LEN(sizeof memory), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
     memcpy(CMSG_DATA(&control.header), &memory, sizeof memory);
+    hello.time_ns = agent_now_ns();
     struct iovec data = {&hello, sizeof hello};
     struct msghdr message = {
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};

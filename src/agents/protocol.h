@@ -31,7 +31,8 @@ enum {
 };
 
 struct agent_hello {
-    uint32_t version;
+    uint32_t version, unused;
+    uint64_t time_ns;
     char address[AGENT_ADDRESS_SIZE]; /* anyone can see the socket's name, but not the key */
     char runtime[16];                 /* "native", "hotspot" or "art" */
 };

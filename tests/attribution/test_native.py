@@ -50,9 +50,9 @@ def test_data_outside_the_heap_is_named(nine_to_one, path, kind):
     assert first["kind"] == kind and first["site"].startswith(name) and first["size_bytes"] == 32 << 20
 
 
-def test_a_static_program_is_placed_by_mapping(path):
+def test_a_static_program_is_placed_by_mapping_though_its_launcher_had_a_recorder(path):
     program = build("nine_to_one.c", path.with_name("static"), "-static")
-    table = report(record(path, "--objects", "--", program, 50), "site")
+    table = report(record(path, "--objects", "--", "env", program, 50), "site")
     hot, cold = [one for one in table["rows"] if one["kind"] == "mapping"][:2]
     assert hot["weight"] > 3 * cold["weight"] and "no_recorder" in codes(table["notes"])
     assert all(32 << 20 <= one["size_bytes"] < 33 << 20 for one in (hot, cold))

@@ -1,7 +1,11 @@
 """Sampling on the real arm64 PMU driver's interrupts, and decoding its registers."""
 
+import subprocess
+
 import pytest
-from attribution.profiles import HERE, codes, line_of, lines, report
+import support
+from attribution.profiles import HERE, codes, line_of, lines, report, row
+from guest.image import COMPILER
 
 pytestmark = pytest.mark.slow
 
@@ -35,3 +39,22 @@ def test_each_cluster_samples_its_event_of_traffic(guest, play, tmp_path):
     table = report(path, "function", "--symfs", guest.folder / "play")
     assert table["total"] == lines(path, "end")[0]["result"]["sources"][0]["read_bytes"]
     assert table["rows"][0]["function"].startswith("[kernel] for") and "write" in table["rows"][0]["function"]
+
+
+def test_the_recorder_names_heap_blocks_on_arm64(guest, tmp_path):
+    agents, program = support.ROOT / "src/agents", tmp_path / "nine_to_one_dynamic"
+    library = tmp_path / "libmemtraffic-malloc.so"
+    compiler = [COMPILER, "-O2", "-g", "-D_GNU_SOURCE", f"-I{agents.parent}", "-o"]
+    sources = [agents / "channel.c", *agents.glob("native/*.c")]
+    subprocess.run(
+        [*compiler, library, *sources, "-shared", "-fPIC", "-fno-builtin", "-static-libgcc"], check=True
+    )
+    subprocess.run([*compiler, program, HERE / "nine_to_one.c"], check=True)
+    guest.install(library)
+    guest.run(
+        f"memtraffic record --objects --sample-event cycles -o /tmp/heap.jsonl -- {guest.install(program)} 40"
+    )
+    table = report(guest.pull("/tmp/heap.jsonl", tmp_path / "run.jsonl"), "site", "--symfs", program)
+    hot, cold = (row(table, line_of("nine_to_one.c", marker)) for marker in ("hot", "cold"))
+    assert hot["weight"] > 2 * cold["weight"] and hot["function"] == "add_up"
+    assert table["measure"]["name"] == "memory_time"

@@ -134,8 +134,9 @@ def _explain(profile: Profile, sampler: lines.Sampler, recording: Recording) -> 
         profile.note("user_mode_only", "the kernel could not be sampled, and its part is left out")
     if profile.has_sites and not sampler.registers:
         profile.note("no_registers", "data addresses can be decoded only on arm64 and x86-64")
-    if profile.has_sites and not profile.has_recorder:
-        text = "no recorder ran (the program is static, or was already running), so data is placed by mapping"
+    by_mapping = any(access.site and access.site.kind == "mapping" for access in profile.weights)
+    if profile.has_sites and (by_mapping or not profile.has_recorder):
+        text = "a program had no recorder (it is static, or was running), so its data is placed by mapping"
         profile.note("no_recorder", text)
     if recording.cut_short:
         profile.note("cut_short", "the recording was cut short")

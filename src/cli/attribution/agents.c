@@ -101,7 +101,7 @@ static void greet(const struct agents *agents, struct agent *agent, struct json 
         agent->reader.ring = map_ring(memory);
     mtp_close(&memory);
     if (agent->reader.ring) {
-        line_begin(json, "agent", agent->accepted_ns, agent->reader.pid);
+        line_begin(json, "agent", hello.time_ns, agent->reader.pid);
         line_text(json, "runtime", hello.runtime, sizeof hello.runtime);
         json_end_object(json);
     } else if (invited) {

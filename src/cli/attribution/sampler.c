@@ -102,6 +102,10 @@ static int open_cpu(struct sampler *sampler, const struct mtp_request *request, 
             continue;
         if (fd == -EACCES || fd == -EPERM)
             return mtp_explain_refusal(err, -fd, request->target, cpu->event.type != PERF_TYPE_SOFTWARE);
+        if (fd == -ENOENT || fd == -EOPNOTSUPP) {
+            mtp_fail(err, MTP_E_UNAVAILABLE, "CPU %d cannot sample on %s", cpu->ring.cpu, cpu->event.name);
+            return mtp_suggest(err, "leave out --sample-event, for the best event that there is");
+        }
         if (fd < 0)
             return mtp_fail_errno(err, fd, "cannot sample on %s on CPU %d", cpu->event.name, cpu->ring.cpu);
         fds[sampler->fd_count++] = fd;
