@@ -5,7 +5,7 @@ set -eu
 # Each entry is PACKAGE, or PACKAGE:COMMAND if having that command from anywhere is enough.
 build="build-essential:c++ cmake:cmake"
 demo="$build valgrind:valgrind"
-python="$build python3:python3 python3-venv"
+python="$build ninja-build:ninja python3:python3 python3-venv"
 check="$demo $python libcmocka-dev linux-perf:perf tmux:tmux pkg-config:pkg-config"
 test="$check clang-14 clang-format-14 clang-tidy-14 libclang-rt-14-dev git:git groff-base:groff
       qemu-system-arm qemu-user device-tree-compiler kmod cpio adb:adb iproute2:ip

@@ -1,6 +1,8 @@
 """The examples, and the C++ class."""
 
+import errno
 import re
+import subprocess
 
 import pytest
 import support
@@ -68,3 +70,23 @@ def test_a_program_that_measures_itself_sees_its_weights_or_says_why_not(name):
 def test_the_class_takes_the_first_backend_and_files_a_combined_count_under_reads(phone, category, expected):
     result = device(phone, observe=True).run_program(support.program("profiler_class"), category)
     assert (result.status, result.stdout) == (0, expected + "\n")
+
+
+@pytest.mark.slow
+def test_with_the_markers_compiled_away_a_program_needs_no_library(tmp_path):
+    for compiler, name in [("cc", "token_loop.c"), ("c++", "frame_loop.cpp")]:
+        flags = [
+            "-DMTP_DISABLE",
+            "-Wall",
+            "-Werror",
+            f"-I{support.ROOT / 'include'}",
+            "-o",
+            tmp_path / "program",
+        ]
+        subprocess.run([support.tool(compiler), *flags, support.ROOT / "examples" / name], check=True)
+
+
+def test_every_query_is_safe_when_the_counters_are_refused():
+    result = device("pixel6", perf_errno=errno.EACCES).run_program(support.program("query_everything"))
+    assert result.status == 0
+    assert result.stdout.startswith("works: mali\nblocked: cpu: ")

@@ -143,3 +143,10 @@ def test_no_marker_is_lost_when_they_outrun_the_ring(ending):
     worker = ["thread", "repeat 20000", "begin a", "end a", "done", "done"]
     result = stat("repeat 4", *worker, "done", "join", ending, on=phone, flags=["--source", "cpu"])
     assert (region(result.json, "a")["count"], result.json.get("warnings")) == (80000, None)
+
+
+def test_with_nobody_measuring_markers_make_no_system_call():
+    def calls(*steps):
+        return [call.name for call in device("pixel4").run_program(*marked(*steps), trace=True).calls]
+
+    assert calls("repeat 100", "begin a", "end a", "mark b", "done", "print x") == calls("print x") != []

@@ -1,5 +1,6 @@
 /* Seeded properties of the arithmetic behind regions and late sources. */
 #include "core/regions/histogram.h"
+#include "core/regions/overlap.h"
 #include "core/regions/tally.h"
 #include "sources/history.h"
 #include "unit.h"
@@ -108,6 +109,28 @@ TEST(a_very_late_begin_is_right_or_marked)
     assert_true(marked > 0);
 }
 
+static bool one_began_early(uint64_t from_ns, uint64_t to_ns, const void *user)
+{
+    (void)user;
+    return from_ns <= 5000 && 5000 <= to_ns;
+}
+
+TEST(ten_million_instances_take_no_more_room_than_a_thousand)
+{
+    struct mtp_overlap overlap = {.columns = 1};
+    uint64_t guessed = 0;
+    size_t early_capacity = 0;
+    for (uint64_t i = 0; i < 10000000; i++) {
+        struct mtp_range stretch[] = {{10 * i, 10 * i + 5}, {100 * i, 100 * i + 64}};
+        mtp_overlap_add(&overlap, stretch, &guessed, one_began_early, NULL);
+        if (i == 1000)
+            early_capacity = overlap.capacity;
+    }
+    assert_int_equal(overlap.capacity, early_capacity);
+    assert_int_equal(mtp_overlap_total(&overlap, 0), 640000000);
+    mtp_overlap_free(&overlap);
+}
+
 static int compare_values(const void *a, const void *b)
 {
     return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
@@ -163,6 +186,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_instances_count_shared_bytes_once_in_any_order),
         cmocka_unit_test(a_very_late_begin_is_right_or_marked),
+        cmocka_unit_test(ten_million_instances_take_no_more_room_than_a_thousand),
         cmocka_unit_test(percentiles_are_within_one_percent),
         cmocka_unit_test(a_thinned_history_keeps_every_byte_and_never_falls),
     };
