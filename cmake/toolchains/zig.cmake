@@ -38,5 +38,5 @@ set(CMAKE_C_ARCHIVE_APPEND "\"${MEMTRAFFIC_ZIG}\" ar qs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_FINISH "")
 # zig's linker driver does not know --dependency-file.
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
-# Not CMake's -O3, whose unrolling makes the file that is pushed to phones much larger.
-set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a Release build")
+# A stripped C program never unwinds its own stack, and the tables are a tenth of its size.
+set(CMAKE_C_FLAGS_INIT "-fno-asynchronous-unwind-tables -fno-unwind-tables")
