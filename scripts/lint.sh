@@ -11,6 +11,6 @@ clang-format-14 --dry-run --Werror $c_files
 .venv/bin/mypy
 
 # Kernel modules need a kernel's headers, which only the guest's build has.
-echo "$c_files" | grep -v -e '\.h$' -e '^tests/guest/modules/' |
+echo "$c_files" | grep -v '\.h$' | xargs grep -L '<linux/module.h>' |
     xargs -P "${1:-1}" -n 8 clang-tidy-14 -p build --quiet 2>build/clang-tidy.log ||
     { grep -v 'warnings generated' build/clang-tidy.log >&2; exit 1; }

@@ -120,7 +120,7 @@ int mtp_session_open(const struct mtp_session_opts *their_opts, struct mtp_sessi
     rc = names && events ? create(&opts, names, events, session, &err) : mtp_fail_memory(&err);
     free(names);
     free(events);
-    if (rc == 0) {
+    if (*session) {
         (*session)->opts = opts;
         rc = name_events(*session, &err);
     }

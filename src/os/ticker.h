@@ -20,7 +20,7 @@ struct mtp_ticker {
  * burst. */
 static inline uint64_t mtp_next_tick(uint64_t due_ns, uint64_t period_ns, uint64_t now_ns)
 {
-    return due_ns + (mtp_rise(due_ns, now_ns) / period_ns + 1) * period_ns;
+    return due_ns + (mtp_rise(due_ns, now_ns) / MTP_MAX(period_ns, 1) + 1) * period_ns;
 }
 
 /* The thread takes none of the program's signals. 0 or negative errno. */

@@ -9,10 +9,12 @@ from guest import debian, machine
 DEVICE_PROGRAM = support.BUILD / "arm64" / "memtraffic"
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(Path(__file__).parent):
             item.add_marker(pytest.mark.slow)
+            item.add_marker(pytest.mark.xdist_group("guest"))  # or every worker would boot its own
             # The first test also downloads and boots.
             item.add_marker(pytest.mark.timeout(900))
 

@@ -375,3 +375,9 @@ def test_migration_and_thread_churn_on_the_real_kernel_are_not_multiplexing():
     result = stat(real_kernel(), player(*work), "--interval", "2")
     assert result.status == 0
     assert '"multiplexed"' not in result.stderr
+
+
+def test_a_refill_event_that_never_moved_is_no_zero_however_small_the_run():
+    phone = device("pixel4", clusters={"big": {"lines": {"0x2a": {"read": 0}}}})
+    result = phone.run("stat", "--json", "--", *play(read=16_000, cpu=5))
+    assert (result.source("cpu")["read_bytes"], result.source("cpu-exit")["read_bytes"]) == (16_000, None)

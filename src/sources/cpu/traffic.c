@@ -278,6 +278,14 @@ static void raise_caveats(const struct mtp_traffic *traffic, const struct sums *
     }
 }
 
+static bool has_counted(const struct mtp_traffic *traffic, const struct sums *sums, size_t row)
+{
+    for (size_t i = 0; i < traffic->topology->cluster_count; i++)
+        if (counts_in_row(&traffic->clusters[i], sums->clusters[i].counts, row) > 0)
+            return true;
+    return false;
+}
+
 /* A whole CPU may really be idle, so there it is the trial at the open that tells idle from broken. */
 static bool is_stuck(const struct mtp_traffic *traffic, const struct sums *sums, size_t cluster, size_t row,
                      bool cpu_wide)
@@ -286,9 +294,12 @@ static bool is_stuck(const struct mtp_traffic *traffic, const struct sums *sums,
     const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
     if (counts_in_row(own, sum->counts, row) > 0)
         return false;
-    if (row == MTP_EXIT_ROW)
+    if (row == MTP_EXIT_ROW) {
+        /* Until some cluster has counted a refill, nothing shows that the event works at all. */
+        double due_bytes = has_counted(traffic, sums, row) ? REFILL_DUE_BYTES : 0;
         return own->stuck[MTP_CORE_ROW] ||
-               (double)sum->counts[0] * traffic->recipes.of[cluster].width > REFILL_DUE_BYTES;
+               (double)sum->counts[0] * traffic->recipes.of[cluster].width > due_bytes;
+    }
     return traffic->recipes.of[cluster].motion != MTP_MOVES && sum->running_ns >= STUCK_AFTER_NS &&
            (cpu_wide || sum->running_ns >= sums->running_ns / STUCK_SHARE_PARTS);
 }
@@ -297,22 +308,20 @@ static void note_stuck(struct mtp_traffic *traffic, const struct sums *sums, siz
                        struct mtp_row *out)
 {
     unsigned stuck = 0;
-    bool counted = false;
     char names[MTP_NOTE_SIZE / 2];
     for (size_t i = 0; i < traffic->topology->cluster_count; i++) {
         struct mtp_cluster_traffic *own = &traffic->clusters[i];
         own->stuck[row] = is_stuck(traffic, sums, i, row, cpu_wide);
         stuck |= (unsigned)own->stuck[row] << i;
-        counted |= counts_in_row(own, sums->clusters[i].counts, row) > 0;
     }
     if (!stuck) {
         mtp_row_withdraw(out, "counter_stuck");
         return;
     }
     mtp_name_clusters(traffic->topology, stuck, names, sizeof names);
-    mtp_row_note(out, "counter_stuck", MTP_ON_ALL, counted ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
-                 "the counters of %s ran and never moved: the core or its emulator lacks these events",
-                 names);
+    mtp_row_note(
+        out, "counter_stuck", MTP_ON_ALL, has_counted(traffic, sums, row) ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
+        "the counters of %s ran and never moved: the core or its emulator lacks these events", names);
 }
 
 static void update_raw_counters(const struct mtp_cluster_traffic *own, const struct cluster_sum *sum,

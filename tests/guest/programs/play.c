@@ -4,7 +4,7 @@
  *   steady=MS     for MS milliseconds, play events 0x60 to 0x6f at one rate; print how many of each
  *   fork          do the rest in a child, and wait for it
  *   begin=NAME, end=NAME   mark a region, if built with -DMARKED */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <err.h>
 #include <fcntl.h>
 #include <sched.h>

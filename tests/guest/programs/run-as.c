@@ -1,6 +1,6 @@
 /* A stand-in for Android's run-as, with the messages of AOSP's system/core/run-as. An app is a
  * folder in /data/data, owned by its user; it is debuggable if that holds a file "debuggable". */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>

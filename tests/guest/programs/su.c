@@ -1,7 +1,7 @@
 /* A stand-in for a rooted phone's su. There are two in use, and /data/su-kind says which to be:
  * "magisk" takes `su -c COMMAND`, "aosp" takes `su 0 PROGRAM ARGUMENT...`. Without the file, the
  * user has refused. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
