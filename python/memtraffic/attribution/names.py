@@ -9,8 +9,9 @@ from memtraffic.attribution.profile import Frame, Profile, Site
 def _place(profile: Profile, frame: Frame) -> str:
     """Without a source file, `line` holds the address within the module."""
     if frame.module and not frame.file and frame.line:
-        where = f"{frame.module}+{frame.line:#x}"
-        return where if frame.function.startswith("[") else f"{profile.name_of(frame)} ({where})"
+        if frame.function.startswith("["):
+            return f"{frame.module}+{frame.line:#x}"
+        return f"{profile.name_of(frame)} (at {frame.line:#x})"
     return profile.place_of(frame)
 
 
