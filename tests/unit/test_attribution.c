@@ -32,7 +32,7 @@ static void put_free(uint32_t first_word, uint32_t value_count, uint64_t address
         uint64_t address;
     } record = {{first_word, AGENT_FREE, .tid = 8, .value_count = value_count, .time_ns = 9}, address};
     for (size_t i = 0; i < sizeof record; i++)
-        ring.bytes[ring.head++ % AGENT_RING_BYTES] = ((unsigned char *)&record)[i];
+        memcpy(&ring.bytes[ring.head++ % AGENT_RING_BYTES], (char *)&record + i, 1);
 }
 
 static const char *drain(struct agent_reader *reader, bool last)
@@ -102,7 +102,7 @@ TEST(a_sample_across_the_end_of_a_perf_ring_gets_boot_time)
                 {PERF_CONTEXT_USER, 11, 12}};
     perf.page->data_head = perf.page->data_tail = DATA - 16;
     for (size_t i = 0; i < sizeof sample; i++)
-        ((char *)perf.page)[page_size + perf.page->data_head++ % DATA] = ((char *)&sample)[i];
+        memcpy((char *)perf.page + page_size + perf.page->data_head++ % DATA, (char *)&sample + i, 1);
     struct json json = start_output();
     perf_ring_drain(&perf, &json, &(struct sample_layout){.suspended_ns = 5000});
     fclose(json.out);
