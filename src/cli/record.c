@@ -1,4 +1,5 @@
 #include "cli/attribution/attribution.h"
+#include "cli/attribution/java.h"
 #include "cli/recording.h"
 #include "cli/result/writers.h"
 #include "cli/terminal.h"
@@ -20,6 +21,7 @@ enum {
     SAMPLE_EVENT,
     PERIOD,
     OBJECT_SIZE,
+    AGENT_ADDRESS,
 };
 
 static const struct flag record_flags[] = {
@@ -29,6 +31,7 @@ static const struct flag record_flags[] = {
     {"--sample-event", NULL, "EVENT", "cpu-clock, cycles, cache-misses, page-faults or rCODE", SAMPLE_EVENT},
     {"--period", NULL, "N", "events between samples; nanoseconds for cpu-clock", PERIOD},
     {"--object-size", NULL, "SIZE", "follow every block from this size (default 64 KiB)", OBJECT_SIZE},
+    {"--agent-address", NULL, "ADDRESS", NULL, AGENT_ADDRESS},
     {0},
 };
 
@@ -46,6 +49,7 @@ struct record_job {
     struct run run;
     struct recording recording;
     struct attribution attribution;
+    const char *agent_address; /* of the agent that --adb has attached to an app */
 };
 
 static void follow(struct record_job *job)
@@ -136,6 +140,8 @@ static int run_job(struct record_job *job)
                                 .on_instance = recording_instance,
                                 .user = &job->recording};
         status = attribution_prepare(&job->attribution, &job->options, &job->run);
+        if (status == 0)
+            status = java_prepare(&job->attribution, &job->options.config.request, job->agent_address);
         if (status == 0) {
             status = measure(job);
             run_close(&job->run);
@@ -154,6 +160,14 @@ static int take_object_size(const struct args *args, uint64_t *bytes)
     return *bytes >= 1 && *bytes <= 1 << 30 ? 0 : args_refuse(args, "it must be from 1 B to 1 GiB");
 }
 
+static int take_sample_event(const struct args *args, struct sample_event *event)
+{
+    if (!strpbrk(args->value, ":@"))
+        return sample_event_named(args->value, event) ? 0 : args_refuse(args, "use " SAMPLE_EVENT_NAMES);
+    const char *fault = java_droidperf_event(args->value, event);
+    return fault ? args_refuse(args, "as a DroidPerf option string, %s", fault) : 0;
+}
+
 static int take_flag(struct record_job *job, const struct args *args, int id)
 {
     struct attribution *attribution = &job->attribution;
@@ -165,9 +179,10 @@ static int take_flag(struct record_job *job, const struct args *args, int id)
         attribution->objects = true;
         return 0;
     case SAMPLE_EVENT:
-        return sample_event_named(args->value, &attribution->event)
-                   ? 0
-                   : args_refuse(args, "use " SAMPLE_EVENT_NAMES);
+        return take_sample_event(args, &attribution->event);
+    case AGENT_ADDRESS:
+        job->agent_address = args->value;
+        return 0;
     case PERIOD:
         return args_number(args, 1, INT64_MAX, &attribution->period);
     case OBJECT_SIZE:

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from memtraffic.adb import command_line, local_command
+from memtraffic.adb import command_line, java_agent, local_command
 from memtraffic.adb.command_line import CommandLine
 from memtraffic.adb.device import OUR_FOLDER, Device
 from memtraffic.adb.discovery import AdbError
@@ -114,6 +114,8 @@ def main(serial: str | None, root: bool, args: list[str]) -> int:
     if line.command and line.verb in _MEASURING_VERBS:
         line.command[0] = local_command.on_phone(device, line.command[0])
         _warn_of_unused_input()
+    if line.result_file:
+        line.options += java_agent.attach_to_app(device, line.verb, line.options, _say)
     if line.result_file is None:
         interactive = line.verb == "top" and sys.stdin.isatty() and sys.stdout.isatty()
         return _run_on_terminal(device, line) if interactive else _run(device, line)

@@ -73,9 +73,14 @@ static jint open_vm(JavaVM *java)
 ENTRY_POINT jint JNICALL Agent_OnLoad(JavaVM *java, char *text, void *reserved)
 {
     (void)reserved;
+    struct options options;
     struct mtp_error err;
-    if (options_parse(text, &launch_options, &err))
+    if (options_parse(text, &options, &err))
         return refuse(err.reason);
+    /* A command line may name the agent that JAVA_TOOL_OPTIONS has already loaded. */
+    if (!options.large_bytes)
+        options.large_bytes = launch_options.large_bytes;
+    launch_options = options;
     launch_ns = mtp_now_ns();
     if (open_vm(java) == JNI_OK)
         JVMTI(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL);

@@ -9,6 +9,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 
 #define TEND_EVERY_NS (20 * MTP_MILLISECOND)
 #define PATIENCE_NS (60 * MTP_SECOND)
@@ -78,6 +79,7 @@ static void *run_thread(void *unused)
 {
     JNIEnv *jni = NULL;
     JavaVMAttachArgs arguments = {JNI_VERSION_1_6, "memtraffic"};
+    prctl(PR_SET_NAME, arguments.name);
     bool attached = (*vm.java)->AttachCurrentThreadAsDaemon(vm.java, (void **)&jni, &arguments) == JNI_OK;
     for (;;) {
         pthread_mutex_lock(&lock);

@@ -4,6 +4,8 @@
 #include "cli/attribution/agents.h"
 #include "cli/attribution/hotspot_attach.h"
 #include "cli/terminal.h"
+#include "os/file.h"
+#include "os/socket.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -38,7 +40,7 @@ static int set_tool_options(struct preload *preload, uint64_t large_bytes, struc
     return preload_set(preload, "JAVA_TOOL_OPTIONS", options, " ") ? 0 : mtp_fail_memory(err);
 }
 
-void java_prepare_launch(struct preload *preload, const char *command, uint64_t large_bytes)
+static void prepare_launch(struct preload *preload, const char *command, uint64_t large_bytes)
 {
     struct mtp_error err;
     const char *slash = strrchr(command, '/');
@@ -47,11 +49,11 @@ void java_prepare_launch(struct preload *preload, const char *command, uint64_t 
         complain_without_agent(command, &err);
 }
 
-void java_attach_all(const struct mtp_request *request, const char *address, uint64_t large_bytes)
+static void attach_all(const struct mtp_request *request, const char *address, uint64_t large_bytes)
 {
     char options[AGENT_ADDRESS_SIZE + 40];
     snprintf(options, sizeof options, "address=%s,large=%" PRIu64, address, large_bytes);
-    for (size_t i = 0; request->target == MTP_TARGET_PROCESSES && i < request->id_count; i++) {
+    for (size_t i = 0; i < request->id_count; i++) {
         pid_t pid = request->ids[i];
         char path[PATH_MAX];
         struct mtp_error err;
@@ -61,6 +63,34 @@ void java_attach_all(const struct mtp_request *request, const char *address, uin
             complain_without_agent(whose, &err);
         }
     }
+}
+
+static int listen_at(struct agents *agents, const char *address)
+{
+    char name[AGENT_ADDRESS_SIZE];
+    if (strlen(address) >= sizeof name || !strchr(address, '/'))
+        return complain(EXIT_USAGE, "--agent-address takes SOCKET/KEY, in under %zu bytes", sizeof name);
+    mtp_copy(agents->address, sizeof agents->address, address);
+    mtp_copy(name, strcspn(address, "/") + 1, address);
+    mtp_close(&agents->listener);
+    agents->listener = mtp_socket_listen(name);
+    if (agents->listener < 0)
+        return complain(EXIT_OUR_FAULT, "cannot listen for the Java agent: %s", strerror(-agents->listener));
+    return 0;
+}
+
+int java_prepare(struct attribution *attribution, const struct mtp_request *request,
+                 const char *awaited_address)
+{
+    if (!attribution->objects)
+        return 0;
+    if (request->target == MTP_TARGET_COMMAND)
+        prepare_launch(&attribution->preload, request->command[0], attribution->large_bytes);
+    else if (awaited_address)
+        return listen_at(&attribution->agents, awaited_address);
+    else if (request->target == MTP_TARGET_PROCESSES)
+        attach_all(request, attribution->agents.address, attribution->large_bytes);
+    return 0;
 }
 
 const char *java_droidperf_event(const char *text, struct sample_event *event)

@@ -1,0 +1,18 @@
+#include "cli/attribution/hotspot_attach.h"
+#include "cli/attribution/java.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = strndup((const char *)data, size);
+    struct sample_event event;
+    struct mtp_error err;
+    if (!java_droidperf_event(text, &event) && (!event.period || !event.name[0]))
+        abort();
+    if (hotspot_check_reply(text, &err) && !err.reason[0])
+        abort();
+    free(text);
+    return 0;
+}

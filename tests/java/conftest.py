@@ -1,0 +1,24 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+import support
+
+
+@pytest.fixture(scope="session")
+def agent():
+    library = support.BUILD / "libmemtraffic-jvmti.so"
+    return library if library.exists() else support.missing("the Java agent, which needs a JDK,")
+
+
+@pytest.fixture(scope="session")
+def java(agent, tmp_path_factory):
+    """The start of a command that runs this folder's programs."""
+    classes = tmp_path_factory.mktemp("classes")
+    subprocess.run([support.tool("javac"), "-d", classes, *Path(__file__).parent.glob("*.java")], check=True)
+    return [support.tool("java"), "-Xmx128m", "-cp", classes]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.jsonl"
