@@ -224,3 +224,11 @@ bool mtp_raise_fd_limit(void)
     limit.rlim_cur = limit.rlim_max;
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
+
+int mtp_read_random(void *buffer, size_t size)
+{
+    int fd = mtp_open(O_RDONLY, "/dev/urandom");
+    ssize_t length = fd < 0 ? fd : mtp_read_fully(fd, buffer, size);
+    mtp_close(&fd);
+    return length < 0 ? (int)length : (size_t)length == size ? 0 : -EIO;
+}

@@ -31,6 +31,9 @@ int mtp_write_all(int fd, const void *data, size_t size);
 /* The driver's own result if that is not negative. */
 int mtp_ioctl(int fd, unsigned long request, void *argument);
 
+/* Bytes that nobody can guess, from /dev/urandom. */
+int mtp_read_random(void *buffer, size_t size);
+
 /* Closes *fd unless it is negative, and sets it to -1. */
 void mtp_close(int *fd);
 /* Lifts the soft limit on descriptors to the hard one. False if there was nothing to gain. */

@@ -186,6 +186,7 @@ def test_folded_stacks_add_up(path):
         ("allocation", "allocated_bytes", 10_000_100, "[object: big]"),
     ],
 )
+@pytest.mark.timeout(900)  # Go compiles pprof at its first use
 def test_the_real_pprof_reads_it(path, view, kind, total, top):
     profile = export(counted(path).save(), "pprof", "--by", view)
     command = [support.tool("go"), "tool", "pprof", "-top", "-unit=B", profile]

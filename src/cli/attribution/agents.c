@@ -47,11 +47,9 @@ int agents_find_library(const char *file, char *path, size_t size, struct mtp_er
 int agents_listen(struct agents *agents, struct mtp_error *err)
 {
     uint64_t random[2];
-    int fd = mtp_open(O_RDONLY, "/dev/urandom");
-    ssize_t got = fd < 0 ? fd : mtp_read_fully(fd, random, sizeof random);
-    mtp_close(&fd);
-    if (got != sizeof random)
-        return mtp_fail_errno(err, got < 0 ? (int)got : EIO, "cannot read /dev/urandom");
+    int rc = mtp_read_random(random, sizeof random);
+    if (rc)
+        return mtp_fail_errno(err, rc, "cannot read /dev/urandom");
     char name[40];
     snprintf(name, sizeof name, "memtraffic-agents-%016" PRIx64, random[0]);
     agents->listener = mtp_socket_listen(name);

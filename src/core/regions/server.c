@@ -43,11 +43,9 @@ int mtp_region_server_open(struct mtp_region_server *server, struct mtp_error *e
 {
     *server = (struct mtp_region_server){.listener = -1};
     uint64_t random[3];
-    int fd = mtp_open(O_RDONLY, "/dev/urandom");
-    ssize_t length = fd < 0 ? fd : mtp_read_fully(fd, random, sizeof random);
-    mtp_close(&fd);
-    if (length != sizeof random)
-        return mtp_fail_errno(err, length < 0 ? (int)length : EIO, "cannot read /dev/urandom");
+    int rc = mtp_read_random(random, sizeof random);
+    if (rc)
+        return mtp_fail_errno(err, rc, "cannot read /dev/urandom");
     char name[32];
     snprintf(name, sizeof name, "memtraffic-%016" PRIx64, random[0]);
     server->listener = mtp_socket_listen(name);
