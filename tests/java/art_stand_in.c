@@ -211,6 +211,12 @@ static jvmtiError get_property(jvmtiEnv *env, const char *name, char **value)
     return strcmp(name, "java.vm.name") != 0 ? JVMTI_ERROR_NOT_AVAILABLE : give(value, "Dalvik");
 }
 
+static jvmtiError get_version(jvmtiEnv *env, jint *version)
+{
+    *version = JVMTI_VERSION_1_2;
+    return JVMTI_ERROR_NONE;
+}
+
 static jvmtiError offer_capabilities(jvmtiEnv *env, jvmtiCapabilities *offered)
 {
     *offered = (jvmtiCapabilities){.can_tag_objects = 1,
@@ -350,6 +356,7 @@ static const struct JNINativeInterface_ jni_table = {
 };
 static const struct jvmtiInterface_1_ jvmti_table = {
     .Deallocate = deallocate,
+    .GetVersionNumber = get_version,
     .GetSystemProperty = get_property,
     .GetPotentialCapabilities = offer_capabilities,
     .AddCapabilities = add_capabilities,

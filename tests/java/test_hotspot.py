@@ -32,8 +32,8 @@ def arrays(path):
     return [one for one in lines(path, "object") if one["size"] > ARRAY_MEGABYTES << 20]
 
 
-def notes(table):
-    return " ".join(note["text"] for note in table["notes"])
+def agent_notes(path):
+    return " ".join(note["text"] for note in lines(path, "agent_note"))
 
 
 @pytest.mark.parametrize("collector", COLLECTORS)
@@ -48,17 +48,16 @@ def test_arrays_read_nine_to_one_are_followed_across_collections(java, path, col
     assert_nine_to_one(sites, row(sites, "NineToOne.makeHot"), row(sites, "NineToOne.makeCold"))
     assert sites["lost_samples"] == 0 and "records_lost" not in codes(sites["notes"])
 
+
+def test_the_views_name_java_frames(java, path):
+    record(path, "--objects", "--", *java, "-XX:-Inline", "NineToOne", ARRAY_MEGABYTES, 6)
     access = report(path, "access")["rows"][0]
     assert access["site"] == f"long[] from NineToOne.makeHot (NineToOne.java:{line_with('makeHot(int') + 1})"
     assert [frame["function"] for frame in access["stack"]] == ["NineToOne.makeHot", "NineToOne.main"]
     assert (access["function"], access["file"]) == ("NineToOne.read", "NineToOne.java")
     assert access["line"] in range(line_with("long read("), line_with("return sum"))
     made = row(report(path, "allocation"), "makeCold")
-    assert (made["allocations"], made["allocated_bytes"]) == (1, cold_array["size"])
-
-
-def test_compiled_methods_have_their_callers(java, path):
-    record(path, "--objects", "--", *java, "-XX:-Inline", "NineToOne", 1, 6)
+    assert (made["allocations"], made["allocated_bytes"]) == (1, (ARRAY_MEGABYTES << 20) + 16)
     folded = export(path, "folded", "--by", "function").read_text().splitlines()
     heaviest = max(folded, key=lambda line: int(line.split()[-1])).rpartition(" ")[0].split(";")
     assert heaviest[-1] == "NineToOne.read" and heaviest[-2] in ("NineToOne.readFor", "Interpreter")
@@ -67,24 +66,28 @@ def test_compiled_methods_have_their_callers(java, path):
 def test_sampled_allocations_add_up_to_what_was_allocated(java, path):
     record(path, "--objects", "--", *java, "Churn")
     table = report(path, "allocation")
-    # Each bound is about five standard deviations of the sampling.
     small = row(table, "byte[] from Churn.makeSmall")
-    assert small["allocated_bytes"] == pytest.approx(1024e6, rel=0.15)
-    assert small["allocations"] == pytest.approx(1e6, rel=0.15)
     larger = row(table, "java.lang.String[] from Churn.makeLarger")
-    assert larger["allocated_bytes"] == pytest.approx(256e6, rel=0.25)
+    # 10% is over four standard deviations. OpenJDK 17 gives a third of the larger arrays' turns to the small.
+    assert small["allocated_bytes"] + larger["allocated_bytes"] == pytest.approx(1280e6, rel=0.1)
+    assert small["allocations"] == pytest.approx(1e6, rel=0.2)
+    assert (
+        (256e6 * 0.4 if "Java 25" in agent_notes(path) else 256e6 * 0.75)
+        < larger["allocated_bytes"]
+        < 256e6 * 1.25
+    )
     assert len(lines(path, "object_free")) > 0.8 * len(lines(path, "object"))
 
 
 def test_object_size_follows_smaller_arrays(java, path):
     record(path, "--objects", "--object-size", "64KiB", "--", *java, "NineToOne", 1, 0)
-    assert row(report(path, "allocation"), "makeBallast")["allocations"] in (63, 64)
+    assert [one["weight"] for one in lines(path, "object")].count((128 << 10) + 16) in (63, 64)
 
 
 @pytest.mark.parametrize("flag", ["+UseSerialGC", "+UseG1GC", "+UseZGC"])
 def test_a_rough_host_runs_to_its_own_end(java, path, flag):
     record(path, "--objects", "--object-size", "512", "--", *java, f"-XX:{flag}", "Rough", status=7)
-    assert "too many Java objects" in " ".join(note["text"] for note in lines(path, "agent_note"))
+    assert "too many Java objects" in agent_notes(path)
 
 
 def test_copies_of_arrays_are_not_taken_for_their_addresses(java, path):
@@ -95,7 +98,7 @@ def test_copies_of_arrays_are_not_taken_for_their_addresses(java, path):
     )
     assert done.returncode == 0 and "done" in done.stdout and "FATAL" not in done.stdout
     assert [one["address"] for one in arrays(path)] == [0, 0]
-    assert "-Xcheck:jni" in notes(report(path, "site"))
+    assert "-Xcheck:jni" in agent_notes(path)
 
 
 @contextlib.contextmanager
@@ -131,9 +134,8 @@ def test_attaching_finds_the_arrays_that_exist_and_leaves_nothing_running(java, 
         for attempt in ("first", "again"):
             path = tmp_path / f"{attempt}.jsonl"
             record_samples(path, process.pid, 1000)
-            top = report(path, "access")["rows"][0]
-            assert (top["site"], top["function"]) == ("long[]", "NineToOne.read")
-            assert row(report(path, "site"), "long[]")["share"] > 0.8
+            top = report(path, "site")["rows"][0]
+            assert (top["site"], top["function"]) == ("long[]", "NineToOne.read") and top["share"] > 0.8
             assert [one["weight"] for one in arrays(path)] == [0, 0]
             while "memtraffic" in thread_names(process.pid):
                 time.sleep(0.02)
@@ -172,7 +174,7 @@ def test_the_agent_takes_droidperfs_string_and_says_how_to_record(java, agent, p
     assert alone.returncode == 0 and f"record --objects --sample-event {DROIDPERF}" in alone.stderr
     record(path, "--objects", "--", *command)
     assert [one["runtime"] for one in lines(path, "agent")].count("hotspot") == 1
-    assert f"--sample-event {DROIDPERF}" in notes(report(path, "site"))
+    assert f"--sample-event {DROIDPERF}" in agent_notes(path)
 
 
 @pytest.mark.parametrize(

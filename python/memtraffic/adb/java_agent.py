@@ -17,7 +17,7 @@ from memtraffic.adb.discovery import AdbError
 AGENT_VARIABLE = "MEMTRAFFIC_JAVA_AGENT"
 LIBRARY = "libmemtraffic-jvmti.so"
 
-# An app may run code only from its own folder. The copy is renamed into place, as an earlier one may be loaded.
+# An app may run code only from its own folder. A loaded copy must not change, so we rename over it.
 _COPY = """mkdir -p code_cache && cd code_cache &&
 { cmp -s "$1" "$2" || { cp -f "$1" "$2.new" && chmod 500 "$2.new" && mv -f "$2.new" "$2"; }; } && pwd"""
 
@@ -53,7 +53,7 @@ def _attach(device: Device, package: str, address: str) -> None:
 
 
 def attach_to_app(device: Device, verb: str, options: list[str], say: Callable[[str], None]) -> list[str]:
-    """The options to add to the verb's. Without the agent an app is still recorded, so failure is only said."""
+    """The options to add to the verb's. An app is recorded even without the agent."""
     package = _value_of("--app", options)
     if verb != "record" or "--objects" not in options or not package:
         return []

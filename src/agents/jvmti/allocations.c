@@ -132,6 +132,9 @@ void allocations_start(JNIEnv *jni, uint64_t large, bool is_late)
     interval_bytes = large ? (uint32_t)large / INTERVALS_TO_BE_SURE : AGENT_SAMPLE_BYTES;
     if (vm.samples_allocations)
         JVMTI(SetHeapSamplingInterval, (jint)interval_bytes);
+    if (vm.samples_allocations && vm.java_version < 25)
+        vm_note(
+            "before Java 25, HotSpot's sampling can shift a third of a ~ site's allocated bytes to others");
     if (is_late)
         follow_existing(jni);
     if (JVMTI(SetEventNotificationMode, JVMTI_ENABLE, allocation_event(), NULL))

@@ -48,6 +48,9 @@ const char *vm_open(JavaVM *java)
         (*java)->GetEnv(java, (void **)&vm.jvmti, ART_BEST_EFFORT_VERSION) != JNI_OK)
         return "this virtual machine offers no JVMTI 1.2; an Android app must be debuggable";
     vm.is_art = is_art();
+    jint version = 0;
+    JVMTI(GetVersionNumber, &version);
+    vm.java_version = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
     return take_capabilities();
 }
 

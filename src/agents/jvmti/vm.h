@@ -11,6 +11,7 @@ struct vm {
     JavaVM *java;
     jvmtiEnv *jvmti;
     bool is_art;
+    int java_version;         /* on HotSpot, where that of JVMTI follows it */
     bool samples_allocations; /* itself; otherwise it reports every one */
 };
 
