@@ -16,7 +16,7 @@ from memtraffic.attribution.ranges import Ranges
 Entry = Any
 """pyelftools' objects have no types."""
 
-_SCOPES = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine", "DW_TAG_lexical_block", "DW_TAG_namespace")
+_SCOPES = ("DW_TAG_inlined_subroutine", "DW_TAG_lexical_block", "DW_TAG_namespace")
 
 
 def _value(entry: Entry, name: str, default: Entry = None) -> Entry:
@@ -74,6 +74,7 @@ class _Unit:
         for state, following in pairwise(states):
             if not state.end_sequence:
                 self._lines.put(state.address, following.address, (state.file, state.line))
+        self._unread: Ranges[Entry] = Ranges()
         self._find_calls(self._top, ())
 
     def _find_calls(self, scope: Entry, outer: tuple[Entry, ...]) -> None:
@@ -83,7 +84,10 @@ class _Unit:
                 calls = (entry, *outer)
                 for start, end in _extents(entry):
                     self._calls.put(start, end, calls)
-            if entry.tag in _SCOPES:
+            if entry.tag == "DW_TAG_subprogram":
+                for start, end in _extents(entry):
+                    self._unread.put(start, end, entry)
+            elif entry.tag in _SCOPES:
                 self._find_calls(entry, calls)
 
     def _file(self, index: int) -> str:
@@ -98,6 +102,10 @@ class _Unit:
     def frames(self, address: int, outermost: Frame) -> tuple[Frame, ...]:
         if not (position := self._lines.at(address)):
             return (outermost,)
+        if (function := self._unread.at(address)) is not None:
+            for start, end in _extents(function):
+                self._unread.put(start, end, None)
+            self._find_calls(function, ())
         file, line = position
         frames = []
         for call in self._calls.at(address) or ():
