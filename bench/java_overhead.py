@@ -1,4 +1,4 @@
-"""What recording costs a Java program at the default rate, measured as attribution.py does for native code."""
+"""What recording costs a Java program at the default rate. attribution.py says how it is measured."""
 
 import argparse
 import subprocess
