@@ -10,7 +10,11 @@ check="$demo $python libcmocka-dev linux-perf:perf tmux:tmux pkg-config:pkg-conf
 test="$check clang-14 clang-format-14 clang-tidy-14 libclang-rt-14-dev git:git groff-base:groff
       qemu-system-arm qemu-user device-tree-compiler kmod cpio adb:adb iproute2:ip
       chromium:chromium nodejs:node golang-go:go default-jdk-headless:javac"
-[ "$(uname -m)" = aarch64 ] || test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
+if [ "$(uname -m)" = aarch64 ]; then
+    test="$test binutils-x86-64-linux-gnu"
+else
+    test="$test gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
+fi
 
 case "${1:-}" in
 demo) wanted=$demo ;;
