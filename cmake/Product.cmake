@@ -10,7 +10,7 @@ set_target_properties(memtraffic_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 function(memtraffic_add_source folder enabled)
   file(GLOB files CONFIGURE_DEPENDS src/sources/${folder}/*.c)
   target_sources(memtraffic_objects PRIVATE ${files})
-  if(enabled AND EXISTS ${PROJECT_SOURCE_DIR}/src/sources/${folder}/${folder}.c)
+  if(enabled)
     string(TOUPPER ${folder} name)
     set_property(SOURCE src/sources/registry.c APPEND PROPERTY COMPILE_DEFINITIONS MTP_WITH_${name})
   endif()

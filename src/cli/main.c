@@ -8,13 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak verb_doctor
-#pragma weak verb_list
-#pragma weak verb_stat
-#pragma weak verb_record
-#pragma weak verb_top
-#pragma weak verb_calibrate
-
 static const struct verb {
     const char *name;
     int (*run)(int argc, char **argv); /* NULL: it belongs to the Python package */

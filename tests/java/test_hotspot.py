@@ -38,7 +38,7 @@ def agent_notes(path):
 
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_arrays_read_nine_to_one_are_followed_across_collections(java, path, collector):
-    record(path, "--objects", "--", *java, *COLLECTORS[collector], "NineToOne", ARRAY_MEGABYTES, 32)
+    record(path, "--objects", "--", *java, *COLLECTORS[collector], "NineToOne", ARRAY_MEGABYTES, 64)
     hot_array, cold_array = arrays(path)
     assert {hot_array["id"], cold_array["id"]} <= {move["id"] for move in lines(path, "move")}
 
