@@ -109,25 +109,23 @@ TEST(a_very_late_begin_is_right_or_marked)
     assert_true(marked > 0);
 }
 
-static bool one_began_early(uint64_t from_ns, uint64_t to_ns, const void *user)
+static bool one_began_early(uint64_t from, uint64_t to, const void *user)
 {
     (void)user;
-    return from_ns <= 5000 && 5000 <= to_ns;
+    return from < 5000 && 5000 < to;
 }
 
 TEST(ten_million_instances_take_no_more_room_than_a_thousand)
 {
-    struct mtp_overlap overlap = {.columns = 1};
-    uint64_t guessed = 0;
+    struct mtp_overlap overlap = {0};
     size_t early_capacity = 0;
     for (uint64_t i = 0; i < 10000000; i++) {
-        struct mtp_range stretch[] = {{10 * i, 10 * i + 5}, {100 * i, 100 * i + 64}};
-        mtp_overlap_add(&overlap, stretch, &guessed, one_began_early, NULL);
+        mtp_overlap_add(&overlap, 100 * i, 100 * i + 64, one_began_early, NULL);
         if (i == 1000)
             early_capacity = overlap.capacity;
     }
     assert_int_equal(overlap.capacity, early_capacity);
-    assert_int_equal(mtp_overlap_total(&overlap, 0), 640000000);
+    assert_int_equal(overlap.covered, 640000000);
     mtp_overlap_free(&overlap);
 }
 

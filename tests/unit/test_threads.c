@@ -72,7 +72,11 @@ TEST(threads_mark_while_sessions_poll_tick_come_and_go)
     assert_int_equal(failures, 0);
     assert_int_equal(region.count, MARKING_THREADS * INSTANCES);
     assert_int_equal(region.unfinished, 0);
-    assert_int_equal(region.read_bytes, MARKING_THREADS * INSTANCES * BYTES_EACH);
+    /* A thread that is held up inside its begin may report it too late for an exact sum, which is then
+     * marked. */
+    uint64_t played = MARKING_THREADS * INSTANCES * BYTES_EACH;
+    uint64_t margin = played / (region.read_quality == MTP_MEASURED ? 1000 : 20);
+    assert_in_range(region.read_bytes, played - margin, played + margin);
     mtp_session_close(session);
 }
 

@@ -12,7 +12,6 @@
 enum {
     /* A region is too short if it is not this many times the source's resolution, or the cost of a read. */
     LONG_ENOUGH = 10,
-    MAX_COLUMNS = 1 + MTP_MAX_ROWS * MTP_DIRECTIONS,
 };
 
 struct open_instance {
@@ -23,6 +22,7 @@ struct open_instance {
 };
 
 struct row_tally {
+    struct mtp_overlap bytes[MTP_DIRECTIONS];
     struct mtp_histogram totals;
     uint64_t due_ns, counted_ns;
     uint64_t unread; /* instances that are missing from the bytes */
@@ -36,15 +36,9 @@ struct mtp_tally {
     uint64_t count;
     uint64_t reading_ns;
     struct mtp_histogram durations;
-    struct mtp_overlap overlap; /* column 0 is the time between the reads */
-    uint64_t guessed[MAX_COLUMNS];
+    struct mtp_overlap time;
     struct row_tally rows[];
 };
-
-static size_t column_of(size_t row, int direction)
-{
-    return 1 + row * MTP_DIRECTIONS + (size_t)direction;
-}
 
 struct mtp_tally *mtp_tally_create(const char *name, size_t rows)
 {
@@ -52,17 +46,19 @@ struct mtp_tally *mtp_tally_create(const char *name, size_t rows)
     if (tally) {
         mtp_copy(tally->name, sizeof tally->name, name);
         tally->row_count = rows;
-        tally->overlap.columns = column_of(rows, 0);
     }
     return tally;
 }
 
 void mtp_tally_destroy(struct mtp_tally *tally)
 {
-    for (size_t row = 0; row < tally->row_count; row++)
+    for (size_t row = 0; row < tally->row_count; row++) {
         mtp_histogram_free(&tally->rows[row].totals);
+        for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+            mtp_overlap_free(&tally->rows[row].bytes[direction]);
+    }
     mtp_histogram_free(&tally->durations);
-    mtp_overlap_free(&tally->overlap);
+    mtp_overlap_free(&tally->time);
     free(tally->open);
     free(tally);
 }
@@ -92,31 +88,51 @@ bool mtp_tally_begin(struct mtp_tally *tally, const struct mtp_marker_event *eve
     return true;
 }
 
-static bool begins_within(uint64_t from_ns, uint64_t to_ns, const void *user)
+static bool begins_within_time(uint64_t from_ns, uint64_t to_ns, const void *user)
 {
     const struct mtp_tally *tally = user;
     for (const struct open_instance *open = tally->open; open < tally->open + tally->open_count; open++)
-        if (open->after_ns >= from_ns && open->before_ns <= to_ns)
+        if (open->after_ns > from_ns && open->after_ns < to_ns)
             return true;
     return false;
 }
 
-/* Fills the row of the instance, and its three ranges. False if the counters never ran in it. */
-static bool measure_row(struct row_tally *tally, const struct mtp_level *from, const struct mtp_level *to,
-                        uint64_t bytes[MTP_DIRECTIONS], struct mtp_range ranges[MTP_DIRECTIONS])
+struct column {
+    const struct mtp_tally *tally;
+    size_t row;
+    int direction;
+};
+
+static bool begins_within_bytes(uint64_t from, uint64_t to, const void *user)
 {
+    const struct column *column = user;
+    for (size_t i = 0; i < column->tally->open_count; i++) {
+        uint64_t begin = column->tally->open[i].levels[column->row].bytes[column->direction];
+        if ((column->tally->open[i].read_rows >> column->row & 1) && begin > from && begin < to)
+            return true;
+    }
+    return false;
+}
+
+/* False if the instance is missing from the row's statistics: its counters never ran, or memory ran out. */
+static bool measure_row(struct mtp_tally *tally, size_t row, const struct mtp_level *from,
+                        const struct mtp_level *to, uint64_t bytes[MTP_DIRECTIONS])
+{
+    struct row_tally *row_tally = &tally->rows[row];
     uint64_t counted_ns = mtp_rise(from->counted_ns, to->counted_ns);
     uint64_t due_ns = mtp_rise(from->most_due_ns, to->least_due_ns);
     if (counted_ns >= due_ns - due_ns / 100)
         due_ns = counted_ns;
-    tally->counted_ns += counted_ns;
-    tally->due_ns += due_ns;
+    row_tally->counted_ns += counted_ns;
+    row_tally->due_ns += due_ns;
+    bool kept = counted_ns > 0 || due_ns == 0;
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
-        ranges[direction] = (struct mtp_range){from->bytes[direction], to->bytes[direction]};
         bytes[direction] = mtp_rise(from->bytes[direction], to->bytes[direction]);
+        kept &= mtp_overlap_add(&row_tally->bytes[direction], from->bytes[direction], to->bytes[direction],
+                                begins_within_bytes, &(struct column){tally, row, direction});
     }
     mtp_scale_bytes(bytes, due_ns, counted_ns);
-    return counted_ns > 0 || due_ns == 0;
+    return kept && mtp_histogram_add(&row_tally->totals, bytes[MTP_TOTAL]);
 }
 
 static void finish(struct mtp_tally *tally, const struct open_instance *open,
@@ -130,26 +146,16 @@ static void finish(struct mtp_tally *tally, const struct open_instance *open,
     instance->end_ns = MTP_MAX(open->after_ns, end->before_ns);
     instance->read_rows = 0;
 
-    struct mtp_range stretch[1 + MAX_COLUMNS];
-    struct mtp_range *columns = stretch + 1;
-    stretch[0] = (struct mtp_range){open->before_ns, MTP_MAX(open->before_ns, end->after_ns)};
-    columns[0] = (struct mtp_range){instance->start_ns, instance->end_ns};
     for (size_t row = 0; row < tally->row_count; row++) {
-        struct row_tally *row_tally = &tally->rows[row];
-        struct mtp_range *ranges = &columns[column_of(row, 0)];
-        ranges[MTP_READ] = ranges[MTP_WRITE] = ranges[MTP_TOTAL] = MTP_NO_RANGE;
-        if (!((open->read_rows & end->read_rows) >> row & 1)) {
-            row_tally->unread++;
-        } else if (measure_row(row_tally, &open->levels[row], &end->levels[row], instance->bytes[row],
-                               ranges)) {
+        if (((open->read_rows & end->read_rows) >> row & 1) &&
+            measure_row(tally, row, &open->levels[row], &end->levels[row], instance->bytes[row])) {
             memcpy(instance->from[row], open->levels[row].bytes, sizeof instance->from[row]);
             instance->read_rows |= 1U << row;
-            row_tally->unread += !mtp_histogram_add(&row_tally->totals, instance->bytes[row][MTP_TOTAL]);
+        } else {
+            tally->rows[row].unread++;
         }
     }
-    if (!mtp_overlap_add(&tally->overlap, stretch, tally->guessed, begins_within, tally))
-        for (size_t row = 0; row < tally->row_count; row++)
-            tally->rows[row].unread++;
+    mtp_overlap_add(&tally->time, instance->start_ns, instance->end_ns, begins_within_time, tally);
     mtp_histogram_add(&tally->durations, instance->end_ns - instance->start_ns);
     tally->reading_ns += mtp_rise(open->before_ns, open->after_ns) + mtp_rise(end->before_ns, end->after_ns);
     tally->count++;
@@ -185,7 +191,7 @@ void mtp_tally_summary(const struct mtp_tally *tally, struct mtp_region_summary 
         .name = tally->name,
         .count = tally->count,
         .unfinished = tally->open_count,
-        .duration_ns = mtp_overlap_total(&tally->overlap, 0),
+        .duration_ns = tally->time.covered,
         .median_ns = mtp_histogram_percentile(&tally->durations, 50),
         .read_cost_ns = tally->count ? tally->reading_ns / (2 * tally->count) : 0,
     };
@@ -217,8 +223,8 @@ void mtp_tally_figure(const struct mtp_tally *tally, size_t row, struct mtp_regi
     figure->note_count = 0;
     figure->duration_ns = summary.duration_ns;
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
-        figure->bytes[direction] = mtp_overlap_total(&tally->overlap, column_of(row, direction));
-    bool guessed = tally->guessed[column_of(row, MTP_TOTAL)] > figure->bytes[MTP_TOTAL] / 1000;
+        figure->bytes[direction] = row_tally->bytes[direction].covered;
+    bool guessed = row_tally->bytes[MTP_TOTAL].guessed > figure->bytes[MTP_TOTAL] / 1000;
     mtp_scale_bytes(figure->bytes, row_tally->due_ns, row_tally->counted_ns);
     result->median_bytes = mtp_histogram_percentile(&row_tally->totals, 50);
     result->p95_bytes = mtp_histogram_percentile(&row_tally->totals, 95);
