@@ -109,7 +109,8 @@ static void copy_or_free(struct art_object *object)
 
 void art_collect(void)
 {
-    in_collector = is_marking = true;
+    is_marking = true;
+    in_collector = true;
     callbacks.GarbageCollectionStart(&jvmti);
     callbacks.GarbageCollectionFinish(&jvmti);
     /* Time for an agent that takes the pause for the whole collection to do the wrong thing. */
@@ -118,7 +119,8 @@ void art_collect(void)
     for (size_t i = 0; i < object_count; i++)
         if (!objects[i].is_dead)
             copy_or_free(&objects[i]);
-    in_collector = is_marking = false;
+    is_marking = false;
+    in_collector = false;
     pthread_mutex_unlock(&heap_lock);
 }
 
