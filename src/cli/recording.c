@@ -168,7 +168,8 @@ void recording_sample(struct recording *recording, bool last)
     for (size_t row = 0; row < mtp_session_source_count(session); row++) {
         struct mtp_figure figure;
         mtp_session_figure(session, row, MTP_WHOLE, &figure);
-        if (figure.stale && !last)
+        /* The model has counts only at markers and at the end. */
+        if (!last && (figure.stale || (figure.doubts[MTP_TOTAL] & MTP_DOUBT_MODELLED)))
             continue;
         write_quality_if_changed(recording, row, &figure, time_ns);
         if (figure.late)

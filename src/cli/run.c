@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define GRACE_NS (5 * MTP_SECOND)
+#define ECHO_NS (500 * MTP_MILLISECOND)
 #define LOOK_EVERY_NS (100 * MTP_MILLISECOND)
 enum {
     MAX_ENV = 16
@@ -189,7 +190,8 @@ static void signal_command(const struct run *run, int number)
 /* The command gets the signal and some time to end by itself; a second signal is final. */
 static void ask_command_to_end(struct run *run, struct stop_signal stop)
 {
-    if (!run->child.pid)
+    /* `timeout` signals us and then our whole group, which is one request and not two. */
+    if (!run->child.pid || (run->kill_ns != UINT64_MAX && mtp_now_ns() + GRACE_NS - ECHO_NS < run->kill_ns))
         return;
     if (!stop.from_terminal || run->options->stop_on_eof)
         signal_command(run, stop.number);

@@ -106,6 +106,8 @@ static int show(struct stat_job *job, const struct report *report)
         write_text(out, report);
     job->wrote_before = true;
     output_flush(&job->output);
+    for (size_t i = 0; job->format == CSV && i < report->result->warning_count; i++)
+        complain(0, "warning: %s", report->result->warnings[i].text);
     return 0;
 }
 

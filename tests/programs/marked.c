@@ -5,7 +5,7 @@
  *   gpu READ WRITE, npu READ WRITE      the same for the other engines
  *   grow BYTES                          adds this to the reads of every later play on this thread
  *   repeat N, thread, fork ... done     blocks; join waits for the threads and children so far
- *   sleep MS, stdin, print TEXT, exit N, abort
+ *   sleep MS, stdin, print TEXT, exit N, abort, close (all descriptors but the first three)
  *   session [SOURCES], stop             a session of its own; stop prints its regions */
 #include "memtraffic.h"
 #include "play.h"
@@ -104,6 +104,9 @@ static void run_simple_step(struct script *script, const char *step)
         puts(text);
     else if ((text = operand(step, "exit")))
         exit((int)strtol(text, NULL, 10));
+    else if (operand(step, "close"))
+        for (int fd = 3; fd < 1024; fd++)
+            close(fd);
     else if (operand(step, "stdin"))
         getchar();
     else if ((text = operand(step, "session"))) {

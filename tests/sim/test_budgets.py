@@ -75,3 +75,28 @@ def test_idle_is_shown_apart_for_sources_that_see_the_system():
     assert (gpu["read_bytes"], gpu["idle"]["read_bytes"]) == (64000, 0)
     assert gpu["idle"]["duration_ns"] >= 20_000_000
     assert "idle" not in result.source("cpu")
+
+
+def test_of_two_runs_the_less_favourable_is_judged(tmp_path):
+    command = changing_runs(tmp_path, "play read=6400", "play read=64000000")
+    flags = ["--json", "--repeat", "2", "--budget", "cpu.read<=1MB", "--budget", "cpu.read>=1MB"]
+    result = device("pixel4").run("stat", *flags, "--", *command, cwd=tmp_path)
+    assert [budget["measured_bytes"] for budget in result.json["budgets"]] == [64000000, 6400]
+
+
+def test_an_interrupted_run_cannot_prove_that_a_figure_is_small():
+    flags = ["--source", "gpu", "-a", "--duration", "1h", "--stop-on-eof", "--budget", "gpu<=1GB"]
+    result = device("pixel6").run("stat", "--json", *flags)
+    assert (result.status, result.json["warnings"][0]["code"]) == (123, "interrupted")
+
+
+def test_a_begin_that_was_refused_for_its_depth_spoils_the_evidence():
+    command = marked("begin t", "play 6400 0", "end t", "repeat 64", "begin leak", "done", "begin t", "end t")
+    result = device("pixel4").run("stat", "--json", "--budget", "t:cpu.max<=1MB", "--", *command)
+    assert (result.status, result.json["warnings"][0]["code"]) == (123, "markers_lost")
+
+
+def test_markers_after_a_program_has_closed_its_descriptors_are_not_lost_unseen():
+    command = marked("mark t", "play 6400 0", "mark t", "close", "sleep 100", "play 64000000 0", "end t")
+    result = device("pixel4").run("stat", "--json", "--budget", "t:cpu.max<=1MB", "--", *command)
+    assert (result.status, result.json["regions"][0]["count"]) == (123, 2)

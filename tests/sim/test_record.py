@@ -6,6 +6,7 @@ import signal
 from itertools import pairwise
 
 import pytest
+import support
 from sim.marking import marked, whole_lines
 from sim.simulator import device, play, player
 from sim.simulator.runs import wait_until
@@ -103,3 +104,13 @@ def test_a_full_disk_leaves_whole_lines_and_lets_the_command_finish(tmp_path):
 def test_the_end_of_input_ends_a_recording_whole():
     result = device("pixel4", root=True).run("record", "-a", "--stop-on-eof", "-o", "-")
     assert (result.status, whole_lines(result.stdout)[-1]["type"]) == (0, "end")
+
+
+@pytest.mark.slow
+def test_the_model_gives_no_zero_for_what_it_has_not_reported_yet():
+    support.tool("valgrind")
+    flags = ["--source", "model", "--interval", "20"]
+    (only,) = totals(whole_lines(device("vm").run("record", *flags, "-o", "-", "--", "true").stdout), "model")
+    *intervals, whole = whole_lines(device("vm").run("stat", *flags, "--json", "--", "true").stderr)
+    assert {each["sources"][0]["read_bytes"] for each in intervals} == {None}
+    assert min(only[1], whole["sources"][0]["read_bytes"]) > 0

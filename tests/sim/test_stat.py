@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import subprocess
+import time
 
 import pytest
 import support
@@ -96,7 +97,9 @@ def test_a_second_signal_ends_a_command_that_ignores_the_first():
     script = "trap 'echo ignored' TERM; echo ready; while :; do read line; done"
     run = device("pixel4").start("stat", "--json", "--", "sh", "-c", script).wait_for("ready\n")
     run.signal(signal.SIGTERM)
-    run.wait_for("ignored\n").signal(signal.SIGTERM)
+    run.wait_for("ignored\n")
+    time.sleep(0.6)  # sooner, it would pass for an echo of the first
+    run.signal(signal.SIGTERM)
     assert run.wait(close_stdin=False).json["exit_status"] == 128 + signal.SIGKILL
 
 

@@ -149,6 +149,7 @@ TEST(markers_past_a_limit_are_refused_and_the_rest_still_count)
     for (int depth = 0; depth < MTP_MAX_REGION_DEPTH; depth++)
         assert_int_equal(mtp_region_begin("deep"), 0);
     assert_int_equal(mtp_region_begin("deep"), MTP_E_LIMIT);
+    assert_int_equal(mtp_region_end("deep"), MTP_E_LIMIT);
     stand_in.bytes_read += 8;
     for (int depth = 0; depth < MTP_MAX_REGION_DEPTH; depth++)
         assert_int_equal(mtp_region_end("deep"), 0);
@@ -163,6 +164,7 @@ TEST(markers_past_a_limit_are_refused_and_the_rest_still_count)
     assert_int_equal(mtp_session_region(session, 0, 0, &region), 0);
     assert_int_equal(region.count, MTP_MAX_REGION_DEPTH);
     assert_int_equal(region.read_bytes, 8);
+    assert_int_equal(region.read_quality, MTP_LOWER_BOUND);
     mtp_session_close(session);
 }
 

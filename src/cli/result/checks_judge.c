@@ -4,6 +4,7 @@
 #include "os/size.h"
 #include "os/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 double expectation_ratio(const struct expectation *expectation, const struct result *result, size_t row,
@@ -29,7 +30,7 @@ static const char *measure(const struct budget *budget, const struct result *run
         return "that source was not measured";
     if (!mtp_is_known(figure->doubts[budget->direction]))
         return "the figure is unavailable";
-    *doubts |= figure->doubts[budget->direction];
+    *doubts |= figure->doubts[budget->direction] | (run->interrupted ? MTP_DOUBT_LOW : 0);
     *bytes = figure->bytes[budget->direction];
     if (region) {
         const struct region_source *source = &region->sources[result_row(run, budget->source)];
@@ -69,11 +70,15 @@ void judge_budget(const struct budget *budget, const struct report *report, stru
             return;
         }
     }
-    uint64_t measured = verdict->measured_bytes = median_of(values, report->run_count);
+    uint64_t measured = verdict->measured_bytes = median_of(values, report->run_count, budget->at_most);
     verdict->has_figure = true;
     verdict->passed = measured == budget->limit_bytes ? !budget->strict
                                                       : (measured < budget->limit_bytes) == budget->at_most;
     describe(budget, doubts, verdict);
+    const struct region_result *region = result_region(report->result, budget->region);
+    if (region && region->summary.unfinished)
+        mtp_append(verdict->text, sizeof verdict->text, ", leaving out %" PRIu64 " unfinished",
+                   region->summary.unfinished);
     if (verdict->passed && (doubts & (budget->at_most ? MTP_DOUBT_LOW : MTP_DOUBT_HIGH))) {
         verdict->passed = false;
         mtp_append(verdict->text, sizeof verdict->text, ", but the true figure may be %s",

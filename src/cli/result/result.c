@@ -74,6 +74,10 @@ void result_of_interval(struct result *result, struct run *run, enum mtp_span sp
 {
     result->is_interval = true;
     copy_session(result, run, span);
+    /* The model has counts only at markers and at the end. */
+    for (size_t row = 0; row < result->source_count; row++)
+        if (result->sources[row].figure.doubts[MTP_TOTAL] & MTP_DOUBT_MODELLED)
+            mtp_add_doubt(result->sources[row].figure.doubts, MTP_ON_ALL, MTP_DOUBT_UNKNOWN);
 }
 
 static void copy_region(struct result *result, const struct mtp_region_server *server, size_t index)
@@ -114,12 +118,15 @@ static void add_warnings(struct result *result, const struct run *run)
         result_warn(
             result, "markers_lost",
             "markers are missing: a link to the program failed, its library is newer than this memtraffic, "
-            "or it had over %d marked processes or %d open regions",
-            MTP_MAX_MARKED_PROCESSES, MTP_MAX_OPEN_REGIONS);
+            "or it had over %d regions open on a thread, %d in all or %d marked processes",
+            MTP_MAX_REGION_DEPTH, MTP_MAX_OPEN_REGIONS, MTP_MAX_MARKED_PROCESSES);
     if (server->ledger.unnamed)
         result_warn(result, "too_many_regions",
                     "%" PRIu64 " instances are left out, past the limit of %d region names",
                     server->ledger.unnamed, MTP_MAX_REGIONS);
+    result->interrupted = run->interrupted && (run->command_pid || run->options->duration_ns);
+    if (result->interrupted)
+        result_warn(result, "interrupted", "the run was interrupted");
     if (run->timed_out && run->command_pid)
         result_warn(result, "command_stopped", "the command was stopped when --duration ran out");
 }

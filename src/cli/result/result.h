@@ -37,6 +37,7 @@ struct result {
     char *const *command; /* or NULL */
     int exit_status;      /* or -1 */
     bool is_interval;
+    bool interrupted; /* before the end that its command or --duration would have set */
     uint64_t time_ns; /* since the start */
     uint64_t duration_ns;
     struct source_result sources[MTP_MAX_ROWS];

@@ -1,20 +1,20 @@
 #include "cli/result/spread.h"
 
-static size_t median_index(const uint64_t *values, size_t count)
+static size_t median_index(const uint64_t *values, size_t count, bool upper)
 {
     for (size_t i = 0; i < count; i++) {
         size_t rank = 0;
         for (size_t j = 0; j < count; j++)
             rank += values[j] < values[i] || (values[j] == values[i] && j < i);
-        if (rank == (count - 1) / 2)
+        if (rank == (count - !upper) / 2)
             return i;
     }
     return 0;
 }
 
-uint64_t median_of(const uint64_t *values, size_t count)
+uint64_t median_of(const uint64_t *values, size_t count, bool upper)
 {
-    return count ? values[median_index(values, count)] : 0;
+    return count ? values[median_index(values, count, upper)] : 0;
 }
 
 void spread_of(const struct report *report, const char *region, const char *source,
@@ -30,7 +30,7 @@ void spread_of(const struct report *report, const char *region, const char *sour
         spread->max = MTP_MAX(spread->max, spread->values[i]);
     }
     spread->known = true;
-    spread->median = median_of(spread->values, report->run_count);
+    spread->median = median_of(spread->values, report->run_count, false);
 }
 
 struct result *median_run(struct result *runs, size_t count)
@@ -40,5 +40,5 @@ struct result *median_run(struct result *runs, size_t count)
         keys[i] = runs[i].source_count  ? runs[i].sources[0].figure.bytes[MTP_TOTAL]
                   : runs[i].event_count ? runs[i].events[0].counter.count
                                         : 0;
-    return &runs[median_index(keys, count)];
+    return &runs[median_index(keys, count, false)];
 }

@@ -12,8 +12,8 @@ struct spread {
     uint64_t values[MAX_RUNS];
 };
 
-/* By nearest rank, so it is one of the values. */
-uint64_t median_of(const uint64_t *values, size_t count);
+/* One of the values: of two in the middle, the lower unless `upper`. */
+uint64_t median_of(const uint64_t *values, size_t count, bool upper);
 /* `region` may be NULL. */
 void spread_of(const struct report *report, const char *region, const char *source,
                enum mtp_direction direction, struct spread *spread);

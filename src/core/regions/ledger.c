@@ -87,7 +87,7 @@ static bool book_oldest(struct mtp_ledger *ledger, bool anyway)
 
 void mtp_ledger_add(struct mtp_ledger *ledger, struct mtp_marker_event *event)
 {
-    if (!ledger->by_name && !prepare(ledger)) {
+    if ((!event->begins && !event->ends) || (!ledger->by_name && !prepare(ledger))) {
         ledger->lost++;
     } else if (!ledger->late_rows) {
         book(ledger, event);

@@ -16,8 +16,9 @@ struct mtp_level {
 struct mtp_marker_event {
     uint64_t before_ns, after_ns; /* around the reads */
     int32_t pid, tid;
-    uint32_t ends, begins; /* an instance's serial number within its thread, or 0 */
-    uint32_t read_rows;    /* a bit for each row that has a level */
+    uint32_t ends,
+        begins;         /* an instance's serial number in its thread, or 0. Both are 0 for a refused begin */
+    uint32_t read_rows; /* a bit for each row that has a level */
     uint32_t name_length;
     struct mtp_level levels[MTP_MAX_ROWS];
     char name[MTP_MAX_REGION_NAME + 1];

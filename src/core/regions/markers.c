@@ -22,6 +22,7 @@ struct thread_regions {
     int32_t tid;
     uint32_t last_serial;
     size_t depth;
+    size_t refused; /* begins past the depth limit, whose ends are still to come */
     struct {
         uint64_t name_hash;
         uint32_t serial;
@@ -108,15 +109,19 @@ static int pair_up(const char *name, unsigned actions, struct mtp_marker_event *
     if (thread->epoch != epoch) {
         thread->epoch = epoch;
         thread->tid = (int32_t)syscall(SYS_gettid);
-        thread->depth = 0;
+        thread->depth = thread->refused = 0;
+    }
+    if (actions == ENDS && thread->refused) {
+        thread->refused--;
+        return mtp_refuse(MTP_E_LIMIT, "this region's begin was refused");
     }
     uint64_t name_hash = mtp_hash(name, length);
     event->ends = actions & ENDS ? close_instance(thread, name_hash) : 0;
     if (actions == ENDS && !event->ends)
         return mtp_refuse(MTP_E_STATE, "this thread has no region '%s' open", name);
-    if ((actions & BEGINS) && thread->depth == MTP_MAX_REGION_DEPTH)
-        return mtp_refuse(MTP_E_LIMIT, "this thread already has %d regions open", MTP_MAX_REGION_DEPTH);
-    event->begins = actions & BEGINS ? open_instance(thread, name_hash) : 0;
+    bool fits = thread->depth < MTP_MAX_REGION_DEPTH;
+    thread->refused += actions == BEGINS && !fits;
+    event->begins = (actions & BEGINS) && fits ? open_instance(thread, name_hash) : 0;
     event->pid = 0;
     event->tid = thread->tid;
     event->name_length = (uint32_t)length;
@@ -136,6 +141,8 @@ static __attribute__((noinline)) int report(const char *name, unsigned actions)
         mtp_audience_set(MTP_AUDIENCE_LINK, false);
     if (rc == 0 && (listening & MTP_AUDIENCE_SESSIONS))
         mtp_listeners_notify(&event);
+    if (rc == 0 && listening && !event.begins && !event.ends)
+        rc = mtp_refuse(MTP_E_LIMIT, "this thread already has %d regions open", MTP_MAX_REGION_DEPTH);
     errno = callers_errno;
     return rc;
 }

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -28,7 +29,7 @@ enum {
 #define SEND_TIMEOUT_NS (5 * MTP_SECOND)
 
 struct mtp_marked_process {
-    int socket;
+    int socket; /* -1 once it has hung up. It may have closed its descriptors and still be marking */
     pid_t pid;
     struct mtp_ring *ring; /* NULL until it has said hello */
     uint32_t position;
@@ -185,7 +186,7 @@ static void remove_process(struct mtp_region_server *server, struct mtp_marked_p
         server->ledger.lost += process->ring->dropped;
         munmap(process->ring, sizeof *process->ring);
     }
-    close(process->socket);
+    mtp_close(&process->socket);
     *process = server->processes[--server->process_count];
 }
 
@@ -195,6 +196,8 @@ void mtp_region_server_serve(struct mtp_region_server *server, const struct poll
     for (size_t i = count - 1; i-- > 0;) {
         struct mtp_marked_process *process = &server->processes[i];
         if (fds[i].revents && !(process->ring ? answer(server, process) : greet(server, process)))
+            mtp_close(&process->socket);
+        if (process->socket < 0 && (!process->ring || (kill(process->pid, 0) && errno == ESRCH)))
             remove_process(server, process);
         else if (process->ring)
             drain(server, process, false);
