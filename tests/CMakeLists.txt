@@ -13,6 +13,10 @@ foreach(file ${programs})
   target_link_libraries(${name} PRIVATE memtraffic_static ${CMAKE_DL_LIBS})
 endforeach()
 
+# Tests count the player's page faults and signals, which a sanitizer would change.
+target_compile_options(player PRIVATE -fno-sanitize=all)
+target_link_options(player PRIVATE -fno-sanitize=all)
+
 add_custom_target(unit_tests)
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
 foreach(file ${units})
