@@ -3,8 +3,9 @@
 import io
 import itertools
 import json
+import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -12,23 +13,22 @@ import msgspec
 from memtraffic import lines as line_types
 from memtraffic import result
 from memtraffic.errors import MemtrafficError
-from memtraffic.recording import Recording
+from memtraffic.recording import Column, Recording
 from memtraffic.result import Json, Result
 
 StrPath = str | os.PathLike[str]
 _DAMAGE = (ValueError, msgspec.ValidationError)
-_BATCH = 2000
+_BATCH = 500  # small enough to stay in the cache
 _decode_bulk = msgspec.json.Decoder(line_types.BulkLine).decode
 _decode_object = msgspec.json.Decoder(dict).decode
+_text_of = operator.itemgetter(1)
 
 
 def _text_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     text = io.TextIOWrapper(stream, encoding=json.detect_encoding(stream.peek(4)[:4]))
     try:
-        for number, line in enumerate(text, 1):
-            if line := line.strip():
-                yield number, line
+        yield from filter(_text_of, enumerate(map(str.strip, text), 1))
     except UnicodeDecodeError as error:
         if error.reason not in ("unexpected end of data", "truncated data"):
             raise MemtrafficError(
@@ -97,8 +97,8 @@ def lines_of(path: StrPath) -> Iterator[Json]:
         yield from read_lines(stream, os.fspath(path))
 
 
-def _rises(values: Sequence[int | None]) -> bool:
-    known = [value for value in values if value is not None]
+def _rises(values: Column) -> bool:
+    known = [v for v in values if v is not None] if isinstance(values, list) else values.tolist()
     return known == sorted(known)
 
 
@@ -111,24 +111,38 @@ def _check_order(loaded: Recording, name: str) -> None:
                 raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
 
 
-def _read_recording(header: Json, lines: Iterator[tuple[int, str]], name: str) -> Recording:
+def _took_whole(loaded: Recording, batch: list[tuple[int, str]]) -> bool:
+    """The quick way, for a batch of nothing but sound samples and regions."""
+    try:
+        loaded.extend(list(map(_decode_bulk, map(_text_of, batch))))
+    except (*_DAMAGE, msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
+def _read_recording(
+    header: Json, lines: Iterator[tuple[int, str]], name: str, after_batch: Callable[[], None]
+) -> Recording:
     _check_version(header, line_types.VERSION, name)
-    number, batch = 1, []
+    number = 1
     try:
         loaded = Recording(header, Path(name))
-        for number, text in lines:
-            try:
-                bulk = _decode_bulk(text)
-            except (msgspec.DecodeError, RecursionError):
-                if (line := _parse_or_cut(text, lines, f"{name}, line {number}")) is not None:
-                    loaded.add(line)
+        while batch := list(itertools.islice(lines, _BATCH)):
+            number = batch[-1][0]
+            after_batch()
+            if _took_whole(loaded, batch):
                 continue
-            loaded.check(bulk)
-            batch.append(bulk)
-            if len(batch) == _BATCH:
-                loaded.extend(batch)
-                batch = []
-        loaded.extend(batch)
+            bulk, rest = [], iter(batch)
+            for number, text in rest:
+                try:
+                    bulk.append(_decode_bulk(text))
+                except (msgspec.DecodeError, RecursionError):
+                    line = _parse_or_cut(text, itertools.chain(rest, lines), f"{name}, line {number}")
+                    if line is not None:
+                        loaded.add(line)
+                else:
+                    loaded.check(bulk[-1])
+            loaded.extend(bulk)
     except (OverflowError, IndexError) as error:
         raise MemtrafficError(f"{name}, up to line {number}: a number is out of range") from error
     except _DAMAGE as error:
@@ -167,28 +181,23 @@ def _read_result(lines: Iterable[str], name: str) -> Result:
         raise MemtrafficError(f"{name}: {error}") from error
 
 
-def _watched(
-    lines: Iterator[tuple[int, str]], stream: io.BufferedReader, progress: Callable[[float], None]
-) -> Iterator[tuple[int, str]]:
-    size = os.fstat(stream.fileno()).st_size
-    while batch := list(itertools.islice(lines, 5000)):
-        progress(stream.tell() / max(size, 1))
-        yield from batch
-
-
 def load_any(path: StrPath, progress: Callable[[float], None] | None = None) -> Recording | Result:
     """`progress` is called now and then with the share of the file that has been read."""
     name = os.fspath(path)
     with _open(path) as stream:
+        size = os.fstat(stream.fileno()).st_size
+
+        def show_progress() -> None:
+            if progress and stream.seekable():
+                progress(stream.tell() / max(size, 1))
+
         lines = _text_lines(stream, name)
-        if progress and stream.seekable():
-            lines = _watched(lines, stream, progress)
         _, first = next(lines, (0, ""))
         if not first:
             raise MemtrafficError(f"{name} is empty")
         header = _parse(first)
         if header and _is_header(header):
-            return _read_recording(header, lines, name)
+            return _read_recording(header, lines, name, show_progress)
         return _read_result(itertools.chain([first], (line for _, line in lines)), name)
 
 

@@ -3,9 +3,11 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import chain, compress, repeat
+from operator import iadd
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeAlias
 
 from msgspec import convert
 
@@ -24,6 +26,8 @@ from memtraffic.result import DIRECTIONS, Json, Note, Qualities, Result, figure_
 from memtraffic.series import Series
 
 Span = tuple[int, int]
+Column: TypeAlias = "array[int] | list[int | None]"  # a list only if some value may be unknown
+_UINT64 = "L" if array("L").itemsize == 8 else "Q"  # CPython fills an "L" four times as fast
 _RESOLUTIONS_IN_A_REGION = 10  # as in src/core/regions/tally.c
 
 
@@ -33,18 +37,18 @@ class Triples:
     _UNKNOWN = 2**64 - 1
 
     def __init__(self) -> None:
-        self._packed = array("Q")
+        self._packed = array(_UINT64)
         self._all_known = True
 
     def extend(self, triples: Sequence[Triple | None]) -> None:
         try:
-            self._packed.fromlist(list(chain.from_iterable(cast(Sequence[Sequence[int]], triples))))
+            self._packed.fromlist(reduce(iadd, triples, []))
         except TypeError:  # a None, and nothing was added
             values = chain.from_iterable(triple or (None, None, None) for triple in triples)
             self._packed.fromlist([self._UNKNOWN if value is None else value for value in values])
             self._all_known = False
 
-    def column(self, direction: int) -> Sequence[int | None]:
+    def column(self, direction: int) -> Column:
         """All reads (0), writes (1) or totals (2)."""
         values, unknown = self._packed[direction::3], self._UNKNOWN
         return values if self._all_known else [None if value == unknown else value for value in values]
@@ -78,7 +82,7 @@ class Source(SourceLine):
         super().__init__(**vars(line))
         self.quality = Qualities()
         self.notes: list[Note] = []
-        self.times = array("Q", [start_ns])
+        self.times = array(_UINT64, [start_ns])
         self.totals = Triples()
         self.totals.extend([(0, 0, 0)])
 
@@ -115,14 +119,14 @@ class RegionTrack:
     """The finished instances of one region, as columns. `origins` and `bytes` are by source id."""
 
     def __init__(self, source_count: int) -> None:
-        self.pids, self.tids, self.starts, self.ends = array("q"), array("q"), array("Q"), array("Q")
+        self.pids, self.tids, self.starts, self.ends = array("q"), array("q"), array(_UINT64), array(_UINT64)
         self.origins = [Triples() for _ in range(source_count)]
         self.bytes = [Triples() for _ in range(source_count)]
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def column(self, source: Source, direction: int) -> Sequence[int | None]:
+    def column(self, source: Source, direction: int) -> Column:
         """Each instance's bytes read (0), written (1) or in total (2)."""
         if source.quality.of(DIRECTIONS[direction]) == "unavailable":
             return [None] * len(self)
@@ -142,6 +146,10 @@ class RegionTrack:
         self.tids.fromlist([line.tid for line in lines])
         self.ends.fromlist([line.t1 for line in lines])
         self.starts.fromlist([line.t0 for line in lines])
+
+
+def _by_type(lines: list[BulkLine]) -> tuple[list[SampleLine], list[RegionLine]]:
+    return [s for s in lines if type(s) is SampleLine], [r for r in lines if type(r) is RegionLine]
 
 
 class Recording:
@@ -166,9 +174,7 @@ class Recording:
         """Takes the next line. Raises ValueError or msgspec.ValidationError for a damaged one."""
         match line.get("type"):
             case "sample" | "region":
-                bulk = convert(line, BulkLine)
-                self.check(bulk)
-                self.extend([bulk])
+                self.extend([convert(line, BulkLine)])
             case "source":
                 self._add_source(convert(line, SourceLine))
             case "quality":
@@ -198,26 +204,29 @@ class Recording:
         self.sources[line.source].notes = line.notes
 
     def check(self, line: BulkLine) -> None:
-        if isinstance(line, SampleLine):
-            if len(line.v) != len(self.sources):
-                raise ValueError("the sample does not have one entry for each source")
-        elif not len(line.origins) == len(line.bytes) == len(self.sources):
+        self._check(*_by_type([line]))
+
+    def _check(self, samples: list[SampleLine], regions: list[RegionLine]) -> None:
+        count = len(self.sources)
+        if [line for line in samples if len(line.v) != count]:
+            raise ValueError("the sample does not have one entry for each source")
+        if [line for line in regions if not len(line.origins) == len(line.bytes) == count]:
             raise ValueError("the region does not have one entry for each source")
-        elif line.t1 < line.t0:
+        if [line for line in regions if line.t1 < line.t0]:
             raise ValueError("the region ends before it begins")
 
     def extend(self, lines: list[BulkLine]) -> None:
-        """Takes many checked lines at once, which is several times quicker than `add`."""
-        samples = [line for line in lines if isinstance(line, SampleLine)]
+        """Takes many lines at once, which is several times quicker than `add`; or none, if one is unsound."""
+        samples, regions = _by_type(lines)
+        self._check(samples, regions)
         times = [sample.t for sample in samples]
         self.end_ns = max([self.end_ns, *times])
         for source, readings in zip(self.sources, zip(*[s.v for s in samples], strict=True), strict=False):
             source.totals.extend(list(filter(None, readings)))
             source.times.fromlist(list(compress(times, readings)))
         by_name = defaultdict(list)
-        for line in lines:
-            if isinstance(line, RegionLine):
-                by_name[line.name].append(line)
+        for line in regions:
+            by_name[line.name].append(line)
         for name, instances in by_name.items():
             if name not in self.regions:
                 self.regions[name] = RegionTrack(len(self.sources))

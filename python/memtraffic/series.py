@@ -18,7 +18,8 @@ class Series:
     @staticmethod
     def of(times: Sequence[int], columns: Sequence[Sequence[int | None] | None]) -> "Series":
         """Leaves out readings that are incomplete or take no time; their bytes go to a neighbour."""
-        keep = [*map(operator.lt, times, times[1:]), True]
+        listed = list(times)
+        keep = [*map(operator.lt, listed, listed[1:]), True]
         for column in columns:
             if isinstance(column, list) and None in column:
                 keep = [kept and total is not None for kept, total in zip(keep, column, strict=True)]
@@ -30,7 +31,7 @@ class Series:
         return Series(list(compress(times, keep)), [list(compress(column, keep)) for column in totals])
 
     def differences(self, direction: int) -> list[int]:
-        totals = self.totals[direction]
+        totals = list(self.totals[direction])
         return list(map(operator.sub, totals[1:], totals))
 
     def is_exact_at(self, time: int) -> bool:

@@ -3,15 +3,12 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import compress
-from typing import TypeVar, cast
+from typing import cast
 
 from memtraffic.errors import UsageError
 from memtraffic.labels import time_label
-from memtraffic.recording import Recording, RegionTrack, Source, Span
+from memtraffic.recording import Column, Recording, RegionTrack, Source, Span
 from memtraffic.result import FORMAT, VERSION, Json, Qualities, Result, figure_json
-
-T = TypeVar("T")
 
 
 def _note(code: str, text: str) -> Json:
@@ -54,7 +51,7 @@ def _source_json(recording: Recording, source: Source, span: Span | None) -> Jso
     return {**names, **figure, "method": source.method, "notes": [*map(asdict, source.notes), *notes]}
 
 
-def _covered(starts: list[int], ends: list[int]) -> int:
+def _covered(starts: Sequence[int], ends: Sequence[int]) -> int:
     """The length of the union of spans: all from first to last, less the gaps when none is open."""
     if not starts:
         return 0
@@ -62,19 +59,22 @@ def _covered(starts: list[int], ends: list[int]) -> int:
     return ends[-1] - starts[0] - sum(gap for gap in map(operator.sub, starts[1:], ends) if gap > 0)
 
 
-def _counted_once(origins: list[int | None], amounts: list[int | None], overlap: bool) -> int | None:
+def _counted_once(origins: Sequence[int], amounts: Sequence[int], overlap: bool) -> int | None:
     """The bytes of instances that may overlap, from the stretch of the counter that each covers."""
-    if None in origins or None in amounts:
-        known = [o is not None and a is not None for o, a in zip(origins, amounts, strict=True)]
-        origins, amounts = list(compress(origins, known)), list(compress(amounts, known))
+    if not amounts:
+        return None
     if not overlap:  # the bytes of shared counters are scaled up, and would seem to overlap
-        return sum(cast(list[int], amounts)) if amounts else None
-    ends = list(map(operator.add, origins, amounts))
-    return _covered(cast(list[int], origins), ends) if ends else None
+        return sum(amounts)
+    return _covered(origins, list(map(operator.add, origins, amounts)))
 
 
-def _pick(column: Sequence[T], chosen: Sequence[int]) -> list[T]:
-    return list(column) if len(chosen) == len(column) else [column[i] for i in chosen]
+def _pick(column: Sequence[int | None], chosen: Sequence[int]) -> Sequence[int]:
+    """The values at indices where they are known."""
+    return cast(Sequence[int], column if len(chosen) == len(column) else [column[i] for i in chosen])
+
+
+def _known_in(column: Column, chosen: Sequence[int]) -> Sequence[int]:
+    return [i for i in chosen if column[i] is not None] if isinstance(column, list) else chosen
 
 
 def _percentile(ordered: Sequence[int], percent: int) -> int | None:
@@ -88,11 +88,12 @@ def _region_figure(
     moved: list[int | None] = []
     read_count = 0
     for direction in range(3):
-        origins = _pick(track.origins[source.id].column(direction), chosen)
-        amounts = _pick(track.column(source, direction), chosen)
-        moved.append(_counted_once(origins, amounts, overlap))
-        read_count = max(read_count, len(amounts) - amounts.count(None))
-    totals = sorted(total for total in amounts if total is not None)
+        origins, amounts = track.origins[source.id].column(direction), track.column(source, direction)
+        read = _known_in(amounts, chosen)
+        placed = _known_in(origins, read)
+        moved.append(_counted_once(_pick(origins, placed), _pick(amounts, placed), overlap))
+        read_count = max(read_count, len(read))
+    totals = sorted(_pick(amounts, read))
 
     quality, notes = source.region_quality(median_ns), []
     if source.late:

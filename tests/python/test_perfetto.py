@@ -3,8 +3,9 @@
 from itertools import pairwise
 
 import pytest
+from memtraffic.report.perfetto import PACKETS_AT_ONCE
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
-from python.made_up import MS, START, bursts, run
+from python.made_up import MS, START, Lines, bursts, run
 from python.trace_processor import query
 
 pytestmark = pytest.mark.slow
@@ -64,3 +65,24 @@ def test_regions_are_slices_with_their_exact_bytes(tables):
         ("token", 31, 8, 1, 3000),
         ("crossing", 5, 30, 0, "n/a"),
     }
+
+
+def test_a_long_recording_keeps_every_byte(tmp_path):
+    lines, read = Lines(), 0
+    for tick in range(1, 2 * PACKETS_AT_ONCE + 2):
+        moved = tick % 5 and 3 ** (tick % 23)
+        lines.region("frame", tick - 1, tick, (read, 0), (moved, 0)).sample(tick, (read + moved, 0))
+        read += moved
+    run("report", lines.save(tmp_path / "run.jsonl"), "-o", tmp_path / "run.pftrace")
+    tables = query(
+        (tmp_path / "run.pftrace").read_bytes(),
+        points="""select ts, value from counter join counter_track t on t.id = track_id
+                  where name = 'cpu read (B/s)' order by ts""",
+        frames="""select count(*), max(depth), sum(extract_arg(arg_set_id, 'debug.cpu_read_bytes'))
+                  from slice where name = 'frame' """,
+    )
+    assert (
+        sum(round(rate * (end - start) / 1e9) for (start, rate), (end, _) in pairwise(tables["points"]))
+        == read
+    )
+    assert tables["frames"] == [(tick, 0, read)]

@@ -25,7 +25,8 @@ class Heavy(NamedTuple):
 
 
 def _steps(values: Sequence[int], origin: int) -> list[int]:
-    return list(map(operator.sub, values, [origin, *values]))
+    listed = [origin, *values]
+    return list(map(operator.sub, listed[1:], listed))
 
 
 def drawn_regions(result: Result) -> list[str]:
@@ -38,7 +39,8 @@ def drawn_regions(result: Result) -> list[str]:
 def heaviest(recording: Recording, name: str, source: Source, span: Span | None) -> list[Heavy]:
     track = recording.regions[name]
     totals = track.column(source, 2)
-    worst = heapq.nlargest(WORST_INSTANCES, track.within(span), key=lambda i: totals[i] or 0)
+    weights = [total or 0 for total in totals]
+    worst = heapq.nlargest(WORST_INSTANCES, track.within(span), key=weights.__getitem__)
     return [
         Heavy(i + 1, track.starts[i] - recording.start_ns, track.ends[i] - recording.start_ns, total)
         for i in worst

@@ -4,21 +4,25 @@ Times stay on BOOTTIME and there is no clock snapshot, so the file can be append
 same boot.
 """
 
+import functools
 import itertools
 import math
+import operator
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
 
-from memtraffic.labels import SECOND, printable
-from memtraffic.recording import Recording, Source, Span
+from memtraffic.labels import printable
+from memtraffic.recording import Column, Recording, Source, Span
+from memtraffic.report.packet_rows import copies, double, varint
 from memtraffic.result import DIRECTIONS
 from memtraffic.series import Series
 
 BOOTTIME_CLOCK = 6
+PACKETS_AT_ONCE = 4000
 
 
 class Slice(NamedTuple):
@@ -56,8 +60,6 @@ def edges_of(lane: list[Slice]) -> Iterator[tuple[Slice, bool]]:
 
 
 class TraceWriter:
-    """Fills one packet again and again, since a long recording has millions."""
-
     def __init__(self, recording: Recording, span: Span | None) -> None:
         self.recording, self.span = recording, span
         # Identifiers are shared with whatever trace this one is joined to.
@@ -80,16 +82,19 @@ class TraceWriter:
     def _rates(self, uuid: int, series: Series, direction: int) -> Iterator[bytes]:
         """A counter holds until its next point, so a rate stands at the start of its interval."""
         trace, packet = self._event(type=TrackEvent.TYPE_COUNTER, track_uuid=uuid)
-        event, serialize = packet.track_event, trace.SerializeToString
-        times = series.times
-        intervals = zip(times, times[1:], series.differences(direction), strict=False)
-        rates = ((start, moved * SECOND / (end - start)) for start, end, moved in intervals)
-        previous = None
-        for time, rate in itertools.chain(rates, [(times[-1], 0.0)]):
-            if rate != previous or time == times[-1]:
-                packet.timestamp = time
-                event.double_counter_value = previous = rate
-                yield serialize()
+        for first in range(0, len(series.times) - 1, PACKETS_AT_ONCE):
+            part = slice(first, first + PACKETS_AT_ONCE + 1)
+            times, totals = list(series.times[part]), list(series.totals[direction][part])
+            amounts, lengths = map(operator.sub, totals[1:], totals), map(operator.sub, times[1:], times)
+            rates = list(map(operator.truediv, map(operator.mul, amounts, itertools.repeat(1e9)), lengths))
+            changed = [True, *map(operator.ne, rates[1:], rates)]
+            fields = [
+                varint(packet, "timestamp", list(itertools.compress(times, changed))),
+                double(packet.track_event, "double_counter_value", list(itertools.compress(rates, changed))),
+            ]
+            yield copies(trace.SerializeToString, fields)
+        packet.timestamp, packet.track_event.double_counter_value = series.times[-1], 0
+        yield trace.SerializeToString()
 
     def _notice(self, parent: int, name: str, text: str, span: Span, details: dict[str, str]) -> bytes:
         """Counters cannot say "unknown" or "estimated", so a slice beside them does."""
@@ -133,31 +138,47 @@ class TraceWriter:
             threads[one.pid, one.tid].append(Slice(one.t0, math.inf, one.name, -1))
         return threads
 
-    def _lane(
-        self, uuid: int, lane: list[Slice], columns: dict[str, list[Sequence[int | None]]]
-    ) -> Iterator[bytes]:
-        """A slice's bytes are annotations, which stay exact where a counter's double would not."""
-        begin, begin_packet = self._event(type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid)
-        names = [
-            {"name": printable(f"{s.name}_{d}_bytes")} for s in self.recording.sources for d in DIRECTIONS
-        ]
-        end, end_packet = self._event(
-            type=TrackEvent.TYPE_SLICE_END, track_uuid=uuid, debug_annotations=names
-        )
-        annotations = list(end_packet.track_event.debug_annotations)
-        for one, begins in edges_of(lane):
-            if begins:
-                begin_packet.timestamp = one.start
-                begin_packet.track_event.name = printable(one.name)
-                yield begin.SerializeToString()
-                continue
-            end_packet.timestamp = one.end
-            for annotation, column in zip(annotations, columns[one.name], strict=True):
-                if (moved := column[one.instance]) is None:
-                    annotation.string_value = "n/a"
-                else:
-                    annotation.uint_value = moved
-            yield end.SerializeToString()
+    def _ends(self, uuid: int, rows: list[list[int | None]]) -> list[bytes]:
+        """The ends of slices, each from its time and its figures, of which all lack the same ones.
+
+        A slice's bytes are annotations, which stay exact where a counter's double would not.
+        """
+        trace, packet = self._event(type=TrackEvent.TYPE_SLICE_END, track_uuid=uuid)
+        times, *figures = zip(*rows, strict=True)
+        fields = [varint(packet, "timestamp", times)]
+        for (source, direction), moved in zip(
+            itertools.product(self.recording.sources, DIRECTIONS), figures, strict=True
+        ):
+            annotation = packet.track_event.debug_annotations.add(
+                name=printable(f"{source.name}_{direction}_bytes")
+            )
+            if moved[0] is None:
+                annotation.string_value = "n/a"
+            else:
+                fields.append(varint(annotation, "uint_value", moved))
+        joined = copies(trace.SerializeToString, fields)
+        size = len(joined) // len(rows)
+        return [joined[at : at + size] for at in range(0, len(joined), size)]
+
+    def _lane(self, uuid: int, lane: list[Slice], columns: dict[str, list[Column]]) -> Iterator[bytes]:
+        """Edges at the same time are told apart by their order, so the ends go back to their places."""
+        trace, begin = self._event(type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid)
+        event, shown = begin.track_event, functools.cache(printable)
+        edges = edges_of(lane)
+        while block := list(itertools.islice(edges, PACKETS_AT_ONCE)):
+            packets = [b""] * len(block)
+            ends: dict[tuple[bool, ...], dict[int, list[int | None]]] = defaultdict(dict)
+            for place, ((start, end, name, instance), begins) in enumerate(block):
+                if begins:
+                    begin.timestamp, event.name = start, shown(name)
+                    packets[place] = trace.SerializeToString()
+                    continue
+                row = [int(end), *[column[instance] for column in columns[name]]]
+                ends[tuple(value is None for value in row) if None in row else ()][place] = row
+            for alike in ends.values():
+                for place, packet in zip(alike, self._ends(uuid, list(alike.values())), strict=True):
+                    packets[place] = packet
+            yield b"".join(packets)
 
     def _regions(self) -> Iterator[bytes]:
         columns = {
