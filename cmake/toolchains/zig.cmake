@@ -40,3 +40,5 @@ set(CMAKE_C_ARCHIVE_FINISH "")
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
 # A stripped C program never unwinds its own stack, and the tables are a tenth of its size.
 set(CMAKE_C_FLAGS_INIT "-fno-asynchronous-unwind-tables -fno-unwind-tables")
+# zig builds a libc for each mix of these, which takes a minute. So CMake's probes get the program's own mix.
+string(APPEND CMAKE_C_FLAGS_INIT " -O3 -s")
