@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.13)
 file(STRINGS include/memtraffic.h version_line REGEX "define MTP_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(memtraffic VERSION ${version} LANGUAGES C)
+project(memtraffic VERSION ${version} LANGUAGES NONE)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(BUILD_CPU_BACKEND "The cpu source" ON)
@@ -31,8 +31,10 @@ if(MEMTRAFFIC_SANITIZE)
   add_link_options(-fsanitize=${MEMTRAFFIC_SANITIZE})
 endif()
 
-# A macOS or Windows workstation measures nothing itself: its wheel carries only the phones' programs.
+# A macOS or Windows workstation measures nothing itself, and needs no compiler: its wheel carries only the
+# phones' programs.
 if(CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
+  enable_language(C)
   include(cmake/Product.cmake)
   if(NOT MEMTRAFFIC_STATIC_PROGRAM)
     include(cmake/Agents.cmake)

@@ -4,19 +4,13 @@
 include(ExternalProject)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
-# Visual Studio and Xcode cannot drive a cross compiler.
-set(device_generator "${CMAKE_GENERATOR}")
-if(NOT CMAKE_GENERATOR MATCHES "^(Ninja|Unix Makefiles)$")
-  set(device_generator Ninja)
-endif()
-
 foreach(abi arm64 armv7)
   set(device_build "${PROJECT_BINARY_DIR}/${abi}")
   ExternalProject_Add(memtraffic_${abi}
     SOURCE_DIR "${PROJECT_SOURCE_DIR}"
     BINARY_DIR "${device_build}"
-    CMAKE_GENERATOR "${device_generator}"
     CMAKE_ARGS
+      "-DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}"
       "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_CURRENT_LIST_DIR}/toolchains/zig.cmake"
       "-DMEMTRAFFIC_ZIG_PYTHON=${Python_EXECUTABLE}"
       -DMEMTRAFFIC_ABI=${abi}

@@ -9,6 +9,7 @@ clang-format-14 --dry-run --Werror $c_files
 .venv/bin/ruff check -q .
 .venv/bin/ruff format -q --check .
 .venv/bin/mypy
+.venv/bin/mypy --platform win32 --cache-dir build/mypy-win32
 
 # Kernel modules need a kernel's headers, which only the guest's build has.
 echo "$c_files" | grep -v '\.h$' | xargs grep -L '<linux/module.h>' |

@@ -46,6 +46,7 @@ Examples:
 
 def exec_native(args: list[str]) -> NoReturn:
     program = native.host_program()
+    assert sys.platform != "win32"
     # The measured command must not inherit what Python changed at start-up: two ignored signals, and
     # LC_CTYPE where the locale was C.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

@@ -156,7 +156,9 @@ class Guest:
     def compile_marked(self, source, *arguments):
         """The same with libmemtraffic, which was built against musl and so needs zig."""
         program = self.folder / f"{source.stem}-marked"
-        compiler = [sys.executable, "-m", "ziglang", "cc", "-target", "aarch64-linux-musl", "-O2"]
+        compiler = [sys.executable, "-m", "ziglang", "cc", "-target", "aarch64-linux-musl"]
+        # As for memtraffic itself, so that zig need not build another libc.
+        compiler += ["-O3", "-s", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
         library = [f"-I{support.ROOT / 'include'}", support.BUILD / "arm64/libmemtraffic.a"]
         debian.output(*compiler, "-o", program, source, *arguments, *library)
         return self.install(program)

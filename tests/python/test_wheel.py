@@ -1,6 +1,7 @@
 """The package as users get it. It is built once, from a git URL, as `pip install git+...` does."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,8 @@ def test_installed_elsewhere_it_measures_and_reports(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         assert "memtraffic/py.typed" in archive.namelist()
         assert all(name.startswith("memtraffic") for name in archive.namelist())
+        for agent in ("malloc", "jvmti"):
+            assert f"memtraffic/native/host/libmemtraffic-{agent}.so" in archive.namelist()
         for abi, machine in ELF_MACHINES.items():
             assert archive.read(f"memtraffic/native/{abi}/memtraffic")[18] == machine
 
@@ -66,3 +69,13 @@ def test_installed_elsewhere_it_measures_and_reports(tmp_path):
         cwd=tmp_path,
     )
     assert f"{site}/memtraffic/native/host/libmemtraffic.so" in loaded
+
+
+@pytest.mark.parametrize("system", ["Darwin", "Windows"])
+def test_other_workstations_need_no_compiler_of_their_own(tmp_path, system):
+    options = ["-GNinja", "-DSKBUILD=2", f"-DCMAKE_SYSTEM_NAME={system}", "-DCMAKE_C_COMPILER=/nonexistent"]
+    call("cmake", "-S", support.ROOT, "-B", tmp_path, *options)
+    installed = re.findall(
+        r'DESTINATION ".*?/(memtraffic/.*?)"', (tmp_path / "cmake_install.cmake").read_text()
+    )
+    assert installed == [f"memtraffic/native/{abi}" for abi in ELF_MACHINES]
