@@ -54,15 +54,18 @@ struct record_job {
 
 static void follow(struct record_job *job)
 {
+    struct mtp_session *session = job->run.session;
+    uint64_t start_ns = mtp_session_start_ns(session);
     uint64_t interval_ns = job->options.interval_ns;
-    uint64_t sample_ns = mtp_session_start_ns(job->run.session) + interval_ns;
-    uint64_t flush_ns = mtp_session_start_ns(job->run.session) + FLUSH_EVERY_NS;
-    uint64_t drain_ns = job->attribution.stacks ? mtp_session_start_ns(job->run.session) : UINT64_MAX;
+    uint64_t sample_ns = start_ns + interval_ns;
+    uint64_t flush_ns = start_ns + FLUSH_EVERY_NS;
+    uint64_t drain_ns = job->attribution.stacks ? start_ns : UINT64_MAX;
     while (run_wait(&job->run, MTP_MIN(MTP_MIN(sample_ns, flush_ns), drain_ns))) {
         uint64_t now_ns = mtp_now_ns();
         if (now_ns >= sample_ns) {
-            sample_ns = mtp_next_tick(sample_ns, interval_ns, mtp_session_sample(job->run.session));
-            recording_sample(&job->recording, false);
+            uint64_t taken_ns = mtp_session_sample(session);
+            sample_ns = mtp_next_tick(sample_ns, interval_ns, taken_ns);
+            recording_sample(&job->recording, taken_ns, false);
         }
         if (now_ns >= drain_ns) {
             drain_ns = mtp_next_tick(drain_ns, ATTRIBUTION_EVERY_NS, now_ns);
@@ -77,7 +80,7 @@ static void follow(struct record_job *job)
             break;
     }
     run_stop(&job->run);
-    recording_sample(&job->recording, true);
+    recording_sample(&job->recording, start_ns + mtp_session_duration_ns(session, MTP_WHOLE), true);
     attribution_drain(&job->attribution, &job->recording, true);
 }
 
@@ -116,7 +119,8 @@ static int measure(struct record_job *job)
         if (mtp_absence_matters(absent))
             print_absent(stderr, absent);
     mtp_this_device(); /* it may run getprop, which should not be measured */
-    job->recording = (struct recording){.json.out = job->output.stream, .run = &job->run};
+    job->recording.json.out = job->output.stream;
+    job->recording.run = &job->run;
     status = run_start(&job->run);
     if (status)
         return status;
@@ -194,7 +198,8 @@ static int take_flag(struct record_job *job, const struct args *args, int id)
 
 int verb_record(int argc, char **argv)
 {
-    struct record_job job = {.options.interval_ns = 10 * MTP_MILLISECOND};
+    static struct record_job job; /* large, and mostly never touched */
+    job.options.interval_ns = 10 * MTP_MILLISECOND;
     struct args args = {argc, argv, record_flags, run_flags, usage, examples, .takes_command = true};
     int id = 0;
     while (!args.status && (id = run_options_next(&job.options, &args)) > 0)

@@ -34,8 +34,37 @@ void recording_end_line(struct recording *recording)
     stop_after_failure(recording);
 }
 
+static void put_totals(struct recording *recording, const char *key, const struct recorded_totals *rows)
+{
+    struct json *json = &recording->json;
+    json_array(json, key);
+    for (const struct recorded_totals *row = rows; row < rows + recording->row_count; row++) {
+        if (!row->present) {
+            json_null(json, NULL);
+            continue;
+        }
+        json_array(json, NULL);
+        for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+            json_maybe(json, NULL, row->bytes[direction], mtp_is_known(row->doubts[direction]));
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
+static void write_queue(struct recording *recording)
+{
+    for (size_t i = 0; i < recording->queued; i++) {
+        recording_line(recording, "sample");
+        json_uint(&recording->json, "t", recording->queued_ns[i]);
+        put_totals(recording, "v", &recording->queue[i * recording->row_count]);
+        recording_end_line(recording);
+    }
+    recording->queued = 0;
+}
+
 void recording_flush(struct recording *recording)
 {
+    write_queue(recording);
     fflush(recording->json.out);
     stop_after_failure(recording);
 }
@@ -43,17 +72,16 @@ void recording_flush(struct recording *recording)
 static void write_source(struct recording *recording, size_t row)
 {
     struct json *json = &recording->json;
-    struct mtp_figure figure;
-    mtp_session_figure(recording->run->session, row, MTP_WHOLE, &figure);
+    const struct mtp_figure *figure = mtp_session_latest(recording->run->session, row);
     recording_line(recording, "source");
     json_uint(json, "id", row);
-    json_string(json, "name", figure.name);
-    json_string(json, "engine", figure.engine);
-    json_string(json, "point", figure.point);
-    json_string(json, "scope", figure.scope);
-    json_string(json, "method", figure.method);
-    json_uint(json, "resolution_ns", figure.resolution_ns);
-    json_bool(json, "late", figure.late);
+    json_string(json, "name", figure->name);
+    json_string(json, "engine", figure->engine);
+    json_string(json, "point", figure->point);
+    json_string(json, "scope", figure->scope);
+    json_string(json, "method", figure->method);
+    json_uint(json, "resolution_ns", figure->resolution_ns);
+    json_bool(json, "late", figure->late);
     recording_end_line(recording);
 }
 
@@ -88,7 +116,8 @@ void recording_header(struct recording *recording)
         json_absent(json, mtp_session_absent(run->session, i));
     json_end_array(json);
     recording_end_line(recording);
-    for (size_t row = 0; row < mtp_session_source_count(run->session); row++)
+    recording->row_count = mtp_session_source_count(run->session);
+    for (size_t row = 0; row < recording->row_count; row++)
         write_source(recording, row);
     recording_flush(recording);
 }
@@ -110,99 +139,88 @@ static void write_quality_if_changed(struct recording *recording, size_t row, co
     recording_end_line(recording);
 }
 
-struct totals {
-    bool present;
-    uint64_t bytes[MTP_DIRECTIONS];
-    uint8_t doubts[MTP_DIRECTIONS];
-};
-
-static void put_totals(struct json *json, const char *key, const struct totals *rows, size_t count)
+static struct recorded_totals totals_of(const uint64_t bytes[MTP_DIRECTIONS],
+                                        const uint8_t doubts[MTP_DIRECTIONS])
 {
-    json_array(json, key);
-    for (const struct totals *row = rows; row < rows + count; row++) {
-        if (!row->present) {
-            json_null(json, NULL);
-            continue;
-        }
-        json_array(json, NULL);
-        for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
-            json_maybe(json, NULL, row->bytes[direction], mtp_is_known(row->doubts[direction]));
-        json_end_array(json);
-    }
-    json_end_array(json);
-}
-
-static struct totals totals_of(const uint64_t bytes[MTP_DIRECTIONS], const uint8_t doubts[MTP_DIRECTIONS])
-{
-    struct totals totals = {.present = true};
+    struct recorded_totals totals = {.present = true};
     memcpy(totals.bytes, bytes, sizeof totals.bytes);
     memcpy(totals.doubts, doubts, sizeof totals.doubts);
     return totals;
 }
 
-static void write_sample(struct recording *recording, uint64_t time_ns, const struct totals *rows)
+/* Where the rows of the next sample go. */
+static struct recorded_totals *next_in_queue(struct recording *recording)
 {
-    recording_line(recording, "sample");
-    json_uint(&recording->json, "t", time_ns);
-    put_totals(&recording->json, "v", rows, mtp_session_source_count(recording->run->session));
-    recording_end_line(recording);
+    return &recording->queue[recording->queued * recording->row_count];
 }
 
-static void write_late_points(struct recording *recording, size_t row, const struct mtp_figure *figure)
+static void queue_sample(struct recording *recording, uint64_t time_ns)
 {
-    struct totals rows[MTP_MAX_ROWS] = {0};
+    recording->queued_ns[recording->queued++] = time_ns;
+    if (recording->queued == RECORDING_QUEUE_LENGTH)
+        write_queue(recording);
+}
+
+static void queue_late_points(struct recording *recording, size_t row, const struct mtp_figure *figure)
+{
     struct mtp_point point;
     while (mtp_session_late_point(recording->run->session, row, recording->rows[row].last_ns, &point)) {
+        struct recorded_totals *rows = next_in_queue(recording);
+        memset(rows, 0, recording->row_count * sizeof *rows);
         rows[row] = totals_of(point.bytes, figure->doubts);
-        write_sample(recording, point.time_ns, rows);
+        queue_sample(recording, point.time_ns);
         recording->rows[row].last_ns = point.time_ns;
     }
 }
 
-void recording_sample(struct recording *recording, bool last)
+/* The model has counts only at markers and at the end. */
+static bool is_current(const struct mtp_figure *figure, bool last)
 {
-    struct mtp_session *session = recording->run->session;
-    uint64_t time_ns = mtp_session_start_ns(session) + mtp_session_duration_ns(session, MTP_WHOLE);
-    struct totals rows[MTP_MAX_ROWS] = {0};
-    bool any = false;
-    for (size_t row = 0; row < mtp_session_source_count(session); row++) {
-        struct mtp_figure figure;
-        mtp_session_figure(session, row, MTP_WHOLE, &figure);
-        /* The model has counts only at markers and at the end. */
-        if (!last && (figure.stale || (figure.doubts[MTP_TOTAL] & MTP_DOUBT_MODELLED)))
+    return last || !(figure->stale || (figure->doubts[MTP_TOTAL] & MTP_DOUBT_MODELLED));
+}
+
+void recording_sample(struct recording *recording, uint64_t time_ns, bool last)
+{
+    for (size_t row = 0; row < recording->row_count; row++) {
+        const struct mtp_figure *figure = mtp_session_latest(recording->run->session, row);
+        if (!is_current(figure, last))
             continue;
-        write_quality_if_changed(recording, row, &figure, time_ns);
-        if (figure.late)
-            write_late_points(recording, row, &figure);
-        if (!figure.late || last)
-            rows[row] = totals_of(figure.bytes, figure.doubts);
+        write_quality_if_changed(recording, row, figure, time_ns);
+        if (figure->late)
+            queue_late_points(recording, row, figure);
+    }
+    struct recorded_totals *rows = next_in_queue(recording);
+    bool any = false;
+    for (size_t row = 0; row < recording->row_count; row++) {
+        const struct mtp_figure *figure = mtp_session_latest(recording->run->session, row);
+        rows[row] = totals_of(figure->bytes, figure->doubts);
+        rows[row].present = is_current(figure, last) && (last || !figure->late);
         any |= rows[row].present;
     }
     if (any)
-        write_sample(recording, time_ns, rows);
-    recording->sample_count++;
+        queue_sample(recording, time_ns);
+    if (last)
+        write_queue(recording);
 }
 
 static void put_instance_ends(struct recording *recording, const struct mtp_instance *instance)
 {
-    struct totals from[MTP_MAX_ROWS] = {0};
-    struct totals bytes[MTP_MAX_ROWS] = {0};
-    size_t count = mtp_session_source_count(recording->run->session);
-    for (size_t row = 0; row < count; row++) {
+    static const uint8_t no_doubts[MTP_DIRECTIONS];
+    struct recorded_totals from[MTP_MAX_ROWS] = {0};
+    struct recorded_totals bytes[MTP_MAX_ROWS] = {0};
+    for (size_t row = 0; row < recording->row_count; row++) {
         if (!(instance->read_rows >> row & 1))
             continue;
-        struct mtp_figure figure;
-        mtp_session_figure(recording->run->session, row, MTP_WHOLE, &figure);
+        const uint8_t *doubts = mtp_session_latest(recording->run->session, row)->doubts;
         /* Having no figure at all may only mean that the last sample is older than this instance. */
-        if (!mtp_is_known(figure.doubts[MTP_READ] & figure.doubts[MTP_TOTAL]) &&
-            instance->bytes[row][MTP_TOTAL])
-            memset(figure.doubts, 0, sizeof figure.doubts);
-        from[row] = totals_of(instance->from[row], figure.doubts);
-        bytes[row] = totals_of(instance->bytes[row], figure.doubts);
+        if (!mtp_is_known(doubts[MTP_READ] & doubts[MTP_TOTAL]) && instance->bytes[row][MTP_TOTAL])
+            doubts = no_doubts;
+        from[row] = totals_of(instance->from[row], doubts);
+        bytes[row] = totals_of(instance->bytes[row], doubts);
     }
     json_uint(&recording->json, "t1", instance->end_ns);
-    put_totals(&recording->json, "from", from, count);
-    put_totals(&recording->json, "bytes", bytes, count);
+    put_totals(recording, "from", from);
+    put_totals(recording, "bytes", bytes);
 }
 
 void recording_instance(const struct mtp_instance *instance, void *user)

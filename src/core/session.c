@@ -108,7 +108,7 @@ static bool row_answers_to(const struct mtp_figure *figure, const char *word)
     return !strcmp(word, figure->name) || !strcmp(word, figure->engine);
 }
 
-static const struct mtp_figure *figure_of(const struct mtp_session *session, size_t row)
+const struct mtp_figure *mtp_session_latest(const struct mtp_session *session, size_t row)
 {
     return &session->rows[row].window->figures[session->rows[row].row];
 }
@@ -119,12 +119,12 @@ int mtp_session_check_required(struct mtp_session *session, bool need_figures, s
     for (size_t i = 0; i < selection->word_count; i++) {
         bool found = false;
         for (size_t row = 0; row < session->row_count; row++)
-            found |= row_answers_to(figure_of(session, row), selection->words[i]);
+            found |= row_answers_to(mtp_session_latest(session, row), selection->words[i]);
         if (!found)
             return mtp_session_explain_absence(session, selection->words[i], err);
     }
     for (size_t row = 0; need_figures && row < session->row_count; row++) {
-        const struct mtp_figure *figure = figure_of(session, row);
+        const struct mtp_figure *figure = mtp_session_latest(session, row);
         /* A source's second row is an extra, unless it was asked for. */
         bool wanted = session->rows[row].row == 0 || mtp_selection_has(selection, figure->name);
         if (wanted && !mtp_is_known(figure->doubts[MTP_READ] & figure->doubts[MTP_TOTAL]))

@@ -48,6 +48,9 @@ uint64_t mtp_session_start_ns(const struct mtp_session *session);
 uint64_t mtp_session_duration_ns(struct mtp_session *session, enum mtp_span span);
 void mtp_session_figure(struct mtp_session *session, size_t row, enum mtp_span span,
                         struct mtp_figure *figure);
+/* The whole run's, with no lock and no copy: only for the one thread that samples, and until it does again.
+ */
+const struct mtp_figure *mtp_session_latest(const struct mtp_session *session, size_t row);
 /* The part, with the bytes and doubts of the span. */
 bool mtp_session_part(struct mtp_session *session, size_t row, size_t index, enum mtp_span span,
                       struct mtp_part *part);
