@@ -116,6 +116,7 @@ UPPER = dict.fromkeys(MEASURED, "upper_bound")
         (single(1000, UPPER), single(900), "5%", 123, "can hide a rise"),
         (single(1000, UPPER), single(900, UPPER), "5%", 0, "Passed"),
         (single(1000), single(3, exit_status=139), "5%", 123, "failed with status 139"),
+        (single(1000), single(3, warnings=[{"code": "interrupted", "text": ""}]), "5%", 123, "interrupted"),
         (single(10**6), bursts().text(), "5%", 123, "cut short"),
     ],
 )

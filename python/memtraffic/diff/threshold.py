@@ -9,6 +9,7 @@ from memtraffic.errors import UsageError
 from memtraffic.result import DIRECTIONS, Result
 
 _WITHIN = "within the threshold"
+_INCOMPLETE = {"cut_short": "a recording was cut short", "interrupted": "a run was interrupted"}
 _FORM = "write it as 5%, cpu.read=5% or token:cpu.read=5%"
 
 
@@ -69,8 +70,9 @@ def _hidden_rise(change: Change, before: Result, after: Result) -> str | None:
     old, new = change.before.quality, change.after.quality
     if old != new and (new == "lower_bound" or old == "upper_bound"):
         return f"it is {old} before and {new} after, which can hide a rise"
-    if any(warning.code == "cut_short" for warning in before.warnings + after.warnings):
-        return "a recording was cut short"
+    for warning in before.warnings + after.warnings:
+        if warning.code in _INCOMPLETE:
+            return _INCOMPLETE[warning.code]
     if after.exit_status and after.exit_status != before.exit_status:
         return f"the command failed with status {after.exit_status}"
     return None
