@@ -92,9 +92,10 @@ static int find_processes(struct app *app, struct mtp_error *err)
 
 static int prepare(struct app *app, struct mtp_error *err)
 {
-    char self[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
-        return mtp_fail_errno(err, errno, "cannot find our own program");
+    char self[PATH_MAX];
+    int rc = mtp_own_program(self, sizeof self);
+    if (rc)
+        return mtp_fail_errno(err, rc, "cannot find our own program");
     if (!app->through_run_as) {
         mtp_copy(app->program, sizeof app->program, self);
         return find_processes(app, err);

@@ -35,6 +35,19 @@ bool mtp_exists(const char *path, ...)
     return access(full, F_OK) == 0;
 }
 
+bool mtp_is_writable(const char *path)
+{
+    return access(path, W_OK) == 0;
+}
+
+int mtp_own_program(char *path, size_t size)
+{
+    ssize_t length = readlink("/proc/self/exe", path, size);
+    int rc = length < 0 ? -errno : (size_t)length == size ? -ENAMETOOLONG : 0;
+    path[rc ? 0 : length] = '\0';
+    return rc;
+}
+
 static int read_text(char *buffer, size_t size, const char *path)
 {
     buffer[0] = '\0';
@@ -67,6 +80,14 @@ int mtp_read_u64(uint64_t *value, const char *path, ...)
     int rc = read_text(text, sizeof text, full);
     if (rc)
         return rc;
+    return mtp_parse_u64(mtp_trim(text), value) ? 0 : -EINVAL;
+}
+
+int mtp_reread_u64(int fd, uint64_t *value)
+{
+    char text[64] = "";
+    if (pread(fd, text, sizeof text - 1, 0) < 0)
+        return -errno;
     return mtp_parse_u64(mtp_trim(text), value) ? 0 : -EINVAL;
 }
 
@@ -199,14 +220,20 @@ int mtp_write_all(int fd, const void *data, size_t size)
     return 0;
 }
 
+int mtp_ioctl_once(int fd, unsigned long request, void *argument)
+{
+    /* musl and bionic declare the request as int; the kernel reads only 32 bits of it. */
+    int rc = ioctl(fd, (unsigned)request, argument); // NOLINT(bugprone-narrowing-conversions)
+    return rc < 0 ? -errno : rc;
+}
+
 int mtp_ioctl(int fd, unsigned long request, void *argument)
 {
     int rc;
-    /* musl and bionic declare the request as int; the kernel reads only 32 bits of it. */
     do
-        rc = ioctl(fd, (unsigned)request, argument); // NOLINT(bugprone-narrowing-conversions)
-    while (rc < 0 && errno == EINTR);
-    return rc < 0 ? -errno : rc;
+        rc = mtp_ioctl_once(fd, request, argument);
+    while (rc == -EINTR);
+    return rc;
 }
 
 void mtp_close(int *fd)

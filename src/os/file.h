@@ -16,6 +16,12 @@ MTP_PRINTF(3) int mtp_read_text(char *buffer, size_t size, const char *path, ...
 MTP_PRINTF(2) int mtp_read_u64(uint64_t *value, const char *path, ...);
 /* A whole file, terminated; the caller frees it. -EFBIG past `limit` bytes. */
 MTP_PRINTF(3) int mtp_read_file(char **text, size_t limit, const char *path, ...);
+
+/* As mtp_read_u64, from the start of a sysfs attribute that is kept open. */
+int mtp_reread_u64(int fd, uint64_t *value);
+bool mtp_is_writable(const char *path);
+/* The absolute path of the program that is running; "" after a failure. */
+int mtp_own_program(char *path, size_t size);
 /* Writes to a file that exists, such as a sysfs attribute. Safe in a signal handler. */
 int mtp_write_text(const char *path, const char *text);
 
@@ -30,6 +36,9 @@ ssize_t mtp_read_fully(int fd, void *buffer, size_t size);
 int mtp_write_all(int fd, const void *data, size_t size);
 /* The driver's own result if that is not negative. */
 int mtp_ioctl(int fd, unsigned long request, void *argument);
+
+/* The same with no retry, for a request that does something even when it is interrupted. */
+int mtp_ioctl_once(int fd, unsigned long request, void *argument);
 
 /* Bytes that nobody can guess, from /dev/urandom. */
 int mtp_read_random(void *buffer, size_t size);

@@ -1,8 +1,7 @@
 #include "os/ticker.h"
 
 #include "os/clock.h"
-
-#include <signal.h>
+#include "os/thread.h"
 
 static void *run_ticker(void *argument)
 {
@@ -39,16 +38,10 @@ int mtp_ticker_start(struct mtp_ticker *ticker, uint64_t period_ns, void (*tick)
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&ticker->lock, NULL);
 
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    bool masked = pthread_sigmask(SIG_SETMASK, &all, &before) == 0;
-    int errnum = pthread_create(&ticker->thread, NULL, run_ticker, ticker);
-    if (masked)
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (errnum)
+    int rc = mtp_thread_start(&ticker->thread, run_ticker, ticker);
+    if (rc)
         release(ticker);
-    return -errnum;
+    return rc;
 }
 
 void mtp_ticker_stop(struct mtp_ticker *ticker)

@@ -3,12 +3,10 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/setting.h"
-#include "os/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #define SWITCH_COMMAND "echo 1 > " MTP_ADRENO_SWITCH
 
@@ -45,9 +43,7 @@ int mtp_adreno_meter_add(struct mtp_adreno_meter *meter, uint32_t group, uint32_
 /* Despite its name, reset_count rises at every power-up. */
 static bool read_power_ups(const struct mtp_adreno_meter *meter, uint64_t *power_ups)
 {
-    char text[32] = "";
-    return meter->power_ups_fd >= 0 && pread(meter->power_ups_fd, text, sizeof text - 1, 0) > 0 &&
-           mtp_parse_u64(mtp_trim(text), power_ups);
+    return meter->power_ups_fd >= 0 && mtp_reread_u64(meter->power_ups_fd, power_ups) == 0;
 }
 
 /* Another copy of memtraffic turns the switch off when it ends, so this may be needed more than once. */
@@ -67,7 +63,7 @@ static int explain_lock(int unlock_errno, struct mtp_error *err)
                  strerror(-unlock_errno));
     else
         mtp_fail(err, MTP_E_DENIED, "the perfcounter switch is off");
-    if (unlock_errno || access(MTP_ADRENO_SWITCH, W_OK))
+    if (unlock_errno || !mtp_is_writable(MTP_ADRENO_SWITCH))
         return mtp_suggest(err, "run as root with --unlock, or as root: " SWITCH_COMMAND);
     return mtp_suggest(err, "run again with --unlock, or: " SWITCH_COMMAND);
 }

@@ -247,3 +247,20 @@ bool mtp_cluster_confirms(const struct mtp_cluster *cluster, int cpu)
     uint32_t midr;
     return read_midr(cpu, &midr) && midr == cluster->midr;
 }
+
+uint64_t mtp_cache_bytes(int cpu, unsigned least_level, unsigned most_level)
+{
+    uint64_t largest = 0;
+    uint64_t level;
+    for (int i = 0; !mtp_read_u64(&level, MTP_CPU_SYSFS "/cpu%d/cache/index%d/level", cpu, i); i++) {
+        char size[32];
+        char *unit;
+        if (level < least_level || level > most_level ||
+            mtp_read_text(size, sizeof size, MTP_CPU_SYSFS "/cpu%d/cache/index%d/size", cpu, i))
+            continue;
+        uint64_t kib = strtoull(size, &unit, 10);
+        if (*unit == 'K' && kib <= UINT32_MAX)
+            largest = MTP_MAX(largest, kib << 10);
+    }
+    return largest;
+}

@@ -33,6 +33,8 @@ int mtp_topology_select(const struct mtp_topology *topology, struct mtp_cpuset *
 const struct mtp_cluster *mtp_cluster_of(const struct mtp_topology *topology, int cpu);
 /* Whether an assumed CPU has come online, and has the cluster's identity. */
 bool mtp_cluster_confirms(const struct mtp_cluster *cluster, int cpu);
+/* The size of the largest of a CPU's caches in that range of levels, or 0 if the kernel shows none. */
+uint64_t mtp_cache_bytes(int cpu, unsigned least_level, unsigned most_level);
 
 /* The clusters that a /proc/cpuinfo shows, which may be none. Cuts up `text`. On x86, where one identity
  * holds for all, the first CPU's lines are enough. */

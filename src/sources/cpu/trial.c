@@ -1,13 +1,8 @@
 #include "sources/cpu/trial.h"
 
 #include "os/clock.h"
-#include "os/file.h"
-
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/mman.h>
+#include "os/mapping.h"
+#include "os/thread.h"
 
 /* A pass leaves a little in the caches, and page walks add a little. */
 #define WIDTH_TOLERANCE 0.15
@@ -22,15 +17,9 @@ struct trials {
 /* The last CPU is tried first, because CPU 0 takes most interrupts. */
 static int move_to(const struct mtp_cpuset *cpus)
 {
-    for (int cpu = MTP_MAX_CPUS - 1; cpu >= 0; cpu--) {
-        unsigned long mask[MTP_MAX_CPUS / (8 * sizeof(long))] = {0};
-        if (!mtp_cpuset_has(cpus, cpu))
-            continue;
-        /* Not CPU_SET: 32-bit bionic's holds only 32 CPUs. */
-        mask[(size_t)cpu / (8 * sizeof(long))] = 1UL << (size_t)cpu % (8 * sizeof(long));
-        if (sched_setaffinity(0, sizeof mask, (void *)mask) == 0)
+    for (int cpu = MTP_MAX_CPUS - 1; cpu >= 0; cpu--)
+        if (mtp_cpuset_has(cpus, cpu) && mtp_thread_pin(cpu) == 0)
             return cpu;
-    }
     return -1;
 }
 
@@ -48,16 +37,8 @@ static void *run_trials(void *argument)
 void mtp_run_trials(const struct mtp_topology *topology, unsigned clusters, mtp_trial *trial, void *user)
 {
     struct trials trials = {topology, clusters, trial, user};
-    sigset_t all;
-    sigset_t previous;
     pthread_t thread;
-    if (clusters == 0)
-        return;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = pthread_create(&thread, NULL, run_trials, &trials) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (started)
+    if (clusters && mtp_thread_start(&thread, run_trials, &trials) == 0)
         pthread_join(thread, NULL);
 }
 
@@ -80,15 +61,14 @@ bool mtp_counters_are_free(const struct mtp_cpu_event *event, size_t count, int 
 
 bool mtp_array_map(struct mtp_array *array, size_t bytes)
 {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    *array = memory == MAP_FAILED ? (struct mtp_array){0} : (struct mtp_array){memory, bytes};
+    void *memory;
+    *array = mtp_map_fresh(bytes, &memory) ? (struct mtp_array){0} : (struct mtp_array){memory, bytes};
     return array->words;
 }
 
 void mtp_array_unmap(struct mtp_array *array)
 {
-    if (array->words)
-        munmap(array->words, array->bytes);
+    mtp_unmap(array->words, array->bytes);
     *array = (struct mtp_array){0};
 }
 
@@ -133,23 +113,6 @@ bool mtp_count_pass(const struct mtp_cpu_event *events, size_t count, int cpu, v
                               after.enabled_ns - before.enabled_ns, after.running_ns - before.running_ns);
     mtp_group_close(&group);
     return counted;
-}
-
-uint64_t mtp_cache_bytes(int cpu, unsigned least_level, unsigned most_level)
-{
-    uint64_t largest = 0;
-    uint64_t level;
-    for (int i = 0; !mtp_read_u64(&level, MTP_CPU_SYSFS "/cpu%d/cache/index%d/level", cpu, i); i++) {
-        char size[32];
-        char *unit;
-        if (level < least_level || level > most_level ||
-            mtp_read_text(size, sizeof size, MTP_CPU_SYSFS "/cpu%d/cache/index%d/size", cpu, i))
-            continue;
-        uint64_t kib = strtoull(size, &unit, 10);
-        if (*unit == 'K' && kib <= UINT32_MAX)
-            largest = MTP_MAX(largest, kib << 10);
-    }
-    return largest;
 }
 
 unsigned mtp_usual_width(double bytes_per_count)

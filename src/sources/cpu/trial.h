@@ -38,9 +38,6 @@ struct mtp_pass_counts {
 bool mtp_count_pass(const struct mtp_cpu_event *events, size_t count, int cpu, void (*pass)(void *),
                     void *user, struct mtp_pass_counts *result);
 
-/* The size of the largest of a CPU's caches in that range of levels, or 0 if the kernel shows none. */
-uint64_t mtp_cache_bytes(int cpu, unsigned least_level, unsigned most_level);
-
 /* 16, 32 or 64 if `bytes_per_count` is near one of them; else 0. */
 unsigned mtp_usual_width(double bytes_per_count);
 

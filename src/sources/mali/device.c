@@ -1,11 +1,10 @@
 #include "sources/mali/device.h"
 
 #include "os/file.h"
+#include "os/mapping.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #define MOST_RING_BYTES (UINT64_C(64) << 20)
 
@@ -30,9 +29,10 @@ int mtp_mali_ring_map(struct mtp_mali_device *device, uint64_t size, struct mtp_
 {
     if (size == 0 || size > MOST_RING_BYTES)
         return mtp_fail(err, MTP_E_IO, "a ring of %" PRIu64 " bytes is impossible", size);
-    void *ring = mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, device->reader_fd, 0);
-    if (ring == MAP_FAILED)
-        return mtp_fail_errno(err, errno, "mapping the ring");
+    void *ring;
+    int rc = mtp_map_readable(device->reader_fd, (size_t)size, &ring);
+    if (rc)
+        return mtp_fail_errno(err, rc, "mapping the ring");
     device->ring = ring;
     device->ring_size = (size_t)size;
     return 0;
@@ -66,8 +66,7 @@ int mtp_mali_ring_put(struct mtp_mali_device *device, const struct mtp_mali_queu
 
 void mtp_mali_ring_close(struct mtp_mali_device *device)
 {
-    if (device->ring)
-        munmap(device->ring, device->ring_size);
+    mtp_unmap(device->ring, device->ring_size);
     device->ring = NULL;
     mtp_close(&device->reader_fd);
 }

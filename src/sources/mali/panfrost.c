@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #define SWITCH "/sys/module/panfrost/parameters/unstable_ioctls"
 
@@ -37,8 +36,9 @@ static int dump(struct mtp_mali_device *device, struct mtp_error *err)
 {
     uint64_t buffer = (uintptr_t)device->dump;
     /* Not retried after EINTR: the hardware has been cleared by then, so the loss must be reported. */
-    if (ioctl(device->fd, DUMP, &buffer) < 0)
-        return mtp_fail_errno(err, errno, "the driver could not dump the counters");
+    int rc = mtp_ioctl_once(device->fd, DUMP, &buffer);
+    if (rc < 0)
+        return mtp_fail_errno(err, rc, "the driver could not dump the counters");
     device->queued++;
     return 0;
 }

@@ -12,7 +12,7 @@
 
 struct mtp_model_folder {
     char path[PATH_MAX]; /* absolute, because the command may change its directory; "" if there is none */
-    int watch;           /* inotify, or -1 */
+    int watch;           /* negative if the folder cannot be watched */
     uint64_t parts_written;
 };
 

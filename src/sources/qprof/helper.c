@@ -26,8 +26,7 @@ static bool is_snapdragon(void)
 /* We may be root in a folder that others can write, so a stranger's file there is not run. */
 static bool find_beside_program(char *path, size_t size)
 {
-    ssize_t length = readlink("/proc/self/exe", path, size - sizeof MTP_QPROF_HELPER);
-    path[MTP_MAX(length, 0)] = '\0';
+    mtp_own_program(path, size - sizeof MTP_QPROF_HELPER);
     char *slash = strrchr(path, '/');
     struct stat program, helper;
     if (!slash || stat(path, &program))
