@@ -52,8 +52,9 @@ static int fetch(struct mtp_mali_device *device, struct mtp_mali_sample *sample,
 {
     if (mtp_mali_ring_get(device, &queue, err))
         return err->code;
-    const char *fault = mtp_mali_parse_listed_sample(device->ring, device->ring_size, device->ticket.words[1],
-                                                     &device->blocks, &device->wanted, sample);
+    uint64_t offset = device->ticket.words[1];
+    const char *fault = mtp_mali_parse_listed_sample(device->ring, device->ring_size, offset, &device->blocks,
+                                                     &device->wanted, sample);
     mtp_mali_ring_put(device, &queue);
     return fault ? mtp_fail(err, MTP_E_IO, "a sample was left out, because %s", fault) : 0;
 }

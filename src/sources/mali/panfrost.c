@@ -24,6 +24,16 @@ struct driver_version {
 #define ENABLE 0x40086446U
 #define DUMP 0x40086447U
 
+/* DRM_PANFROST_PARAM_* */
+enum {
+    GPU_PROD_ID = 0,
+    GPU_REVISION = 1,
+    SHADER_PRESENT = 2,
+    L2_PRESENT = 4,
+    L2_FEATURES = 8,
+    MEM_FEATURES = 11,
+};
+
 /* A dump takes no length, so the buffer fits the largest that any shape can give. */
 #define DUMP_BUFFER_BYTES ((size_t)128 << 10)
 
@@ -93,8 +103,9 @@ static int read_parameters(struct mtp_mali_device *device, struct mtp_error *err
     const struct {
         uint32_t id;
         uint64_t *value;
-    } parameters[] = {{0, &product},    {1, &revision},         {2, &gpu->core_mask},
-                      {4, &l2_present}, {8, &gpu->l2_features}, {11, &memory_features}};
+    } parameters[] = {{GPU_PROD_ID, &product},           {GPU_REVISION, &revision},
+                      {SHADER_PRESENT, &gpu->core_mask}, {L2_PRESENT, &l2_present},
+                      {L2_FEATURES, &gpu->l2_features},  {MEM_FEATURES, &memory_features}};
     for (size_t i = 0; i < MTP_COUNT(parameters); i++) {
         uint64_t request[2] = {parameters[i].id};
         int rc = mtp_ioctl(device->fd, GET_PARAMETER, request);

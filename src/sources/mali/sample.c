@@ -18,9 +18,20 @@ enum {
     ITEM_ENUMERATED_BLOCK = 0,
     ITEM_SAMPLE = 0x2000,
     ITEM_BLOCK = 0x2002,
-    SAMPLE_FLAGS_END = 44,
     SAMPLE_FAILED = 1 << 30,
     STATE_PROTECTED = 1 << 5,
+};
+
+/* Where the fields of those items are. Each begins with its 16-bit type. */
+enum {
+    BLOCK_TYPE_AT = 8, /* in a block of either kind */
+    ENUMERATED_SET_AT = 9,
+    ENUMERATED_INSTANCES_AT = 12,
+    ENUMERATED_VALUES_AT = 14,
+    BLOCK_STATE_AT = 12,
+    BLOCK_VALUES_OFFSET_AT = 16,
+    SAMPLE_FLAGS_AT = 40,
+    SAMPLE_FLAGS_END = SAMPLE_FLAGS_AT + 4,
 };
 
 /* Two weeks of a count in every cycle at 1 GHz. Below it, no sum of bytes can overflow. */
@@ -89,12 +100,13 @@ const char *mtp_mali_parse_enumeration(const uint8_t *items, size_t item_size, s
     /* The last item ends the list, and has the type of a block. */
     for (size_t i = 0; i + 1 < count; i++) {
         const uint8_t *item = items + i * item_size;
-        unsigned block = item[8];
+        unsigned block = item[BLOCK_TYPE_AT];
         if (mtp_mali_field(item, 2) != ITEM_ENUMERATED_BLOCK || block >= MTP_MALI_BLOCKS)
             continue;
-        blocks->counter_set |= item[9];
-        blocks->instances[block] = (unsigned)mtp_mali_field(item + 12, 2);
-        blocks->values[block] = (unsigned)MTP_MIN(mtp_mali_field(item + 14, 2), MTP_MALI_MAX_VALUES);
+        blocks->counter_set |= item[ENUMERATED_SET_AT];
+        blocks->instances[block] = (unsigned)mtp_mali_field(item + ENUMERATED_INSTANCES_AT, 2);
+        blocks->values[block] =
+            (unsigned)MTP_MIN(mtp_mali_field(item + ENUMERATED_VALUES_AT, 2), MTP_MALI_MAX_VALUES);
         if (blocks->instances[block] > MOST_INSTANCES || blocks->values[block] < MTP_MALI_DUMP_VALUES)
             return "a block has an impossible size";
     }
@@ -124,13 +136,14 @@ const char *mtp_mali_parse_listed_sample(const uint8_t *ring, size_t ring_size, 
     const uint8_t *item = ring + offset;
     if (mtp_mali_field(item, 2) != ITEM_SAMPLE)
         return "it has no header";
-    if (mtp_mali_field(item + 40, 4) & SAMPLE_FAILED)
+    if (mtp_mali_field(item + SAMPLE_FLAGS_AT, 4) & SAMPLE_FAILED)
         return "the driver marked it as failed";
 
     unsigned seen[MTP_MALI_BLOCKS] = {0};
     for (item += step; (size_t)(ring + ring_size - item) >= step; item += step) {
-        uint64_t type = mtp_mali_field(item, 2), values_at = mtp_mali_field(item + 16, 4);
-        unsigned block = item[8];
+        uint64_t type = mtp_mali_field(item, 2);
+        uint64_t values_at = mtp_mali_field(item + BLOCK_VALUES_OFFSET_AT, 4);
+        unsigned block = item[BLOCK_TYPE_AT];
         if (type == ITEM_END)
             return check_instances(seen, blocks, wanted);
         if (type != ITEM_BLOCK || block >= MTP_MALI_BLOCKS)
@@ -141,7 +154,7 @@ const char *mtp_mali_parse_listed_sample(const uint8_t *ring, size_t ring_size, 
             return "a block lies outside the ring";
         if (!add_block(ring + values_at, 8, blocks->values[block], block, wanted, sample))
             return "it holds an impossible count";
-        sample->was_protected |= (mtp_mali_field(item + 12, 4) & STATE_PROTECTED) != 0;
+        sample->was_protected |= (mtp_mali_field(item + BLOCK_STATE_AT, 4) & STATE_PROTECTED) != 0;
     }
     return "its list of blocks has no end";
 }
