@@ -3,7 +3,6 @@
 #include "os/file.h"
 #include "sources/cpu/access.h"
 #include "sources/cpu/survey.h"
-#include "sources/cpu/traffic.h"
 
 #include <string.h>
 
@@ -51,13 +50,17 @@ static void check_source(struct source_checkup *result, const struct mtp_source_
 /* Any raw event opens, so only the trials show whether the CPU's counters work. */
 static void add_trial_results(const struct checkup *checkup, struct source_checkup *cpu)
 {
-    unsigned all = (1U << checkup->topology.cluster_count) - 1;
     unsigned stuck = 0;
     unsigned held = 0;
+    bool all_stuck = true;
     char names[MTP_NOTE_SIZE / 2];
-    for (size_t i = 0; i < checkup->topology.cluster_count; i++) {
-        stuck |= (unsigned)(checkup->recipes.of[i].motion == MTP_STANDS_STILL) << i;
-        held |= (unsigned)(checkup->free_counters[i] == 0) << i;
+    for (size_t i = 0; i < MTP_MAX_CLUSTERS && i < checkup->topology.cluster_count; i++) {
+        if (checkup->recipes.of[i].motion == MTP_STANDS_STILL)
+            stuck |= 1U << i;
+        else
+            all_stuck = false;
+        if (checkup->free_counters[i] == 0)
+            held |= 1U << i;
     }
     mtp_name_clusters(&checkup->topology, held, names, sizeof names);
     if (held)
@@ -66,7 +69,7 @@ static void add_trial_results(const struct checkup *checkup, struct source_check
                      "or try --use-devfreq-counters as root",
                      names);
     mtp_name_clusters(&checkup->topology, stuck, names, sizeof names);
-    if (stuck && stuck == all)
+    if (stuck && all_stuck)
         mtp_fail(&cpu->why, MTP_E_IO,
                  "the counters open and never move: the core or its emulator lacks these events, and root "
                  "will not help");

@@ -14,6 +14,12 @@ void mtp_cpuset_add(struct mtp_cpuset *set, int cpu)
         set->words[cpu / 64] |= UINT64_C(1) << (cpu % 64);
 }
 
+void mtp_cpuset_remove(struct mtp_cpuset *set, int cpu)
+{
+    if (mtp_cpuset_has(set, cpu))
+        set->words[cpu / 64] &= ~(UINT64_C(1) << (cpu % 64));
+}
+
 bool mtp_cpuset_has(const struct mtp_cpuset *set, int cpu)
 {
     return cpu >= 0 && cpu < MTP_MAX_CPUS && (set->words[cpu / 64] >> (cpu % 64) & 1);

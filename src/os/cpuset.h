@@ -21,6 +21,7 @@ struct mtp_cpu_list {
 
 /* A CPU outside 0 to MTP_MAX_CPUS - 1 is in no set. */
 void mtp_cpuset_add(struct mtp_cpuset *set, int cpu);
+void mtp_cpuset_remove(struct mtp_cpuset *set, int cpu);
 bool mtp_cpuset_has(const struct mtp_cpuset *set, int cpu);
 /* The first member from `cpu` on, or -1. */
 int mtp_cpuset_next(const struct mtp_cpuset *set, int cpu);

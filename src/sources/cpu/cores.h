@@ -26,6 +26,12 @@ enum mtp_core_events {
     MTP_EVENTS_NONE,
 };
 
+/* Such events count beats on the core's bus. The others count lines that leave the cluster. */
+static inline bool mtp_counts_beats(enum mtp_core_events events)
+{
+    return events == MTP_EVENTS_UNDOCUMENTED || events == MTP_EVENTS_SPLIT || events == MTP_EVENTS_COMBINED;
+}
+
 /* What share of the lines that leave the cluster a refill event sees. */
 enum mtp_refill_trust {
     MTP_REFILL_UNCHECKED,

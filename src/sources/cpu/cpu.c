@@ -36,7 +36,6 @@ static int open_tally(struct cpu *cpu, const struct mtp_request *request, bool f
 
 static int prepare(struct cpu *cpu, struct mtp_request *request, struct mtp_error *err)
 {
-
     if (!request->traffic && request->event_count == 0)
         return mtp_fail(err, MTP_E_INVALID, "there is nothing to count");
     int rc = mtp_topology_read(&cpu->topology, err);

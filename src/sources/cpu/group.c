@@ -66,7 +66,6 @@ int mtp_group_open(struct mtp_group *group, const struct mtp_cpu_event *events, 
         struct perf_event_attr attr = {
             .read_format = MTP_PERF_TIMES | (leads && !inherit ? PERF_FORMAT_GROUP : 0),
             .inherit = inherit,
-
             .enable_on_exec = leads && (flags & MTP_GROUP_ON_EXEC),
         };
         int fd = mtp_cpu_event_open(&events[group->count], attr, pid, cpu, leads ? -1 : group->fds[0]);

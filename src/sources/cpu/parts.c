@@ -82,6 +82,20 @@ static size_t *place_of(struct mtp_parts *parts, size_t index)
     return &parts->places[index];
 }
 
+/* One for each row, or none. */
+static bool add_parts(struct mtp_source *source, size_t *place)
+{
+    size_t first = source->part_count;
+    for (size_t row = 0; row < source->row_count; row++) {
+        if (!mtp_source_add_part(source)) {
+            source->part_count = first;
+            return false;
+        }
+    }
+    *place = first + 1;
+    return true;
+}
+
 static bool publish(struct mtp_parts *parts, size_t index, const struct share *share,
                     struct mtp_source *source)
 {
@@ -90,13 +104,8 @@ static bool publish(struct mtp_parts *parts, size_t index, const struct share *s
         return false;
     if (*place == 0 && !share->ran)
         return true;
-    for (size_t first = source->part_count; *place == 0;) {
-        if (!mtp_source_add_part(source)) {
-            source->part_count = first;
-            return false;
-        }
-        *place = source->part_count == first + source->row_count ? first + 1 : 0;
-    }
+    if (*place == 0 && !add_parts(source, place))
+        return false;
     for (size_t row = 0; row < source->row_count; row++) {
         struct mtp_part *part = &source->parts[*place - 1 + row];
         *part = (struct mtp_part){row, share->cpu, share->tid, .due_ns = share->due_ns,

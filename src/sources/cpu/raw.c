@@ -27,8 +27,7 @@ static struct mtp_raw_lane *lane_for(struct mtp_raw *raw, unsigned group)
 static int check_event(struct mtp_found_event *found, const struct mtp_topology *topology, const char *name,
                        enum mtp_target_kind target, struct mtp_raw_event *event, struct mtp_error *err)
 {
-    size_t cluster =
-        (size_t)(mtp_cluster_of(topology, mtp_cpuset_next(&found->cpus, 0)) - topology->clusters);
+    size_t cluster = mtp_cluster_index(topology, mtp_cpuset_next(&found->cpus, 0));
     struct mtp_cpu_event tried = found->by_cluster[cluster];
     bool hardware = tried.type != PERF_TYPE_SOFTWARE;
     if (found->uncore && target != MTP_TARGET_SYSTEM)
@@ -78,7 +77,7 @@ static int join_lane(struct mtp_raw *raw, const struct mtp_event_request *asked,
 static void count_hardware(struct mtp_raw *raw, const struct mtp_topology *topology)
 {
     MTP_EACH_CPU (cpu, &topology->present) {
-        size_t cluster = (size_t)(mtp_cluster_of(topology, cpu) - topology->clusters);
+        size_t cluster = mtp_cluster_index(topology, cpu);
         size_t count = 0;
         for (size_t i = 0; i < raw->event_count; i++) {
             const struct mtp_raw_lane *lane = &raw->lanes[raw->events[i].lane];

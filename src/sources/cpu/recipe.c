@@ -2,17 +2,8 @@
 
 #include "sources/cpu/calibration.h"
 #include "sources/cpu/core_pmu.h"
+#include "sources/cpu/probe.h"
 #include "sources/cpu/trial.h"
-
-#include <stdatomic.h>
-
-enum {
-    MIB = 1 << 20,
-    PROBE_L2_MULTIPLE = 8,
-    SMALLEST_PROBE = 4 * MIB,
-    DSU_PROBE = 24 * MIB, /* the largest L2 of a Cortex core is 3 MiB */
-    LARGEST_PROBE = 96 * MIB,
-};
 
 static struct mtp_ingredient ingredient_of(const char *name, uint64_t config, enum mtp_direction direction,
                                            bool user_only)
@@ -65,92 +56,6 @@ const char *mtp_width_source_name(enum mtp_width_source source)
     return names[source];
 }
 
-/* The probe */
-
-struct probe {
-    uint8_t width; /* 0 if none was accepted */
-    bool split, moved;
-};
-
-/* What this process has probed. Two threads that race may both probe, which is harmless. */
-static struct {
-    _Atomic uint32_t midr; /* 0 until the slot is filled */
-    struct probe result;
-} probes[2 * MTP_MAX_CLUSTERS];
-static atomic_size_t probe_count;
-
-static bool recall_probe(uint32_t midr, struct probe *probe)
-{
-    for (size_t i = 0; i < MTP_COUNT(probes); i++) {
-        if (probes[i].midr == midr) {
-            *probe = probes[i].result;
-            return true;
-        }
-    }
-    return false;
-}
-
-static void remember_probe(uint32_t midr, const struct probe *probe)
-{
-    size_t slot = probe_count++;
-    if (slot < MTP_COUNT(probes)) {
-        probes[slot].result = *probe;
-        probes[slot].midr = midr;
-    }
-}
-
-static size_t probe_bytes(const struct mtp_core *core, int cpu)
-{
-    uint64_t l2_mib = (mtp_cache_bytes(cpu, 2, 2) * PROBE_L2_MULTIPLE + MIB - 1) / MIB;
-    if (l2_mib == 0)
-        return core->events == MTP_EVENTS_SPLIT ? DSU_PROBE : LARGEST_PROBE;
-    return (size_t)MTP_MIN(MTP_MAX(l2_mib * MIB, SMALLEST_PROBE), LARGEST_PROBE);
-}
-
-/* False if the event could not be counted. */
-static bool probe_with(enum mtp_core_events events, bool user_only, int cpu, struct mtp_array *array,
-                       struct probe *probe)
-{
-    struct mtp_ingredient ingredients[2];
-    struct mtp_pass_counts pass;
-    mtp_main_ingredients(NULL, events, user_only, ingredients);
-    if (!mtp_count_pass(&ingredients[0].event, 1, cpu, mtp_read_pass, array, &pass))
-        return false;
-    probe->moved |= pass.counts[0] > 0;
-    probe->width = pass.counts[0] > 0 ? (uint8_t)mtp_usual_width((double)array->bytes / pass.counts[0]) : 0;
-    return true;
-}
-
-/* Where nothing says that BUS_ACCESS_WR exists, it must show that it sees a write pass. */
-static bool sees_writes(bool user_only, int cpu, struct mtp_array *array, unsigned width)
-{
-    struct mtp_ingredient ingredients[2];
-    struct mtp_pass_counts pass;
-    mtp_main_ingredients(NULL, MTP_EVENTS_SPLIT, user_only, ingredients);
-    return mtp_count_pass(&ingredients[1].event, 1, cpu, mtp_write_pass, array, &pass) &&
-           mtp_usual_width((double)array->bytes / (pass.counts[0] + 1)) == width;
-}
-
-static bool run_probe(const struct mtp_core *core, bool user_only, int cpu, struct probe *probe)
-{
-    struct mtp_array array;
-    bool counted = true;
-    *probe = (struct probe){.split = core->events == MTP_EVENTS_SPLIT};
-    if (!mtp_array_map(&array, probe_bytes(core, cpu)))
-        return false;
-    mtp_write_pass(&array);
-    if (core->events != MTP_EVENTS_COMBINED)
-        counted = probe_with(MTP_EVENTS_SPLIT, user_only, cpu, &array, probe);
-    if (core->events == MTP_EVENTS_UNDOCUMENTED)
-        probe->split = probe->width && sees_writes(user_only, cpu, &array, probe->width);
-    if (!probe->split)
-        counted = probe_with(MTP_EVENTS_COMBINED, user_only, cpu, &array, probe);
-    mtp_array_unmap(&array);
-    return counted;
-}
-
-/* The choice */
-
 struct choice {
     const struct mtp_topology *topology;
     struct mtp_recipes *recipes;
@@ -166,33 +71,15 @@ static bool needs_probe(const struct mtp_recipe *recipe)
 
 static void apply_probe(const struct mtp_cluster *cluster, bool user_only, int cpu, struct mtp_recipe *recipe)
 {
-    struct probe probe;
-    if (!recall_probe(cluster->midr, &probe)) {
-        if (!run_probe(cluster->core, user_only, cpu, &probe))
-            return;
-        remember_probe(cluster->midr, &probe);
-    }
+    struct mtp_probe probe;
+    if (!mtp_probe_cluster(cluster, user_only, cpu, &probe))
+        return;
     recipe->events = probe.split ? MTP_EVENTS_SPLIT : MTP_EVENTS_COMBINED;
     recipe->motion = probe.moved ? MTP_MOVES : MTP_UNTRIED;
     if (probe.width && recipe->width_source > MTP_WIDTH_PROBED) {
         recipe->width = probe.width;
         recipe->width_source = MTP_WIDTH_PROBED;
     }
-}
-
-/* Fresh pages cannot be in a cache, so working counters see something of this. */
-static void check_motion(const struct mtp_ingredient *ingredients, size_t count, int cpu,
-                         struct mtp_recipe *recipe)
-{
-    struct mtp_array array;
-    struct mtp_pass_counts filled;
-    struct mtp_pass_counts read;
-    if (!mtp_array_map(&array, SMALLEST_PROBE))
-        return;
-    if (mtp_count_pass(&ingredients[count - 1].event, 1, cpu, mtp_write_pass, &array, &filled) &&
-        mtp_count_pass(&ingredients[0].event, 1, cpu, mtp_read_pass, &array, &read))
-        recipe->motion = filled.counts[0] + read.counts[0] > 0 ? MTP_MOVES : MTP_STANDS_STILL;
-    mtp_array_unmap(&array);
 }
 
 static void try_cluster(size_t index, int cpu, void *user)
@@ -215,7 +102,7 @@ static void try_cluster(size_t index, int cpu, void *user)
         count = mtp_main_ingredients(cluster->core, recipe->events, user_only, ingredients);
     }
     if ((choice->flags & MTP_RECIPE_CHECK_MOTION) && recipe->motion != MTP_MOVES)
-        check_motion(ingredients, count, cpu, recipe);
+        recipe->motion = mtp_probe_motion(ingredients, count, cpu);
 }
 
 static void look_up(const struct mtp_topology *topology, const struct mtp_cluster *cluster,
@@ -237,7 +124,7 @@ static void look_up(const struct mtp_topology *topology, const struct mtp_cluste
         recipe->write_trust = calibrated->write_trust;
         if (calibrated->refill_trust != MTP_REFILL_UNCHECKED)
             recipe->refill_trust = calibrated->refill_trust;
-    } else if (core->events <= MTP_EVENTS_COMBINED &&
+    } else if (mtp_counts_beats(core->events) &&
                (declared = mtp_declared_bus_width(topology, cluster)) != 0) {
         recipe->width = declared;
         recipe->width_source = MTP_WIDTH_DECLARED;
@@ -258,7 +145,7 @@ void mtp_choose_recipes(const struct mtp_topology *topology, struct mtp_recipes 
         look_up(topology, &topology->clusters[i], &calibration.cores[i], recipe);
         choice.refill_possible &=
             topology->clusters[i].core->refill && recipe->refill_trust != MTP_REFILL_DEAD;
-        if (recipe->events <= MTP_EVENTS_COMBINED || flags)
+        if (mtp_counts_beats(recipe->events) || flags)
             to_try |= 1U << i;
     }
     if (!(flags & MTP_RECIPE_NO_TRIAL))

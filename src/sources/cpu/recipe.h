@@ -16,6 +16,13 @@ enum mtp_width_source {
     MTP_WIDTH_UNKNOWN,
 };
 
+/* What a core's counters did when a trial made traffic. */
+enum mtp_motion {
+    MTP_UNTRIED,
+    MTP_MOVES,
+    MTP_STANDS_STILL,
+};
+
 struct mtp_recipe {
     bool wanted; /* the request has CPUs in this cluster */
     enum mtp_core_events events;
@@ -24,11 +31,7 @@ struct mtp_recipe {
     enum mtp_refill_trust refill_trust;
     enum mtp_write_trust write_trust;
     bool has_room; /* for the counters beyond its own that were asked for */
-    enum {
-        MTP_UNTRIED,
-        MTP_MOVES,
-        MTP_STANDS_STILL
-    } motion; /* what its counters did when a trial made traffic */
+    enum mtp_motion motion;
 };
 
 struct mtp_recipes {
@@ -41,8 +44,8 @@ struct mtp_recipes {
 enum mtp_recipe_flags {
     MTP_RECIPE_CHECK_MOTION = 1,
     MTP_RECIPE_NO_TRIAL = 2,
-    MTP_RECIPE_SECOND_SET =
-        4, /* spare counters go to a second set of the same events, not to the refill event */
+    /* Spare counters go to a second set of the same events, not to the refill event. */
+    MTP_RECIPE_SECOND_SET = 4,
 };
 
 /* One event of a recipe. */

@@ -1,5 +1,7 @@
 #include "sources/cpu/sample_event.h"
 
+#include "sources/cpu/recipe.h"
+
 enum {
     USUAL_WIDTH = 32
 };
@@ -11,14 +13,9 @@ bool mtp_cpu_sample_event(const struct mtp_topology *topology, int cpu, struct m
     if (!cluster || cluster->core->events == MTP_EVENTS_NONE)
         return false;
     const struct mtp_core *core = cluster->core;
-    if (core->events == MTP_EVENTS_X86)
-        *event = (struct mtp_sample_event){core->x86->name, core->x86->config, core->x86->config1};
-    else if (core->events == MTP_EVENTS_L2)
-        *event = (struct mtp_sample_event){"L2D_CACHE_REFILL", MTP_L2D_CACHE_REFILL};
-    else if (core->events == MTP_EVENTS_SPLIT)
-        *event = (struct mtp_sample_event){"BUS_ACCESS_RD", MTP_BUS_ACCESS_RD};
-    else
-        *event = (struct mtp_sample_event){"BUS_ACCESS", MTP_BUS_ACCESS};
-    event->bytes_per_count = core->width ? core->width : USUAL_WIDTH;
+    struct mtp_ingredient ingredients[2];
+    mtp_main_ingredients(core, core->events, false, ingredients);
+    *event = (struct mtp_sample_event){ingredients[0].name, ingredients[0].event.config,
+                                       ingredients[0].event.config1, core->width ? core->width : USUAL_WIDTH};
     return true;
 }

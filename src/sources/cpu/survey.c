@@ -31,7 +31,7 @@ int mtp_cpu_survey(const struct mtp_topology *topology, const struct mtp_cpuset 
     }
     *recipes = (struct mtp_recipes){.user_only = event.exclude_kernel};
     MTP_EACH_CPU (cpu, cpus)
-        recipes->of[mtp_cluster_of(topology, cpu) - topology->clusters].wanted = true;
+        recipes->of[mtp_cluster_index(topology, cpu)].wanted = true;
     mtp_choose_recipes(topology, recipes, reserved, rc ? MTP_RECIPE_NO_TRIAL : flags);
     return rc;
 }

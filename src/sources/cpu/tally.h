@@ -36,8 +36,8 @@ struct mtp_cell {
     size_t member_count;
     uint64_t running_ns;
     uint64_t scaled_ns; /* lost, and made up for in `scaled` */
-    uint64_t
-        starved_ns;   /* lost before it ever ran. With no rate to go by, this is not made up for until then */
+    /* Lost before it ever ran. With no rate to go by, this is not made up for until then. */
+    uint64_t starved_ns;
     uint32_t outages; /* CPU-wide: how often its CPU went offline or came online */
     bool no_pmu;
 
@@ -46,8 +46,8 @@ struct mtp_cell {
     uint64_t basis_ns;                         /* the running time in which `basis` was counted */
     uint64_t judged_clock_ns, judged_lost_ns;
     uint64_t read_at_ns;
-    int first_leader; /* of a CPU-wide group that has been replaced, or -1: it may be a direct group's
-                         descriptor */
+    /* Of a CPU-wide group that has been replaced, or -1. It stays open, as it may be a direct group's. */
+    int first_leader;
 };
 
 /* One task's cells of one lane. */

@@ -42,7 +42,7 @@ static int open_track(const struct mtp_tally *tally, const struct mtp_lane *lane
         struct mtp_cell *cell = &track->cells[track->cell_count++];
         cell->cpu = cpu;
         cell->first_leader = -1;
-        cell->cluster = (size_t)(mtp_cluster_of(tally->topology, cpu) - tally->topology->clusters);
+        cell->cluster = mtp_cluster_index(tally->topology, cpu);
         cell->member_count = lane->plans[cell->cluster].count;
         if (!(cell->members = calloc(cell->member_count, sizeof *cell->members)))
             return -ENOMEM;

@@ -4,9 +4,9 @@
 
 #include "sources/source.h"
 
+/* The caller frees `ids`, after a failure too. */
 struct mtp_tids {
-    pid_t *
-        ids; /* sorted and distinct; just -1 for the whole system. The caller frees it, after a failure too */
+    pid_t *ids; /* sorted and distinct; just -1 for the whole system */
     size_t count;
 };
 

@@ -242,6 +242,23 @@ const struct mtp_cluster *mtp_cluster_of(const struct mtp_topology *topology, in
     return NULL;
 }
 
+size_t mtp_cluster_index(const struct mtp_topology *topology, int cpu)
+{
+    return (size_t)(mtp_cluster_of(topology, cpu) - topology->clusters);
+}
+
+void mtp_name_clusters(const struct mtp_topology *topology, unsigned clusters, char *text, size_t size)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < topology->cluster_count; i++)
+        if (clusters >> i & 1)
+            mtp_append(text, size, "%s%s (CPUs %s)",
+                       !text[0]             ? ""
+                       : clusters >> i == 1 ? " and "
+                                            : ", ",
+                       topology->clusters[i].name, mtp_cpuset_list(&topology->clusters[i].cpus).text);
+}
+
 bool mtp_cluster_confirms(const struct mtp_cluster *cluster, int cpu)
 {
     uint32_t midr;

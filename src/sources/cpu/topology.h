@@ -31,6 +31,10 @@ int mtp_topology_read(struct mtp_topology *topology, struct mtp_error *err);
 int mtp_topology_select(const struct mtp_topology *topology, struct mtp_cpuset *cpus, struct mtp_error *err);
 /* The cluster that has `cpu`, or is assumed to. NULL if there is no such CPU. */
 const struct mtp_cluster *mtp_cluster_of(const struct mtp_topology *topology, int cpu);
+/* That cluster's place in `clusters`, for a CPU that is present. */
+size_t mtp_cluster_index(const struct mtp_topology *topology, int cpu);
+/* "Cortex-A55 (CPUs 0-3) and Cortex-X1 (CPUs 6-7)", for a bit set of clusters. */
+void mtp_name_clusters(const struct mtp_topology *topology, unsigned clusters, char *text, size_t size);
 /* Whether an assumed CPU has come online, and has the cluster's identity. */
 bool mtp_cluster_confirms(const struct mtp_cluster *cluster, int cpu);
 /* The size of the largest of a CPU's caches in that range of levels, or 0 if the kernel shows none. */

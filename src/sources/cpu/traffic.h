@@ -25,10 +25,10 @@ struct mtp_caveat {
 };
 
 struct mtp_cluster_traffic {
-    struct mtp_ingredient
-        ingredients[MTP_MOST_INGREDIENTS]; /* in the group's order: the refill event is last */
+    /* In the group's order: the `main_count` events of the `cpu` row, and then any refill event. */
+    struct mtp_ingredient ingredients[MTP_MOST_INGREDIENTS];
     size_t count, main_count;
-    uint64_t counts[MTP_MOST_INGREDIENTS];
+    uint64_t counts[MTP_MOST_INGREDIENTS]; /* scaled, as at the last read */
     size_t first_counter; /* where the width is unknown, the source's counters show the raw counts */
     bool stuck[MTP_MAX_SOURCE_ROWS];
 };
@@ -42,9 +42,11 @@ struct mtp_traffic {
     struct mtp_caveat caveats[16];
     size_t caveat_count;
     struct mtp_cpuset unconfirmed; /* assumed CPUs that have not shown their identity yet */
+    struct mtp_direct_group *direct;
+
+    /* Sums as at the last read. A rise in one of them is an incident. */
     uint64_t starved_ns, unconfirmed_counts;
     uint32_t outages, absences;
-    struct mtp_direct_group *direct;
 };
 
 /* Adds the lane for the recipes. A `frugal` one takes as few descriptors as it can. */
@@ -57,6 +59,9 @@ void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tal
                         struct mtp_source *source);
 void mtp_traffic_close(struct mtp_traffic *traffic);
 
+/* The row that one of a cluster's events feeds, and the bytes for each count of it: 0 if they are unknown. */
+size_t mtp_traffic_row(const struct mtp_traffic *traffic, size_t cluster, size_t member);
+double mtp_traffic_width(const struct mtp_traffic *traffic, size_t cluster, size_t member);
 /* Adds `count` of one of a cluster's events to the bytes of the row that it belongs to. */
 void mtp_traffic_add(const struct mtp_traffic *traffic, size_t cluster, size_t member, uint64_t count,
                      uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS]);
@@ -66,7 +71,5 @@ void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cell 
 
 /* In traffic_notes.c: the rows' methods and standing notes, and the caveats. */
 void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source);
-/* "Cortex-A55 (CPUs 0-3) and Cortex-X1 (CPUs 6-7)", for a bit set of clusters. */
-void mtp_name_clusters(const struct mtp_topology *topology, unsigned clusters, char *text, size_t size);
 
 #endif

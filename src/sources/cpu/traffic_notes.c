@@ -7,18 +7,6 @@
 
 #include <string.h>
 
-void mtp_name_clusters(const struct mtp_topology *topology, unsigned clusters, char *text, size_t size)
-{
-    text[0] = '\0';
-    for (size_t i = 0; i < topology->cluster_count; i++)
-        if (clusters >> i & 1)
-            mtp_append(text, size, "%s%s (CPUs %s)",
-                       !text[0]             ? ""
-                       : clusters >> i == 1 ? " and "
-                                            : ", ",
-                       topology->clusters[i].name, mtp_cpuset_list(&topology->clusters[i].cpus).text);
-}
-
 static void describe_events(const struct mtp_traffic *traffic, size_t cluster, size_t row, char *text,
                             size_t size)
 {

@@ -17,9 +17,9 @@ struct dram {
     const struct mtp_dram_controller *controller;
     struct mtp_dram_channel *channels;
     size_t channel_count;
-    int64_t
-        bytes[MTP_DIRECTIONS]; /* by the terms' directions. May dip, where one event is taken from another */
-    struct mtp_error refusal;  /* of a channel; code 0 if there was none */
+    /* By the terms' directions. They may dip, where one event is taken from another. */
+    int64_t bytes[MTP_DIRECTIONS];
+    struct mtp_error refusal; /* of a channel; code 0 if there was none */
 };
 
 static void close_channels(struct dram *dram)

@@ -18,8 +18,7 @@ struct mtp_model_folder {
 
 struct mtp_model_file {
     int pid;
-    uint64_t
-        number; /* 0 if it has none. A profile with a number is a part, written before the process ended */
+    uint64_t number; /* or 0. A profile with a number is a part, written before the process ended */
 };
 
 int mtp_model_folder_create(struct mtp_model_folder *folder, struct mtp_error *err);

@@ -10,8 +10,8 @@
 /* One function as reached by one chain of callers. A write-back belongs to the code that evicted the line. */
 struct mtp_model_function {
     const char *name; /* demangled; an address where there is no symbol */
-    const char
-        *callers; /* up to MTP_MODEL_CALLERS names, innermost first, with the separator between; or "" */
+    /* Up to MTP_MODEL_CALLERS names, innermost first, with the separator between; or "". */
+    const char *callers;
     const char *object, *file; /* of the function itself; "" if unknown */
     uint64_t read_bytes, write_bytes;
 };

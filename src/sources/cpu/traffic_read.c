@@ -1,0 +1,197 @@
+/* Adds a tally's cells up into the rows, and raises the notes that a reading calls for. */
+#include "sources/cpu/traffic.h"
+
+#include <string.h>
+
+enum {
+    /* No task runs this long on a core, and for this share of its time, without crossing its bus. */
+    STUCK_AFTER_NS = 50 * 1000,
+    STUCK_SHARE_PARTS = 200,
+    /* Nor read this much without one line from beyond the cluster. */
+    REFILL_DUE_BYTES = 1 << 20,
+};
+
+struct cluster_sum {
+    uint64_t counts[MTP_MOST_INGREDIENTS], scaled[MTP_MOST_INGREDIENTS];
+    uint64_t running_ns, scaled_ns, starved_ns;
+};
+
+struct sums {
+    struct cluster_sum clusters[MTP_MAX_CLUSTERS];
+    uint64_t running_ns, scaled_ns, starved_ns, unconfirmed_counts;
+    uint32_t outages, absences;
+    int starved_cpu, unconfirmed_cpu;
+    struct mtp_cpuset interrupted;
+};
+
+static void check_identity(struct mtp_traffic *traffic, const struct mtp_cell *cell, struct sums *sums)
+{
+    uint64_t counts = cell->members[0].count + cell->members[cell->member_count - 1].count;
+    if (counts == 0 || !mtp_cpuset_has(&traffic->unconfirmed, cell->cpu))
+        return;
+    if (mtp_cluster_confirms(&traffic->topology->clusters[cell->cluster], cell->cpu)) {
+        mtp_cpuset_remove(&traffic->unconfirmed, cell->cpu);
+        return;
+    }
+    sums->unconfirmed_counts += counts;
+    sums->unconfirmed_cpu = cell->cpu;
+}
+
+static void add_cell(struct mtp_traffic *traffic, const struct mtp_cell *cell, struct sums *sums)
+{
+    struct cluster_sum *sum = &sums->clusters[cell->cluster];
+    for (size_t i = 0; i < cell->member_count; i++) {
+        sum->counts[i] += cell->members[i].count;
+        sum->scaled[i] += cell->members[i].scaled;
+    }
+    sum->running_ns += cell->running_ns;
+    sum->scaled_ns += cell->scaled_ns;
+    sum->starved_ns += cell->starved_ns;
+    sums->running_ns += cell->running_ns;
+    sums->scaled_ns += cell->scaled_ns;
+    sums->starved_ns += cell->starved_ns;
+    sums->outages += cell->outages;
+    if (cell->starved_ns)
+        sums->starved_cpu = cell->cpu;
+    if (cell->outages || cell->group.count == 0)
+        mtp_cpuset_add(&sums->interrupted, cell->cpu);
+    check_identity(traffic, cell, sums);
+}
+
+static void raise_incidents(const struct mtp_traffic *traffic, const struct sums *sums, struct mtp_row *row)
+{
+    if (sums->starved_ns > traffic->starved_ns)
+        mtp_row_condition(
+            row, "multiplexed", MTP_ON_ALL, MTP_DOUBT_LOW,
+            "on CPU %d the counters did not get to run, because the kernel or another tool held them",
+            sums->starved_cpu);
+    if (sums->outages != traffic->outages)
+        mtp_row_incident(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
+                         "CPU %s went offline or came online, and traffic just after that was missed",
+                         mtp_cpuset_list(&sums->interrupted).text);
+    if (sums->absences != traffic->absences)
+        mtp_row_condition(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
+                          "the program ran uncounted on a CPU that was offline at the start, or has no PMU");
+    if (sums->unconfirmed_counts > traffic->unconfirmed_counts)
+        mtp_row_condition(
+            row, "core_assumed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+            "CPU %d was offline at the start, and may not be the kind of core that it is counted as",
+            sums->unconfirmed_cpu);
+}
+
+static uint64_t counts_in_row(const struct mtp_cluster_traffic *own, const uint64_t *counts, size_t row)
+{
+    if (row == MTP_EXIT_ROW)
+        return counts[own->main_count];
+    return counts[0] + (own->main_count > 1 ? counts[1] : 0);
+}
+
+static void raise_caveats(const struct mtp_traffic *traffic, const struct sums *sums,
+                          struct mtp_source *source)
+{
+    for (size_t i = 0; i < traffic->caveat_count; i++) {
+        const struct mtp_caveat *caveat = &traffic->caveats[i];
+        bool contributed = false;
+        for (size_t cluster = 0; !caveat->standing && cluster < traffic->topology->cluster_count; cluster++) {
+            const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
+            contributed |= caveat->clusters >> cluster & 1 &&
+                           counts_in_row(own, sums->clusters[cluster].scaled, caveat->row) !=
+                               counts_in_row(own, own->counts, caveat->row);
+        }
+        if (contributed)
+            mtp_row_condition(&source->rows[caveat->row], caveat->code, caveat->on, caveat->doubt, "%s",
+                              caveat->text);
+    }
+}
+
+static bool has_counted(const struct mtp_traffic *traffic, const struct sums *sums, size_t row)
+{
+    for (size_t i = 0; i < traffic->topology->cluster_count; i++)
+        if (counts_in_row(&traffic->clusters[i], sums->clusters[i].counts, row) > 0)
+            return true;
+    return false;
+}
+
+/* A whole CPU may really be idle, so there it is the trial at the open that tells idle from broken. */
+static bool is_stuck(const struct mtp_traffic *traffic, const struct sums *sums, size_t cluster, size_t row,
+                     bool cpu_wide)
+{
+    const struct cluster_sum *sum = &sums->clusters[cluster];
+    const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
+    if (counts_in_row(own, sum->counts, row) > 0)
+        return false;
+    if (row == MTP_EXIT_ROW) {
+        /* Until some cluster has counted a refill, nothing shows that the event works at all. */
+        double due_bytes = has_counted(traffic, sums, row) ? REFILL_DUE_BYTES : 0;
+        return own->stuck[MTP_CORE_ROW] ||
+               (double)sum->counts[0] * traffic->recipes.of[cluster].width > due_bytes;
+    }
+    return traffic->recipes.of[cluster].motion != MTP_MOVES && sum->running_ns >= STUCK_AFTER_NS &&
+           (cpu_wide || sum->running_ns >= sums->running_ns / STUCK_SHARE_PARTS);
+}
+
+static void note_stuck(struct mtp_traffic *traffic, const struct sums *sums, size_t row, bool cpu_wide,
+                       struct mtp_row *out)
+{
+    unsigned stuck = 0;
+    char names[MTP_NOTE_SIZE / 2];
+    for (size_t i = 0; i < traffic->topology->cluster_count; i++) {
+        struct mtp_cluster_traffic *own = &traffic->clusters[i];
+        own->stuck[row] = is_stuck(traffic, sums, i, row, cpu_wide);
+        stuck |= (unsigned)own->stuck[row] << i;
+    }
+    if (!stuck) {
+        mtp_row_withdraw(out, "counter_stuck");
+        return;
+    }
+    mtp_name_clusters(traffic->topology, stuck, names, sizeof names);
+    mtp_row_note(
+        out, "counter_stuck", MTP_ON_ALL, has_counted(traffic, sums, row) ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
+        "the counters of %s ran and never moved: the core or its emulator lacks these events", names);
+}
+
+static void update_raw_counters(const struct mtp_cluster_traffic *own, const struct cluster_sum *sum,
+                                struct mtp_counter *counters)
+{
+    for (size_t i = 0; i < own->main_count; i++) {
+        counters[i].count = sum->counts[i];
+        counters[i].running_ns = sum->running_ns;
+        counters[i].enabled_ns = sum->running_ns + sum->scaled_ns + sum->starved_ns;
+        counters[i].doubts = own->stuck[MTP_CORE_ROW] ? MTP_DOUBT_UNKNOWN : MTP_DOUBT_NONE;
+    }
+}
+
+void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tally, struct mtp_source *source)
+{
+    struct sums sums = {0};
+    uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS] = {0};
+    for (size_t i = 0; i < tally->task_count; i++) {
+        const struct mtp_track *track = &tally->tasks[i].tracks[MTP_TRAFFIC_LANE];
+        for (size_t cell = 0; cell < track->cell_count; cell++)
+            add_cell(traffic, &track->cells[cell], &sums);
+        sums.absences += track->absences;
+    }
+    raise_caveats(traffic, &sums, source);
+    for (size_t row = 0; row < source->row_count; row++) {
+        raise_incidents(traffic, &sums, &source->rows[row]);
+        note_stuck(traffic, &sums, row, tally->tasks[0].tid < 0, &source->rows[row]);
+    }
+    for (size_t i = 0; i < traffic->topology->cluster_count; i++) {
+        struct mtp_cluster_traffic *own = &traffic->clusters[i];
+        memcpy(own->counts, sums.clusters[i].scaled, sizeof own->counts);
+        for (size_t member = 0; member < own->count; member++)
+            mtp_traffic_add(traffic, i, member, own->counts[member], bytes);
+        if (traffic->recipes.of[i].wanted && traffic->recipes.of[i].width == 0)
+            update_raw_counters(own, &sums.clusters[i], &source->counters[own->first_counter]);
+    }
+    for (size_t row = 0; row < source->row_count; row++) {
+        struct mtp_totals *totals = &source->rows[row].totals;
+        memcpy(totals->bytes, bytes[row], sizeof totals->bytes);
+        totals->counted_ns = sums.running_ns;
+        totals->due_ns = sums.running_ns + sums.scaled_ns;
+    }
+    traffic->starved_ns = sums.starved_ns;
+    traffic->unconfirmed_counts = sums.unconfirmed_counts;
+    traffic->outages = sums.outages;
+    traffic->absences = sums.absences;
+}
