@@ -112,6 +112,21 @@ def test_a_process_is_followed_until_it_ends():
     assert "mali gpu_bus" not in moved
 
 
+def test_a_process_gets_a_line_for_each_cluster_that_it_reaches_later():
+    phone = device("pixel6")
+    steps = ("stdin", "play read=64000000 cpu=0", "stdin", "play read=32000000 cpu=7", "stdin")
+    target = phone.start_program(*player("print ready", *steps)).wait_for("ready")
+    run = phone.start("top", "--interval", "50", "--source", "cpu", "-p", target.pid).wait_for("# seconds")
+    target.send()
+    run.wait_for("<=128 MB")
+    assert "Cortex-A55" not in run.stdout.split("# seconds")[1]
+    target.send()
+    run.wait_for("<=192 MB")
+    target.wait()
+    moved = {label.split()[-1]: read for label, (read, _) in totals(run.wait().stdout).items()}
+    assert (moved["Cortex-A55"], moved["Cortex-X1"]) == ("64.0 MB", "32.0 MB")
+
+
 def test_with_no_source_it_fails_and_prints_no_zeros():
     result = device("vm").run("top", "--duration", "0.1")
     assert (result.status, result.stdout) == (125, "")

@@ -7,14 +7,18 @@
 
 static const struct amounts unknown = {.doubts = {MTP_DOUBT_UNKNOWN, MTP_DOUBT_UNKNOWN, MTP_DOUBT_UNKNOWN}};
 
-static struct meter *add_meter(struct meters *meters, size_t row, const char *cluster)
+/* A new one goes after the others of its row. NULL if there is no room. */
+static struct meter *meter_for(struct meters *meters, size_t row, const char *cluster)
 {
-    for (size_t i = 0; i < meters->count; i++)
-        if (meters->items[i].row == row && !strcmp(meters->items[i].cluster, cluster))
-            return NULL;
+    struct meter *meter = meters->items;
+    struct meter *end = meters->items + meters->count;
+    for (; meter < end && meter->row <= row; meter++)
+        if (meter->row == row && !strcmp(meter->cluster, cluster))
+            return meter;
     if (meters->count == MAX_METERS)
         return NULL;
-    struct meter *meter = &meters->items[meters->count++];
+    memmove(meter + 1, meter, (size_t)(end - meter) * sizeof *meter);
+    meters->count++;
     *meter = (struct meter){.row = row, .per_second = unknown, .moved = unknown, .peak = unknown};
     mtp_copy(meter->cluster, sizeof meter->cluster, cluster);
     return meter;
@@ -30,18 +34,20 @@ static void label_cluster(struct meter *meter, struct mtp_session *session)
     snprintf(meter->label, sizeof meter->label, " %.24s %s", mtp_cpuset_list(&cpus).text, meter->cluster);
 }
 
-/* A lone cluster would only repeat its row. */
-static void add_clusters(struct meters *meters, struct mtp_session *session, size_t row)
+/* A CPU has a part only once something has run there, so clusters turn up as the run goes on. */
+static void add_clusters(struct meters *meters, struct mtp_session *session)
 {
-    size_t before = meters->count;
-    struct mtp_part part;
-    for (size_t i = 0; mtp_session_part(session, row, i, MTP_WHOLE, &part); i++) {
-        struct meter *meter = add_meter(meters, row, part.label);
-        if (meter)
-            label_cluster(meter, session);
+    for (size_t row = 0; row < mtp_session_source_count(session); row++) {
+        /* To save lines, only a source's first row is split. */
+        if (row > 0 && mtp_session_row_source(session, row) == mtp_session_row_source(session, row - 1))
+            continue;
+        struct mtp_part part;
+        for (size_t i = 0; mtp_session_part(session, row, i, MTP_WHOLE, &part); i++)
+            meter_for(meters, row, part.label);
     }
-    if (meters->count == before + 1)
-        meters->count = before;
+    for (struct meter *meter = meters->items; meter < meters->items + meters->count; meter++)
+        if (meter->cluster[0])
+            label_cluster(meter, session);
 }
 
 void meters_init(struct meters *meters, struct mtp_session *session)
@@ -50,14 +56,19 @@ void meters_init(struct meters *meters, struct mtp_session *session)
     for (size_t row = 0; row < mtp_session_source_count(session); row++) {
         struct mtp_figure figure;
         mtp_session_figure(session, row, MTP_WHOLE, &figure);
-        struct meter *meter = add_meter(meters, row, "");
+        struct meter *meter = meter_for(meters, row, "");
         if (meter)
             snprintf(meter->label, sizeof meter->label, "%s %s", figure.name, figure.point);
-        /* To save lines, only a source's first row is split. */
-        if (row == 0 || mtp_session_row_source(session, row) != mtp_session_row_source(session, row - 1))
-            add_clusters(meters, session, row);
     }
     meters_update_totals(meters, session);
+}
+
+bool meters_shows(const struct meters *meters, const struct meter *meter)
+{
+    size_t clusters = 0;
+    for (size_t i = 0; i < meters->count; i++)
+        clusters += meters->items[i].row == meter->row && meters->items[i].cluster[0];
+    return !meter->cluster[0] || clusters > 1;
 }
 
 /* A CPU with no figure makes its cluster's a lower bound. */
@@ -96,6 +107,7 @@ static struct amounts amounts_of(const struct meter *meter, struct mtp_session *
 
 void meters_update_totals(struct meters *meters, struct mtp_session *session)
 {
+    add_clusters(meters, session);
     for (size_t i = 0; i < meters->count; i++)
         meters->items[i].moved = amounts_of(&meters->items[i], session, MTP_WHOLE);
 }
@@ -117,6 +129,7 @@ static void remember_rate(struct meter *meter)
 void meters_add_interval(struct meters *meters, struct mtp_session *session)
 {
     uint64_t duration_ns = mtp_session_duration_ns(session, MTP_LAP);
+    meters_update_totals(meters, session);
     for (struct meter *meter = meters->items; meter < meters->items + meters->count; meter++) {
         meter->per_second = amounts_of(meter, session, MTP_LAP);
         for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
@@ -124,5 +137,4 @@ void meters_add_interval(struct meters *meters, struct mtp_session *session)
                 mtp_scale(meter->per_second.bytes[direction], MTP_SECOND, duration_ns);
         remember_rate(meter);
     }
-    meters_update_totals(meters, session);
 }

@@ -35,6 +35,9 @@ struct meters {
 void meters_init(struct meters *meters, struct mtp_session *session);
 /* Takes the session's lap as the next interval. */
 void meters_add_interval(struct meters *meters, struct mtp_session *session);
+/* Also adds the clusters that have turned up. */
 void meters_update_totals(struct meters *meters, struct mtp_session *session);
+/* False for a lone cluster, which would only repeat its row. */
+bool meters_shows(const struct meters *meters, const struct meter *meter);
 
 #endif

@@ -109,9 +109,12 @@ static void draw_table(const struct view *view, struct canvas *canvas)
 {
     canvas_print(canvas, 1, 0, COLUMNS "  history", COLUMN_NAMES);
     canvas_embolden(canvas, 1);
-    for (size_t i = 0; i < view->meters.count; i++) {
-        canvas_print(canvas, 2 + i, 0, "%s", meter_text(&view->meters.items[i]).text);
-        draw_history(canvas, 2 + i, &view->meters.items[i]);
+    for (size_t i = 0, line = 2; i < view->meters.count; i++) {
+        const struct meter *meter = &view->meters.items[i];
+        if (!meters_shows(&view->meters, meter))
+            continue;
+        canvas_print(canvas, line, 0, "%s", meter_text(meter).text);
+        draw_history(canvas, line++, meter);
     }
 }
 
@@ -195,7 +198,8 @@ void view_print_interval(const struct view *view)
 {
     double seconds = (double)mtp_session_duration_ns(view->session, MTP_WHOLE) / (double)MTP_SECOND;
     for (size_t i = 0; i < view->meters.count; i++)
-        print_safely(stdout, "%9.3f  %s\n", seconds, meter_text(&view->meters.items[i]).text);
+        if (meters_shows(&view->meters, &view->meters.items[i]))
+            print_safely(stdout, "%9.3f  %s\n", seconds, meter_text(&view->meters.items[i]).text);
     const struct panel_item *items = view->panels.items;
     for (size_t first = 0, length; first < view->panels.count; first += length) {
         length = panel_length(&view->panels, first);
@@ -210,9 +214,10 @@ void view_print_totals(const struct view *view)
     printf("# in %s\n", mtp_time_label(mtp_session_duration_ns(view->session, MTP_WHOLE)).text);
     for (const struct meter *meter = view->meters.items; meter < view->meters.items + view->meters.count;
          meter++)
-        print_safely(stdout, "# %-21s  read %9s  write %9s  peak/s %9s\n", meter->label,
-                     size_of(&meter->moved, MTP_READ).text, size_of(&meter->moved, MTP_WRITE).text,
-                     size_of(&meter->peak, MTP_TOTAL).text);
+        if (meters_shows(&view->meters, meter))
+            print_safely(stdout, "# %-21s  read %9s  write %9s  peak/s %9s\n", meter->label,
+                         size_of(&meter->moved, MTP_READ).text, size_of(&meter->moved, MTP_WRITE).text,
+                         size_of(&meter->peak, MTP_TOTAL).text);
     for (size_t row = 0; row < mtp_session_source_count(view->session); row++) {
         struct mtp_figure figure;
         mtp_session_figure(view->session, row, MTP_WHOLE, &figure);
