@@ -164,14 +164,15 @@ static void write_properties(struct json *json)
     json_end_object(json);
 }
 
+/* Root may be reading it from a folder where others can plant a link to anything. */
 static void write_calibration(struct json *json)
 {
     char path[PATH_MAX];
-    char *text = NULL;
-    if (mtp_calibration_path(path, sizeof path))
-        mtp_read_file(&text, LARGEST_FILE, "%s", path);
-    json_string(json, "calibration", text);
-    free(text);
+    char text[MTP_CALIBRATION_SIZE];
+    struct mtp_error ignored;
+    bool readable =
+        mtp_calibration_path(path, sizeof path) && mtp_calibration_read(path, text, &ignored) == 0;
+    json_string(json, "calibration", readable ? text : NULL);
 }
 
 /* What the drivers say of themselves comes only through ioctls, so the sources are asked. */

@@ -1,6 +1,7 @@
 """`doctor --dump`, and the way from a dump back to a simulated device."""
 
 import json
+import os
 
 import pytest
 from sim.simulator import device, play
@@ -57,6 +58,15 @@ def test_a_dump_has_the_gpu_and_the_calibration():
     dump = json.loads((phone.home / "dump.json").read_text())
     assert dump["calibration"] == "version = 1\n"
     assert "Adreno" in dump["gpus"]["adreno"]["product"]
+
+
+@pytest.mark.parametrize("name", ["link", "pipe"])
+def test_a_link_or_a_pipe_in_the_calibrations_place_is_left_out(name, tmp_path):
+    (tmp_path / "private").write_text(SECRET)
+    (tmp_path / "link").symlink_to(tmp_path / "private")
+    os.mkfifo(tmp_path / "pipe")
+    result = device("vm").run("doctor", "--dump", "-", env={"MEMTRAFFIC_CALIBRATION": str(tmp_path / name)})
+    assert json.loads(result.stdout)["calibration"] is None
 
 
 def test_a_path_outside_the_folder_is_refused(tmp_path):

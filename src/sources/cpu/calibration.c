@@ -12,8 +12,7 @@
 #define ADB_FOLDER "/data/local/tmp"
 
 enum {
-    TEXT_SIZE = 8192,
-    ADB_SHELL_USER = 2000,
+    ADB_SHELL_USER = 2000
 };
 
 static const char *variable(const char *name)
@@ -54,17 +53,22 @@ static bool trusts(uid_t owner)
     return variable(VARIABLE) || (owner == ADB_SHELL_USER && mtp_exists(ADB_FOLDER));
 }
 
+int mtp_calibration_read(const char *path, char text[MTP_CALIBRATION_SIZE], struct mtp_error *err)
+{
+    return mtp_saved_file_read(path, trusts, text, MTP_CALIBRATION_SIZE, err);
+}
+
 int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibration *calibration,
                          struct mtp_error *err)
 {
     char path[PATH_MAX];
-    char text[TEXT_SIZE];
+    char text[MTP_CALIBRATION_SIZE];
     char chip[MTP_CHIP_SIZE];
     struct mtp_error why;
     *calibration = (struct mtp_calibration){0};
     if (!mtp_calibration_path(path, sizeof path))
         return 0;
-    int rc = mtp_saved_file_read(path, trusts, text, sizeof text, &why);
+    int rc = mtp_calibration_read(path, text, &why);
     if (rc == MTP_E_UNAVAILABLE && !variable(VARIABLE))
         return 0;
     identify_chip(topology, chip, sizeof chip);
@@ -78,7 +82,7 @@ int mtp_calibration_save(const struct mtp_topology *topology, const struct mtp_c
                          struct mtp_error *err)
 {
     char path[PATH_MAX];
-    char text[TEXT_SIZE];
+    char text[MTP_CALIBRATION_SIZE];
     char chip[MTP_CHIP_SIZE];
     struct mtp_error why;
     identify_chip(topology, chip, sizeof chip);

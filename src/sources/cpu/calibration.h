@@ -18,9 +18,12 @@ struct mtp_calibration {
 #define MTP_LEAST_WIDTH 1
 #define MTP_MOST_WIDTH 4096
 #define MTP_CHIP_SIZE 352
+#define MTP_CALIBRATION_SIZE 8192
 
 /* Where the file is, or would be. False if there is no place for one. */
 bool mtp_calibration_path(char *path, size_t size);
+/* Its text, unless it is a link or a stranger's. MTP_E_UNAVAILABLE if there is none. */
+int mtp_calibration_read(const char *path, char text[MTP_CALIBRATION_SIZE], struct mtp_error *err);
 /* With no file, or on failure, no core is calibrated. Only a file that cannot be used is a failure. */
 int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibration *calibration,
                          struct mtp_error *err);
