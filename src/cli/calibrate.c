@@ -71,10 +71,8 @@ static void print_results(const struct self_check *check, double width)
 
 static void print_width(const struct self_check *check, const struct mtp_recipe *recipe)
 {
-    const struct workload_result *read = &check->results[WORKLOAD_READ];
     double width = check->found.width;
-    printf("  width:  %s B a count (%.2f measured)", mtp_width_label(width).text,
-           (double)read->expected[0] / read->counts[0]);
+    printf("  width:  %s B a count (%.2f measured)", mtp_width_label(width).text, check->measured_width);
     if (recipe->width == 0)
         puts(", which was unknown");
     else if (recipe->width == width)
@@ -96,6 +94,8 @@ static const char *verdict_on_writes(const struct self_check *check)
         return "exact: clean evictions are not counted";
     if (check->found.write_trust == MTP_WRITES_LOW)
         return "a lower bound: some of the write pass was missed";
+    if (check->found.write_trust == MTP_WRITES_UNRELIABLE)
+        return "an estimate: some of the write pass was missed, and clean evictions are counted";
     return read->counts[1] > write->counts[1] / 20 ? "an upper bound: clean evictions are counted"
                                                    : "an upper bound: the write pass counted high";
 }

@@ -139,11 +139,11 @@ static void run_workloads(struct self_check *check, const struct mtp_core *core,
 
 static double settle_width(double measured)
 {
-    double whole = (double)(uint64_t)(measured + 0.5);
     if (measured < MTP_LEAST_WIDTH || measured > MTP_MOST_WIDTH)
         return 0;
     if (mtp_usual_width(measured))
         return mtp_usual_width(measured);
+    double whole = (double)(uint64_t)(measured + 0.5);
     return is_near(measured / whole, 0.005) ? whole : (double)(uint64_t)(measured * 1000 + 0.5) / 1000;
 }
 
@@ -164,20 +164,24 @@ static enum mtp_write_trust judge_writes(const struct workload_result *read,
     if (write->counts[1] < 0)
         return MTP_WRITES_HIGH;
     if (share < 1 - (evictions ? NEAR_WITHIN : EXACT_WITHIN))
-        return MTP_WRITES_LOW;
+        return evictions ? MTP_WRITES_UNRELIABLE : MTP_WRITES_LOW;
     return !evictions && is_near(share, EXACT_WITHIN) ? MTP_WRITES_EXACT : MTP_WRITES_HIGH;
 }
 
 static void conclude(struct self_check *check)
 {
     const struct workload_result *read = &check->results[WORKLOAD_READ];
+    const struct workload_result *write = &check->results[WORKLOAD_WRITE];
     struct mtp_core_calibration *found = &check->found;
+    double counts = check->events == MTP_EVENTS_COMBINED ? mtp_one_crossing(read->counts[0], write->counts[0])
+                                                         : read->counts[0];
+    check->measured_width = counts > 0 ? (double)read->expected[0] / counts : 0;
     found->events = check->events;
-    found->width = settle_width((double)read->expected[0] / read->counts[0]);
+    found->width = settle_width(check->measured_width);
     found->refill_trust = judge_refill(check->refill_share);
-    found->write_trust = judge_writes(read, &check->results[WORKLOAD_WRITE], found->width);
+    found->write_trust = judge_writes(read, write, found->width);
     if (found->width == 0)
-        check->failure = "its counts bear no relation to the bytes that were read";
+        check->failure = "its counts bear no relation to the bytes that were moved";
 }
 
 void self_check_run(struct self_check *check, const struct mtp_core *core, int cpu, bool user_only,

@@ -23,7 +23,8 @@ struct self_check {
     const char *failure; /* why there are no results, or NULL */
     enum mtp_core_events events;
     struct workload_result results[WORKLOADS];
-    double refill_share; /* of the read pass's lines; negative if the core has no refill event */
+    double measured_width; /* before it is rounded to `found.width` */
+    double refill_share;   /* of the read pass's lines; negative if the core has no refill event */
     struct mtp_core_calibration found; /* its width is 0 if the counts make no sense */
 };
 

@@ -58,6 +58,25 @@ def test_without_save_nothing_changes_and_with_it_a_pc_keeps_the_file_at_home():
     assert "GenuineIntel-6-142" in (laptop.home / ".config/memtraffic.calibration").read_text()
 
 
+@pytest.mark.slow
+def test_clean_evictions_do_not_halve_the_width_of_a_combined_event():
+    phone = device("old-phone", clean_evictions=True, clusters={"big": {"bus_width": 32}})
+    env = {"MEMTRAFFIC_CALIBRATION": str(phone.home / "calibration")}
+    assert "32 B a count (32.00 measured)" in phone.run("calibrate", "--save", env=env).stdout
+    row = phone.run("stat", "--json", "--source", "cpu", "--", *play(write=48 * MB), env=env).source("cpu")
+    assert (row["total_bytes"], row["quality"]["total"]) == (48 * MB, "upper_bound")
+
+
+@pytest.mark.slow
+def test_writes_that_are_both_missed_and_padded_are_no_bound():
+    phone = one_cluster({"beats": {"0x61": {"write": 0.5}}}, clean_evictions=True)
+    assert "writes: an estimate" in phone.run("calibrate", "--save").stdout
+    result = phone.run("stat", "--json", "--source", "cpu", "--", *play(read=48 * MB))
+    assert result.source("cpu")["write_bytes"] > result.played.write
+    assert result.source("cpu")["quality"] == {"read": "measured", "write": "estimated", "total": "estimated"}
+    assert "writes_unreliable" in result.note_codes("cpu")
+
+
 def test_counters_that_never_move_are_not_calibrated():
     result = one_cluster(stuck=True).run("calibrate", "--save")
     assert result.status == 125

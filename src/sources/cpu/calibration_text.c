@@ -23,6 +23,7 @@ static const char *const write_words[] = {
     [MTP_WRITES_HIGH] = "high",
     [MTP_WRITES_EXACT] = "exact",
     [MTP_WRITES_LOW] = "low",
+    [MTP_WRITES_UNRELIABLE] = "unreliable",
 };
 
 struct mtp_width_label mtp_width_label(double width)

@@ -45,7 +45,8 @@ enum mtp_refill_trust {
 enum mtp_write_trust {
     MTP_WRITES_HIGH, /* clean evictions may be counted too */
     MTP_WRITES_EXACT,
-    MTP_WRITES_LOW, /* stores that bypass the cache may be missed */
+    MTP_WRITES_LOW,        /* stores that bypass the cache may be missed */
+    MTP_WRITES_UNRELIABLE, /* both were seen, so the count is neither bound */
 };
 
 struct mtp_x86_event {

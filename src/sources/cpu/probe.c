@@ -47,44 +47,64 @@ static size_t probe_bytes(const struct mtp_core *core, int cpu)
     return (size_t)MTP_MIN(MTP_MAX(l2_mib * MIB, SMALLEST_PROBE), LARGEST_PROBE);
 }
 
-/* False if the event could not be counted. */
-static bool probe_with(enum mtp_core_events events, bool user_only, int cpu, struct mtp_array *array,
-                       struct mtp_probe *probe)
+/* One pass with the first or second of the events. False if it could not be counted. */
+static bool count_pass(enum mtp_core_events events, size_t which, bool user_only, int cpu,
+                       void (*pass)(void *), struct mtp_array *array, double *counts)
 {
     struct mtp_ingredient ingredients[2];
-    struct mtp_pass_counts pass;
+    struct mtp_pass_counts result;
     mtp_main_ingredients(NULL, events, user_only, ingredients);
-    if (!mtp_count_pass(&ingredients[0].event, 1, cpu, mtp_read_pass, array, &pass))
-        return false;
-    probe->moved |= pass.counts[0] > 0;
-    probe->width = pass.counts[0] > 0 ? (uint8_t)mtp_usual_width((double)array->bytes / pass.counts[0]) : 0;
-    return true;
+    bool counted = mtp_count_pass(&ingredients[which].event, 1, cpu, pass, array, &result);
+    *counts = result.counts[0];
+    return counted;
+}
+
+static uint8_t width_from(const struct mtp_array *array, double counts)
+{
+    return counts > 0 ? (uint8_t)mtp_usual_width((double)array->bytes / counts) : 0;
 }
 
 /* Where nothing says that BUS_ACCESS_WR exists, it must show that it sees a write pass. */
-static bool sees_writes(bool user_only, int cpu, struct mtp_array *array, unsigned width)
+static bool probe_split(bool documented, bool user_only, int cpu, struct mtp_array *array,
+                        struct mtp_probe *probe)
 {
-    struct mtp_ingredient ingredients[2];
-    struct mtp_pass_counts pass;
-    mtp_main_ingredients(NULL, MTP_EVENTS_SPLIT, user_only, ingredients);
-    return mtp_count_pass(&ingredients[1].event, 1, cpu, mtp_write_pass, array, &pass) &&
-           mtp_usual_width((double)array->bytes / (pass.counts[0] + 1)) == width;
+    double reads, writes;
+    bool counted = count_pass(MTP_EVENTS_SPLIT, 0, user_only, cpu, mtp_read_pass, array, &reads);
+    probe->moved = reads > 0;
+    probe->width = width_from(array, reads);
+    probe->split =
+        documented ||
+        (probe->width && count_pass(MTP_EVENTS_SPLIT, 1, user_only, cpu, mtp_write_pass, array, &writes) &&
+         width_from(array, writes) == probe->width);
+    return counted;
+}
+
+static bool probe_combined(bool user_only, int cpu, struct mtp_array *array, struct mtp_probe *probe)
+{
+    double reads, writes;
+    /* The counted write pass then evicts as many dirty lines as it leaves in the cache. */
+    mtp_write_pass(array);
+    if (!count_pass(MTP_EVENTS_COMBINED, 0, user_only, cpu, mtp_write_pass, array, &writes) ||
+        !count_pass(MTP_EVENTS_COMBINED, 0, user_only, cpu, mtp_read_pass, array, &reads))
+        return false;
+    probe->moved |= reads > 0;
+    probe->width = width_from(array, mtp_one_crossing(reads, writes));
+    return true;
 }
 
 static bool run_probe(const struct mtp_core *core, bool user_only, int cpu, struct mtp_probe *probe)
 {
     struct mtp_array array;
-    bool counted = true;
-    *probe = (struct mtp_probe){.split = core->events == MTP_EVENTS_SPLIT};
+    bool counted = false;
+    *probe = (struct mtp_probe){0};
     if (!mtp_array_map(&array, probe_bytes(core, cpu)))
         return false;
-    mtp_write_pass(&array);
-    if (core->events != MTP_EVENTS_COMBINED)
-        counted = probe_with(MTP_EVENTS_SPLIT, user_only, cpu, &array, probe);
-    if (core->events == MTP_EVENTS_UNDOCUMENTED)
-        probe->split = probe->width && sees_writes(user_only, cpu, &array, probe->width);
+    if (core->events != MTP_EVENTS_COMBINED) {
+        mtp_write_pass(&array); /* untouched pages would all be one page of zeros */
+        counted = probe_split(core->events == MTP_EVENTS_SPLIT, user_only, cpu, &array, probe);
+    }
     if (!probe->split)
-        counted = probe_with(MTP_EVENTS_COMBINED, user_only, cpu, &array, probe);
+        counted = probe_combined(user_only, cpu, &array, probe);
     mtp_array_unmap(&array);
     return counted;
 }

@@ -50,6 +50,7 @@ enum caveat {
     CLEAN_EVICTIONS,
     COMBINED_ONLY,
     STREAMING_WRITES,
+    WRITES_UNRELIABLE,
     PREFETCHES,
     WIDTH_GUESSED,
     WIDTH_UNUSUAL,
@@ -73,6 +74,9 @@ static const struct {
                        ", one counter has reads and writes together"},
     [STREAMING_WRITES] = {"streaming_writes", MTP_ON_WRITE, MTP_DOUBT_LOW, "on ",
                           ", stores that bypass the L2 cache may be missed"},
+    [WRITES_UNRELIABLE] = {"writes_unreliable", MTP_ON_WRITE,
+                           MTP_DOUBT_ESTIMATED | MTP_DOUBT_LOW | MTP_DOUBT_HIGH, "on ",
+                           ", writes include clean lines and miss some stores"},
     [PREFETCHES] = {"prefetches_missed", MTP_ON_READ, MTP_DOUBT_LOW, "on ", ", the event leaves out "},
     [WIDTH_GUESSED] = {"width_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
                        "the bytes for each count are a guess on ",
@@ -99,6 +103,7 @@ static unsigned caveats_of(const struct mtp_cluster *cluster, const struct mtp_r
     return (unsigned)((writes && recipe->write_trust == MTP_WRITES_HIGH) << CLEAN_EVICTIONS |
                       (recipe->events == MTP_EVENTS_COMBINED) << COMBINED_ONLY |
                       (writes && recipe->write_trust == MTP_WRITES_LOW) << STREAMING_WRITES |
+                      (writes && recipe->write_trust == MTP_WRITES_UNRELIABLE) << WRITES_UNRELIABLE |
                       (recipe->events == MTP_EVENTS_X86) << PREFETCHES |
                       (recipe->width_source == MTP_WIDTH_GUESSED) << WIDTH_GUESSED |
                       unusual << WIDTH_UNUSUAL |

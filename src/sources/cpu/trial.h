@@ -38,6 +38,14 @@ struct mtp_pass_counts {
 bool mtp_count_pass(const struct mtp_cpu_event *events, size_t count, int cpu, void (*pass)(void *),
                     void *user, struct mtp_pass_counts *result);
 
+/* The counts for one crossing of an array, from an event that has reads and writes together. A read pass may
+ * add clean evictions and a write pass fetches, so the smaller is taken: the width is then never too small.
+ */
+static inline double mtp_one_crossing(double read_pass_counts, double write_pass_counts)
+{
+    return MTP_MIN(read_pass_counts, write_pass_counts);
+}
+
 /* 16, 32 or 64 if `bytes_per_count` is near one of them; else 0. */
 unsigned mtp_usual_width(double bytes_per_count);
 
