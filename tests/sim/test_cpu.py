@@ -97,6 +97,19 @@ def test_a_combined_event_gives_a_total_and_no_split():
     assert "combined_only" in result.note_codes("cpu")
 
 
+@pytest.mark.parametrize("clean_evictions", [False, True])
+def test_clean_evictions_do_not_halve_the_probed_width_of_a_combined_event(clean_evictions):
+    phone = device("old-phone", clean_evictions=clean_evictions, clusters={"big": {"bus_width": 32}})
+    row = stat(phone, play(write=48 * MB)).source("cpu")
+    assert (row["total_bytes"], row["quality"]["total"]) == (48 * MB, "upper_bound")
+
+
+def test_counts_that_stand_in_for_bytes_say_that_the_kernel_is_left_out():
+    phone = device("old-phone", paranoid=2, clusters={"big": {"bus_width": 48}})
+    (event,) = stat(phone, player(f"play read={48 * MB}", f"play read={48 * MB} kernel=1")).json["events"]
+    assert (event["count"], event["quality"]) == (MB, "lower_bound")
+
+
 def test_cores_with_a_shared_l2_count_its_lines():
     result = stat(device("a53-a73"), player(*ON_EVERY_CLUSTER))
     row = result.source("cpu")

@@ -3,6 +3,7 @@
 #include "os/text.h"
 #include "sources/cpu/calibration.h"
 #include "sources/cpu/event_names.h"
+#include "sources/cpu/parts.h"
 #include "sources/cpu/sample_event.h"
 #include "sources/cpu/trial.h"
 
@@ -72,6 +73,27 @@ TEST(only_a_width_near_a_usual_one_is_accepted)
     assert_int_equal(mtp_usual_width(24), 0);
     assert_int_equal(mtp_usual_width(48), 0);
     assert_int_equal(mtp_usual_width(128), 0);
+}
+
+TEST(a_cpus_part_is_no_better_than_the_attachment)
+{
+    static struct mtp_traffic traffic = {
+        .recipes.of[0] = {.wanted = true, .events = MTP_EVENTS_SPLIT, .width = 16},
+        .clusters[0] = {.count = 1, .main_count = 1, .ingredients[0].direction = MTP_READ}};
+    struct mtp_cell cell = {
+        .members = &(struct mtp_member){.scaled = 10}, .member_count = 1, .running_ns = 1};
+    struct mtp_task task = {.tracks = &(struct mtp_track){&cell, 1}};
+    struct mtp_tally tally = {two_clusters(), .tasks = &task, .task_count = 1};
+    struct mtp_source source = {.row_count = 1};
+    struct mtp_parts parts = {&traffic, &tally, .per_core = true};
+    for (int missed = 0; missed <= 1; missed++) {
+        tally.threads_missed = missed;
+        assert_true(mtp_parts_update(&parts, &source));
+        assert_int_equal(source.parts[0].bytes[MTP_READ], 160);
+        assert_int_equal(source.parts[0].doubts[MTP_READ], missed ? MTP_DOUBT_LOW : MTP_DOUBT_NONE);
+    }
+    mtp_parts_close(&parts);
+    mtp_source_close(&source);
 }
 
 TEST(event_names_forgive_case_and_suggest_neighbours)
@@ -170,6 +192,7 @@ int main(void)
         cmocka_unit_test(one_identity_for_many_cpus_is_uncertain),
         cmocka_unit_test(x86_events_follow_the_vendor_and_model),
         cmocka_unit_test(only_a_width_near_a_usual_one_is_accepted),
+        cmocka_unit_test(a_cpus_part_is_no_better_than_the_attachment),
         cmocka_unit_test(event_names_forgive_case_and_suggest_neighbours),
         cmocka_unit_test(a_calibration_reads_and_writes_the_same),
         cmocka_unit_test(a_calibration_survives_an_editor),

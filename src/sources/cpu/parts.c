@@ -141,6 +141,8 @@ static bool update_slot(struct mtp_parts *parts, size_t slot, size_t slots, stru
     struct share whole = {0};
     for (size_t i = 0; i < parts->tally->task_count; i++)
         add_task(parts, &parts->tally->tasks[i], slot, &whole);
+    for (size_t row = 0; parts->tally->threads_missed && row < MTP_MAX_SOURCE_ROWS; row++)
+        mtp_add_doubt(whole.doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
     if (!parts->per_thread) {
         mtp_copy(whole.label, sizeof whole.label, mtp_cluster_of(tally->topology, whole.cpu)->name);
         return publish(parts, slot, &whole, source);

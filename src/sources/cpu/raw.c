@@ -167,8 +167,8 @@ int mtp_raw_open(struct mtp_raw *raw, const struct mtp_tally *tally, const struc
 }
 
 /* The gravest comes last. */
-static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_event *event, bool starved,
-                            struct mtp_counter *counter)
+static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_event *event, bool threads_missed,
+                            bool starved, struct mtp_counter *counter)
 {
     counter->note = NULL;
     counter->doubts = MTP_DOUBT_NONE;
@@ -180,6 +180,10 @@ static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_even
     }
     if (event->forced_user_only) {
         counter->note = "user mode only, because of perf_event_paranoid";
+        counter->doubts |= MTP_DOUBT_LOW;
+    }
+    if (threads_missed) {
+        counter->note = "threads that started while the counters were opened may be left out";
         counter->doubts |= MTP_DOUBT_LOW;
     }
     if (counter->losses)
@@ -212,7 +216,7 @@ void mtp_raw_update(const struct mtp_raw *raw, const struct mtp_tally *tally, st
             }
             counter->losses += bare || cells->cell_count > 1 ? track->absences : 0;
         }
-        explain_counter(raw, event, starved, counter);
+        explain_counter(raw, event, tally->threads_missed && counter->tid == 0, starved, counter);
     }
 }
 

@@ -14,6 +14,7 @@ enum {
 struct cluster_sum {
     uint64_t counts[MTP_MOST_INGREDIENTS], scaled[MTP_MOST_INGREDIENTS];
     uint64_t running_ns, scaled_ns, starved_ns;
+    uint32_t outages;
 };
 
 struct sums {
@@ -47,6 +48,7 @@ static void add_cell(struct mtp_traffic *traffic, const struct mtp_cell *cell, s
     sum->running_ns += cell->running_ns;
     sum->scaled_ns += cell->scaled_ns;
     sum->starved_ns += cell->starved_ns;
+    sum->outages += cell->outages;
     sums->running_ns += cell->running_ns;
     sums->scaled_ns += cell->scaled_ns;
     sums->starved_ns += cell->starved_ns;
@@ -150,14 +152,21 @@ static void note_stuck(struct mtp_traffic *traffic, const struct sums *sums, siz
         "the counters of %s ran and never moved: the core or its emulator lacks these events", names);
 }
 
-static void update_raw_counters(const struct mtp_cluster_traffic *own, const struct cluster_sum *sum,
-                                struct mtp_counter *counters)
+static void update_raw_counters(const struct mtp_traffic *traffic, const struct mtp_tally *tally,
+                                size_t cluster, const struct cluster_sum *sum, struct mtp_source *source)
 {
+    const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
+    struct mtp_counter *counters = &source->counters[own->first_counter];
+    bool incomplete = traffic->recipes.user_only || sum->starved_ns || tally->threads_missed;
     for (size_t i = 0; i < own->main_count; i++) {
         counters[i].count = sum->counts[i];
         counters[i].running_ns = sum->running_ns;
         counters[i].enabled_ns = sum->running_ns + sum->scaled_ns + sum->starved_ns;
-        counters[i].doubts = own->stuck[MTP_CORE_ROW] ? MTP_DOUBT_UNKNOWN : MTP_DOUBT_NONE;
+        counters[i].losses = sum->outages;
+        counters[i].doubts = own->stuck[MTP_CORE_ROW] ? MTP_DOUBT_UNKNOWN
+                             : incomplete             ? MTP_DOUBT_LOW
+                                                      : MTP_DOUBT_NONE;
+        counters[i].note = counters[i].doubts ? "see the notes of the cpu row" : NULL;
     }
 }
 
@@ -182,7 +191,7 @@ void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tal
         for (size_t member = 0; member < own->count; member++)
             mtp_traffic_add(traffic, i, member, own->counts[member], bytes);
         if (traffic->recipes.of[i].wanted && traffic->recipes.of[i].width == 0)
-            update_raw_counters(own, &sums.clusters[i], &source->counters[own->first_counter]);
+            update_raw_counters(traffic, tally, i, &sums.clusters[i], source);
     }
     for (size_t row = 0; row < source->row_count; row++) {
         struct mtp_totals *totals = &source->rows[row].totals;
