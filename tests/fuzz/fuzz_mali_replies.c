@@ -9,10 +9,13 @@ static void parse_as_properties(const uint8_t *data, size_t size, const struct m
     struct mtp_error err;
     if (!mtp_mali_parse_properties(data, size, &gpu) || mtp_mali_identify(&gpu, "fuzzer", &err))
         return;
-    uint8_t *dump = calloc(1, mtp_mali_dump_size(&gpu, gpu.product->grouped_dump));
+    size_t dump_size = mtp_mali_dump_size(&gpu, gpu.product->grouped_dump);
+    uint8_t *dump = calloc(1, dump_size);
     struct mtp_mali_sample sample;
-    if (dump)
+    if (dump) {
+        memcpy(dump, data, MTP_MIN(size, dump_size));
         mtp_mali_parse_dump(dump, &gpu, gpu.product->grouped_dump, wanted, &sample);
+    }
     free(dump);
 }
 

@@ -1,5 +1,8 @@
+/* What Valgrind leaves: the name of a file, a log and a profile. */
+#include "sources/model/folder.h"
 #include "sources/model/functions.h"
 #include "sources/model/profile.h"
+#include "sources/model/valgrind.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +17,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = strndup((const char *)data, size);
     if (!text)
         return 0;
+    struct mtp_model_file file;
+    if (mtp_model_file_is(text, MTP_MODEL_PROFILE, &file) && file.pid <= 0)
+        abort();
+    mtp_valgrind_check_log(text, 1, &(struct mtp_row){0});
+
     struct mtp_profile profile;
     struct mtp_model_functions functions = {0};
     mtp_profile_parse(text, &profile, keep, &functions);

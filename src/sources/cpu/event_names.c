@@ -251,9 +251,13 @@ const char *mtp_nearest_event_name(const char *name, bool arm)
 {
     const struct mtp_event_name *tables[] = {mtp_generic_events, mtp_arm_events};
     const char *nearest = NULL;
-    size_t fewest = strlen(name) / 3 + 1;
+    size_t length = strlen(name);
+    size_t fewest = length / 3 + 1;
     for (size_t i = 0; i < (arm ? 2U : 1U); i++) {
         for (const struct mtp_event_name *row = tables[i]; row->name; row++) {
+            /* Each letter that one name has more than the other is a slip. */
+            if (length >= strlen(row->name) + fewest || strlen(row->name) >= length + fewest)
+                continue;
             size_t slips = slips_between(row->name, name);
             nearest = slips < fewest ? row->name : nearest;
             fewest = MTP_MIN(slips, fewest);
