@@ -34,6 +34,8 @@ static int read_checked(int fd, bool (*trusts)(uid_t owner), char *text, size_t 
         return mtp_fail(err, MTP_E_IO, "cannot read it: %s", strerror((int)-length));
     if ((size_t)length == size)
         return mtp_fail(err, MTP_E_IO, "it is longer than %zu bytes", size - 1);
+    if (memchr(text, '\0', (size_t)length))
+        return mtp_fail(err, MTP_E_IO, "it has a zero byte, so it is damaged or in UTF-16; save it as UTF-8");
     text[length] = '\0';
     return 0;
 }

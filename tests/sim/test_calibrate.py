@@ -103,6 +103,12 @@ def test_a_foreign_or_damaged_file_is_ignored_with_a_warning(text, words):
     assert_ignored(stat(one_cluster(files={SAVED: text})), words)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_a_file_in_utf_16_is_named_as_such(encoding, tmp_path):
+    (tmp_path / "file").write_text(FILE, encoding=encoding)
+    assert_ignored(stat(one_cluster(), env={"MEMTRAFFIC_CALIBRATION": str(tmp_path / "file")}), "UTF-16")
+
+
 def test_a_link_or_a_pipe_is_not_read(tmp_path):
     (tmp_path / "real").write_text(FILE)
     (tmp_path / "link").symlink_to(tmp_path / "real")

@@ -164,7 +164,7 @@ TEST(a_bad_calibration_names_its_fault)
 {
     static const char *const cases[][2] = {
         {"version = 2", "line 1, 'version = 2', is not the version"},
-        {"chip = CPUs 0-7", "another device"},
+        {"chip = CPUs 0-7", "another device; this device is 'CPUs 0-1'"},
         {"\r\ncore = 0x412fd050\r\nbytes_per_count = 1,024",
          "line 3, 'bytes_per_count = 1,024', is not a number"},
         {"core = 0x412fd050\nbytes_per_count = 0", "is not a number"},
@@ -172,7 +172,9 @@ TEST(a_bad_calibration_names_its_fault)
         {"core = 0x412fd050\ncore = 0x412fd050", "twice"},
         {"events = split", "before any core"},
         {"bytes_per_cuont = 16", "unknown key"},
-        {"\xff\xfe#", "UTF-16"},
+        {"version =\xc2\xa0 1", "no-break space"},
+        {"version = \"1\"", "without quotes"},
+        {"core = 0x412fd050\nevents = split.", "the values are split, combined, l2, x86"},
         {"format = memtraffic.calibration\nversion = 1\nchip = CPUs 0-1\ncore = 0x412fd050\nevents = x86\n"
          "bytes_per_count = 64\nend = yes",
          "events that it has"},

@@ -166,6 +166,43 @@ static const char *take_setting(struct parser *parser, enum key key, const char 
     }
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+static void list_words(const char *const *words, size_t count, struct mtp_error *err)
+{
+    const char *before = "; the values are ";
+    for (size_t i = 0; i < count; i++) {
+        if (words[i]) {
+            mtp_append(err->reason, sizeof err->reason, "%s%s", before, words[i]);
+            before = ", ";
+        }
+    }
+}
+
+/* A line that was pasted or typed can look right and not be. */
+static void add_hint(const struct parser *parser, int key, const char *name, const char *value,
+                     struct mtp_error *err)
+{
+    if (!is_ascii(name) || !is_ascii(value))
+        mtp_append(err->reason, sizeof err->reason,
+                   "; it has a character outside ASCII, such as a no-break space");
+    else if (*value == '"' || *value == '\'')
+        mtp_append(err->reason, sizeof err->reason, "; write it without quotes");
+    else if (key == KEY_CHIP)
+        mtp_append(err->reason, sizeof err->reason, "; this device is '%s'", parser->chip);
+    else if (key == KEY_EVENTS)
+        list_words(event_words, MTP_COUNT(event_words), err);
+    else if (key == KEY_WRITES)
+        list_words(write_words, MTP_COUNT(write_words), err);
+    else if (key == KEY_REFILL)
+        list_words(refill_words, MTP_COUNT(refill_words), err);
+}
+
 static int take_line(struct parser *parser, char *line, unsigned number, struct mtp_error *err)
 {
     line[strcspn(line, "#")] = '\0';
@@ -178,7 +215,11 @@ static int take_line(struct parser *parser, char *line, unsigned number, struct 
     value = mtp_trim(value + 1);
     int key = find_word(key_words, KEYS, mtp_trim(line));
     const char *wrong = key < 0 ? "has an unknown key" : take_setting(parser, (enum key)key, value);
-    return wrong ? mtp_fail(err, MTP_E_IO, "line %u, '%.40s = %.60s', %s", number, line, value, wrong) : 0;
+    if (!wrong)
+        return 0;
+    mtp_fail(err, MTP_E_IO, "line %u, '%.40s = %.60s', %s", number, line, value, wrong);
+    add_hint(parser, key, line, value, err);
+    return err->code;
 }
 
 static bool can_count(const struct mtp_core *core, enum mtp_core_events events)
@@ -210,8 +251,6 @@ int mtp_calibration_parse(char *text, const struct mtp_topology *topology, const
     struct parser parser = {topology, chip, calibration};
     int rc = 0;
     *calibration = (struct mtp_calibration){0};
-    if (mtp_starts_with(text, "\xff\xfe") || mtp_starts_with(text, "\xfe\xff"))
-        return mtp_fail(err, MTP_E_IO, "it is in UTF-16; save it as UTF-8");
     if (mtp_starts_with(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     for (unsigned number = 1; rc == 0 && *text; number++) {
