@@ -3,6 +3,7 @@
 #include "os/text.h"
 #include "sources/cpu/calibration.h"
 #include "sources/cpu/event_names.h"
+#include "sources/cpu/parts.h"
 #include "sources/cpu/sample_event.h"
 #include "sources/cpu/trial.h"
 
@@ -74,6 +75,27 @@ TEST(only_a_width_near_a_usual_one_is_accepted)
     assert_int_equal(mtp_usual_width(128), 0);
 }
 
+TEST(a_cpus_part_is_no_better_than_the_attachment)
+{
+    static struct mtp_traffic traffic = {
+        .recipes.of[0] = {.wanted = true, .events = MTP_EVENTS_SPLIT, .width = 16},
+        .clusters[0] = {.count = 1, .main_count = 1, .ingredients[0].direction = MTP_READ}};
+    struct mtp_cell cell = {
+        .members = &(struct mtp_member){.scaled = 10}, .member_count = 1, .running_ns = 1};
+    struct mtp_task task = {.tracks = &(struct mtp_track){&cell, 1}};
+    struct mtp_tally tally = {two_clusters(), .tasks = &task, .task_count = 1};
+    struct mtp_source source = {.row_count = 1};
+    struct mtp_parts parts = {&traffic, &tally, .per_core = true};
+    for (int missed = 0; missed <= 1; missed++) {
+        tally.threads_missed = missed;
+        assert_true(mtp_parts_update(&parts, &source));
+        assert_int_equal(source.parts[0].bytes[MTP_READ], 160);
+        assert_int_equal(source.parts[0].doubts[MTP_READ], missed ? MTP_DOUBT_LOW : MTP_DOUBT_NONE);
+    }
+    mtp_parts_close(&parts);
+    mtp_source_close(&source);
+}
+
 TEST(event_names_forgive_case_and_suggest_neighbours)
 {
     assert_int_equal(mtp_find_event_name(mtp_arm_events, "DP-Spec")->config, 0x73);
@@ -142,7 +164,7 @@ TEST(a_bad_calibration_names_its_fault)
 {
     static const char *const cases[][2] = {
         {"version = 2", "line 1, 'version = 2', is not the version"},
-        {"chip = CPUs 0-7", "another device"},
+        {"chip = CPUs 0-7", "another device; this device is 'CPUs 0-1'"},
         {"\r\ncore = 0x412fd050\r\nbytes_per_count = 1,024",
          "line 3, 'bytes_per_count = 1,024', is not a number"},
         {"core = 0x412fd050\nbytes_per_count = 0", "is not a number"},
@@ -150,7 +172,9 @@ TEST(a_bad_calibration_names_its_fault)
         {"core = 0x412fd050\ncore = 0x412fd050", "twice"},
         {"events = split", "before any core"},
         {"bytes_per_cuont = 16", "unknown key"},
-        {"\xff\xfe#", "UTF-16"},
+        {"version =\xc2\xa0 1", "no-break space"},
+        {"version = \"1\"", "without quotes"},
+        {"core = 0x412fd050\nevents = split.", "the values are split, combined, l2, x86"},
         {"format = memtraffic.calibration\nversion = 1\nchip = CPUs 0-1\ncore = 0x412fd050\nevents = x86\n"
          "bytes_per_count = 64\nend = yes",
          "events that it has"},
@@ -170,6 +194,7 @@ int main(void)
         cmocka_unit_test(one_identity_for_many_cpus_is_uncertain),
         cmocka_unit_test(x86_events_follow_the_vendor_and_model),
         cmocka_unit_test(only_a_width_near_a_usual_one_is_accepted),
+        cmocka_unit_test(a_cpus_part_is_no_better_than_the_attachment),
         cmocka_unit_test(event_names_forgive_case_and_suggest_neighbours),
         cmocka_unit_test(a_calibration_reads_and_writes_the_same),
         cmocka_unit_test(a_calibration_survives_an_editor),

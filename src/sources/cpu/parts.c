@@ -82,6 +82,20 @@ static size_t *place_of(struct mtp_parts *parts, size_t index)
     return &parts->places[index];
 }
 
+/* One for each row, or none. */
+static bool add_parts(struct mtp_source *source, size_t *place)
+{
+    size_t first = source->part_count;
+    for (size_t row = 0; row < source->row_count; row++) {
+        if (!mtp_source_add_part(source)) {
+            source->part_count = first;
+            return false;
+        }
+    }
+    *place = first + 1;
+    return true;
+}
+
 static bool publish(struct mtp_parts *parts, size_t index, const struct share *share,
                     struct mtp_source *source)
 {
@@ -90,13 +104,8 @@ static bool publish(struct mtp_parts *parts, size_t index, const struct share *s
         return false;
     if (*place == 0 && !share->ran)
         return true;
-    for (size_t first = source->part_count; *place == 0;) {
-        if (!mtp_source_add_part(source)) {
-            source->part_count = first;
-            return false;
-        }
-        *place = source->part_count == first + source->row_count ? first + 1 : 0;
-    }
+    if (*place == 0 && !add_parts(source, place))
+        return false;
     for (size_t row = 0; row < source->row_count; row++) {
         struct mtp_part *part = &source->parts[*place - 1 + row];
         *part = (struct mtp_part){row, share->cpu, share->tid, .due_ns = share->due_ns,
@@ -132,6 +141,8 @@ static bool update_slot(struct mtp_parts *parts, size_t slot, size_t slots, stru
     struct share whole = {0};
     for (size_t i = 0; i < parts->tally->task_count; i++)
         add_task(parts, &parts->tally->tasks[i], slot, &whole);
+    for (size_t row = 0; parts->tally->threads_missed && row < MTP_MAX_SOURCE_ROWS; row++)
+        mtp_add_doubt(whole.doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
     if (!parts->per_thread) {
         mtp_copy(whole.label, sizeof whole.label, mtp_cluster_of(tally->topology, whole.cpu)->name);
         return publish(parts, slot, &whole, source);

@@ -27,8 +27,7 @@ static struct mtp_raw_lane *lane_for(struct mtp_raw *raw, unsigned group)
 static int check_event(struct mtp_found_event *found, const struct mtp_topology *topology, const char *name,
                        enum mtp_target_kind target, struct mtp_raw_event *event, struct mtp_error *err)
 {
-    size_t cluster =
-        (size_t)(mtp_cluster_of(topology, mtp_cpuset_next(&found->cpus, 0)) - topology->clusters);
+    size_t cluster = mtp_cluster_index(topology, mtp_cpuset_next(&found->cpus, 0));
     struct mtp_cpu_event tried = found->by_cluster[cluster];
     bool hardware = tried.type != PERF_TYPE_SOFTWARE;
     if (found->uncore && target != MTP_TARGET_SYSTEM)
@@ -78,7 +77,7 @@ static int join_lane(struct mtp_raw *raw, const struct mtp_event_request *asked,
 static void count_hardware(struct mtp_raw *raw, const struct mtp_topology *topology)
 {
     MTP_EACH_CPU (cpu, &topology->present) {
-        size_t cluster = (size_t)(mtp_cluster_of(topology, cpu) - topology->clusters);
+        size_t cluster = mtp_cluster_index(topology, cpu);
         size_t count = 0;
         for (size_t i = 0; i < raw->event_count; i++) {
             const struct mtp_raw_lane *lane = &raw->lanes[raw->events[i].lane];
@@ -168,8 +167,8 @@ int mtp_raw_open(struct mtp_raw *raw, const struct mtp_tally *tally, const struc
 }
 
 /* The gravest comes last. */
-static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_event *event, bool starved,
-                            struct mtp_counter *counter)
+static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_event *event, bool threads_missed,
+                            bool starved, struct mtp_counter *counter)
 {
     counter->note = NULL;
     counter->doubts = MTP_DOUBT_NONE;
@@ -181,6 +180,10 @@ static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_even
     }
     if (event->forced_user_only) {
         counter->note = "user mode only, because of perf_event_paranoid";
+        counter->doubts |= MTP_DOUBT_LOW;
+    }
+    if (threads_missed) {
+        counter->note = "threads that started while the counters were opened may be left out";
         counter->doubts |= MTP_DOUBT_LOW;
     }
     if (counter->losses)
@@ -213,7 +216,7 @@ void mtp_raw_update(const struct mtp_raw *raw, const struct mtp_tally *tally, st
             }
             counter->losses += bare || cells->cell_count > 1 ? track->absences : 0;
         }
-        explain_counter(raw, event, starved, counter);
+        explain_counter(raw, event, tally->threads_missed && counter->tid == 0, starved, counter);
     }
 }
 

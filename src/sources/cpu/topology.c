@@ -242,8 +242,42 @@ const struct mtp_cluster *mtp_cluster_of(const struct mtp_topology *topology, in
     return NULL;
 }
 
+size_t mtp_cluster_index(const struct mtp_topology *topology, int cpu)
+{
+    return (size_t)(mtp_cluster_of(topology, cpu) - topology->clusters);
+}
+
+void mtp_name_clusters(const struct mtp_topology *topology, unsigned clusters, char *text, size_t size)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < topology->cluster_count; i++)
+        if (clusters >> i & 1)
+            mtp_append(text, size, "%s%s (CPUs %s)",
+                       !text[0]             ? ""
+                       : clusters >> i == 1 ? " and "
+                                            : ", ",
+                       topology->clusters[i].name, mtp_cpuset_list(&topology->clusters[i].cpus).text);
+}
+
 bool mtp_cluster_confirms(const struct mtp_cluster *cluster, int cpu)
 {
     uint32_t midr;
     return read_midr(cpu, &midr) && midr == cluster->midr;
+}
+
+uint64_t mtp_cache_bytes(int cpu, unsigned least_level, unsigned most_level)
+{
+    uint64_t largest = 0;
+    uint64_t level;
+    for (int i = 0; !mtp_read_u64(&level, MTP_CPU_SYSFS "/cpu%d/cache/index%d/level", cpu, i); i++) {
+        char size[32];
+        char *unit;
+        if (level < least_level || level > most_level ||
+            mtp_read_text(size, sizeof size, MTP_CPU_SYSFS "/cpu%d/cache/index%d/size", cpu, i))
+            continue;
+        uint64_t kib = strtoull(size, &unit, 10);
+        if (*unit == 'K' && kib <= UINT32_MAX)
+            largest = MTP_MAX(largest, kib << 10);
+    }
+    return largest;
 }

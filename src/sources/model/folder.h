@@ -12,14 +12,13 @@
 
 struct mtp_model_folder {
     char path[PATH_MAX]; /* absolute, because the command may change its directory; "" if there is none */
-    int watch;           /* inotify, or -1 */
+    int watch;           /* negative if the folder cannot be watched */
     uint64_t parts_written;
 };
 
 struct mtp_model_file {
     int pid;
-    uint64_t
-        number; /* 0 if it has none. A profile with a number is a part, written before the process ended */
+    uint64_t number; /* or 0. A profile with a number is a part, written before the process ended */
 };
 
 int mtp_model_folder_create(struct mtp_model_folder *folder, struct mtp_error *err);
