@@ -8,11 +8,12 @@
 
 static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGWINCH};
 static const int ignored[] = {SIGPIPE, SIGXFSZ};
-static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT,
-                            SIGSYS,  SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+/* Every other signal kills by default. */
+static const int harmless[] = {SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG};
 
 static volatile sig_atomic_t stop_number, stop_from_terminal, child_changed, resized;
 static sigset_t original_mask, waiting_mask, originally_ignored;
+static void (*volatile before_death)(void);
 
 static void on_caught(int number, siginfo_t *info, void *context)
 {
@@ -29,6 +30,8 @@ static void on_caught(int number, siginfo_t *info, void *context)
 
 static void on_fatal(int number)
 {
+    if (before_death)
+        before_death();
     mtp_settings_restore_all(); // NOLINT(bugprone-signal-handler)
     mtp_trace_abandon_all();    // NOLINT(bugprone-signal-handler)
     raise(number);
@@ -40,6 +43,20 @@ static bool replace_action(int number, const struct sigaction *action, struct si
     if (replaced && old->sa_handler == SIG_IGN)
         sigaddset(&originally_ignored, number);
     return replaced;
+}
+
+/* Those that already have an action, ours or a sanitizer's, keep it. */
+static void catch_fatal_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_fatal, .sa_flags = (int)SA_RESETHAND};
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        bool kills = true;
+        for (size_t i = 0; i < MTP_COUNT(harmless); i++)
+            kills &= number != harmless[i];
+        struct sigaction old;
+        if (kills && sigaction(number, &action, &old) == 0 && old.sa_handler != SIG_DFL)
+            sigaction(number, &old, NULL);
+    }
 }
 
 void signals_install(void)
@@ -62,10 +79,12 @@ void signals_install(void)
     action = (struct sigaction){.sa_handler = SIG_IGN};
     for (size_t i = 0; i < MTP_COUNT(ignored); i++)
         replace_action(ignored[i], &action, &old);
-    action = (struct sigaction){.sa_handler = on_fatal, .sa_flags = (int)SA_RESETHAND};
-    for (size_t i = 0; i < MTP_COUNT(fatal); i++)
-        if (replace_action(fatal[i], &action, &old) && old.sa_handler != SIG_DFL)
-            sigaction(fatal[i], &old, NULL);
+    catch_fatal_signals();
+}
+
+void signals_before_death(void (*clean_up)(void))
+{
+    before_death = clean_up;
 }
 
 static void restore_actions(const int *numbers, size_t count)

@@ -9,6 +9,8 @@
 /* Catches INT, TERM, HUP, QUIT, CHLD and WINCH, ignores PIPE and XFSZ, and puts system settings back on any
  * other fatal one. */
 void signals_install(void);
+/* One more thing to put back then. It must be safe in a signal handler. */
+void signals_before_death(void (*clean_up)(void));
 /* In a child before its exec: gives it the signal state that we were started with. */
 void signals_restore(void);
 /* poll() until `deadline_ns` on mtp_now_ns()'s clock, or UINT64_MAX. A caught signal, even an earlier one,

@@ -292,7 +292,7 @@ class TestSwitch:
         result = phone.run(*STAT, "--unlock", "--", *WORK)
         assert result.status == 125 and "cannot be changed: Permission denied" in result.stderr
 
-    @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGALRM"])
+    @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGPROF", "SIGRTMIN"])
     def test_it_is_put_back_after_a_signal(self, name):
         phone, gpu = phone_with(switch=0)
         run = start_paused(phone, "--unlock")

@@ -115,3 +115,13 @@ def test_a_link_or_a_pipe_is_not_read(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for name, words in (("link", "symbolic link"), ("pipe", "not a regular file"), ("none", "No such file")):
         assert_ignored(stat(one_cluster(), env={"MEMTRAFFIC_CALIBRATION": str(tmp_path / name)}), words)
+
+
+@pytest.mark.slow
+def test_a_cluster_that_is_offline_keeps_what_was_saved_for_it():
+    big = "core = 0x411fd440\nevents = split\nbytes_per_count = 21.5\n"
+    earlier = FILE.replace("0-3", "0-5").replace("end = yes", f"{big}end = yes")
+    clusters = {"mid": None, "big": {"cpus": "4-5"}}
+    phone = device("pixel6", clusters=clusters, offline=[4, 5], files={SAVED: earlier})
+    assert phone.run("calibrate", "--save").status == 0
+    assert big in phone.files[SAVED] and "bytes_per_count = 16" in phone.files[SAVED]

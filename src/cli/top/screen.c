@@ -15,9 +15,6 @@
 static const char enter_codes[] = "\033[?1049h\033[?25l\033[?7l";
 static const char leave_codes[] = "\033[m\033[?7h\033[?25h\033[?1049l";
 
-static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT,
-                            SIGSYS,  SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
-static struct sigaction earlier_actions[MTP_COUNT(fatal)];
 static struct termios earlier_modes;
 static volatile sig_atomic_t entered, has_keyboard, wants_to_suspend;
 
@@ -50,14 +47,6 @@ void screen_leave(void)
     entered = has_keyboard = false;
 }
 
-static void on_fatal(int number)
-{
-    screen_leave();
-    for (size_t i = 0; i < MTP_COUNT(fatal); i++)
-        sigaction(fatal[i], &earlier_actions[i], NULL);
-    raise(number);
-}
-
 static void on_suspend(int number)
 {
     (void)number;
@@ -77,9 +66,7 @@ static void handle_suspend(void (*handler)(int), int how)
 void screen_catch_signals(void)
 {
     handle_suspend(on_suspend, SIG_BLOCK);
-    for (size_t i = 0; i < MTP_COUNT(fatal); i++)
-        if (sigaction(fatal[i], NULL, &earlier_actions[i]) == 0 && earlier_actions[i].sa_handler != SIG_IGN)
-            sigaction(fatal[i], &(struct sigaction){.sa_handler = on_fatal}, NULL);
+    signals_before_death(screen_leave);
 }
 
 static void suspend(void)

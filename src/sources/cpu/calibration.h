@@ -13,6 +13,12 @@ struct mtp_core_calibration {
 
 struct mtp_calibration {
     struct mtp_core_calibration cores[MTP_MAX_CLUSTERS]; /* by cluster */
+    /* Kinds of core whose CPUs are all offline, kept only to be saved again. */
+    struct mtp_offline_core {
+        char id[48];
+        struct mtp_core_calibration core;
+    } offline[MTP_MAX_CLUSTERS];
+    size_t offline_count;
 };
 
 #define MTP_LEAST_WIDTH 1

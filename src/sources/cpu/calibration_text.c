@@ -37,6 +37,14 @@ struct mtp_width_label mtp_width_label(double width)
     return label;
 }
 
+static void format_core(char *text, size_t size, const char *id, const struct mtp_core_calibration *core)
+{
+    if (core->width > 0)
+        mtp_append(text, size, "\ncore = %s\nevents = %s\nbytes_per_count = %s\nwrites = %s\nrefill = %s\n",
+                   id, event_words[core->events], mtp_width_label(core->width).text,
+                   write_words[core->write_trust], refill_words[core->refill_trust]);
+}
+
 void mtp_calibration_format(char *text, size_t size, const struct mtp_topology *topology, const char *chip,
                             const struct mtp_calibration *calibration)
 {
@@ -46,15 +54,12 @@ void mtp_calibration_format(char *text, size_t size, const struct mtp_topology *
              chip);
     for (size_t i = 0; i < topology->cluster_count; i++) {
         const struct mtp_cluster *cluster = &topology->clusters[i];
-        const struct mtp_core_calibration *core = &calibration->cores[i];
-        if (core->width > 0)
-            mtp_append(
-                text, size,
-                "\n# %s, CPUs %s\ncore = %s\nevents = %s\nbytes_per_count = %s\nwrites = %s\nrefill = %s\n",
-                cluster->name, mtp_cpuset_list(&cluster->cpus).text, cluster->id, event_words[core->events],
-                mtp_width_label(core->width).text, write_words[core->write_trust],
-                refill_words[core->refill_trust]);
+        if (calibration->cores[i].width > 0)
+            mtp_append(text, size, "\n# %s, CPUs %s", cluster->name, mtp_cpuset_list(&cluster->cpus).text);
+        format_core(text, size, cluster->id, &calibration->cores[i]);
     }
+    for (size_t i = 0; i < calibration->offline_count; i++)
+        format_core(text, size, calibration->offline[i].id, &calibration->offline[i].core);
     mtp_append(text, size, "\nend = yes\n");
 }
 
@@ -79,7 +84,6 @@ struct parser {
     const char *chip;
     struct mtp_calibration *calibration;
     struct mtp_core_calibration *core; /* the one that is being described */
-    struct mtp_core_calibration offline_core;
     unsigned seen_keys, seen_clusters;
 };
 
@@ -118,11 +122,15 @@ static const char *begin_core(struct parser *parser, const char *id)
         parser->core = &parser->calibration->cores[i];
         return NULL;
     }
-    parser->core = &parser->offline_core;
+    bool any_offline = false;
     for (size_t i = 0; i < parser->topology->cluster_count; i++)
-        if (mtp_cpuset_count(&parser->topology->clusters[i].assumed))
-            return NULL;
-    return "is not a core of this device";
+        any_offline |= mtp_cpuset_count(&parser->topology->clusters[i].assumed) > 0;
+    if (!any_offline || parser->calibration->offline_count == MTP_MAX_CLUSTERS)
+        return "is not a core of this device";
+    struct mtp_offline_core *offline = &parser->calibration->offline[parser->calibration->offline_count++];
+    mtp_copy(offline->id, sizeof offline->id, id);
+    parser->core = &offline->core;
+    return NULL;
 }
 
 static const char *describe_core(struct mtp_core_calibration *core, enum key key, const char *value)
