@@ -178,3 +178,26 @@ def test_top_gets_a_terminal_and_its_keys(start):
         assert b"\x1b[" in screen
         terminal.write(b"q")
         assert process.wait() == 0
+
+
+def test_a_program_that_was_pushed_by_hand_runs_from_its_folder(run, guest, play):
+    guest.adb("-s", SHELL_SERIAL, "push", guest.folder / "play", "/data/local/tmp")
+    result = run("stat", "--", "env", "LD_LIBRARY_PATH=.", "./play", "0x60=1000")
+    guest.run("rm /data/local/tmp/play")
+    assert f"{BYTES_PER_BUS_ACCESS}.0 kB" in result.stderr
+
+
+def test_the_whole_system_needs_root(run, guest):
+    words = ["stat", "-a", "--duration", "0.2"]
+    assert "root" in run(*words, status=125).stderr
+    guest.run("echo magisk >/data/su-kind")
+    try:
+        assert "core bus, system" in run("--root", *words).stderr
+    finally:
+        guest.run("rm /data/su-kind")
+
+
+def test_counters_that_never_move_are_not_saved_as_a_calibration(run, guest):
+    result = run("calibrate", "--save", status=125)
+    assert "no core could be calibrated" in result.stderr
+    assert "calibration" not in guest.run("ls /data/local/tmp").stdout

@@ -176,6 +176,12 @@ def test_shared_counters_are_scaled_and_show_their_share(flags):
     assert "40%" in note(result, "multiplexed")
 
 
+def test_time_that_only_the_tasks_clock_saw_invents_no_bytes():
+    result = stat(device("pixel4", clock_stretch=5), play(read=8 * MB, cpu=5, ns=10**7))
+    row = result.source("cpu")
+    assert (row["read_bytes"], row["quality"]["read"]) == (result.played.read, "lower_bound")
+
+
 def test_only_the_cluster_that_lost_time_is_scaled():
     result = stat(device("pixel4", clusters={"big": {"running_share": 0.25}}), player(*ON_EVERY_CLUSTER))
     assert result.source("cpu")["read_bytes"] == pytest.approx(result.played.read, rel=0.001)

@@ -35,10 +35,11 @@ struct mtp_cell {
     struct mtp_member *members;
     size_t member_count;
     uint64_t running_ns;
-    uint64_t scaled_ns; /* lost, and made up for in `scaled` */
-    /* Lost before it ever ran. With no rate to go by, this is not made up for until then. */
-    uint64_t starved_ns;
-    uint32_t outages; /* CPU-wide: how often its CPU went offline or came online */
+    uint64_t scaled_ns;  /* lost, and made up for in `scaled` */
+    uint64_t starved_ns; /* lost, and not made up for: the sum of these two */
+    uint64_t owed_ns;    /* lost before it ever ran. It is made up for once there is a rate to go by */
+    uint64_t suspect_ns; /* perhaps not lost at all, so never made up for */
+    uint32_t outages;    /* CPU-wide: how often its CPU went offline or came online */
     bool no_pmu;
 
     uint64_t last_enabled_ns, last_running_ns; /* the kernel's times when they were last booked */
@@ -55,6 +56,7 @@ struct mtp_track {
     struct mtp_cell *cells;
     size_t cell_count;
     bool everywhere;   /* it counts wherever the task runs */
+    bool fell_short;   /* its groups' own times have shown that they were shared */
     uint32_t absences; /* how often the task was found to have run on a CPU that refused the group */
     uint64_t judged_gap_ns, judged_shortfall_ns, judged_absent_ns;
 };

@@ -40,11 +40,12 @@ static int read_cell(struct mtp_cell *cell)
 static void book(struct mtp_cell *cell, uint64_t lost_ns)
 {
     uint64_t ran_ns = cell->just_running_ns - cell->last_running_ns;
-    uint64_t owed_ns = cell->starved_ns + lost_ns;
+    uint64_t owed_ns = cell->owed_ns + lost_ns;
     bool fresh = ran_ns > 0 && ran_ns >= owed_ns / LEAST_BASIS_PARTS;
     cell->basis_ns = (fresh ? 0 : cell->basis_ns) + ran_ns;
-    cell->starved_ns = cell->basis_ns ? 0 : owed_ns;
-    owed_ns -= cell->starved_ns;
+    cell->owed_ns = cell->basis_ns ? 0 : owed_ns;
+    cell->starved_ns = cell->owed_ns + cell->suspect_ns;
+    owed_ns -= cell->owed_ns;
     for (size_t i = 0; i < cell->member_count; i++) {
         struct mtp_member *member = &cell->members[i];
         uint64_t rise = member->just_read - member->last_read;
@@ -118,7 +119,7 @@ static bool has_new_gap(const struct mtp_tally *tally, const struct mtp_task *ta
     return false;
 }
 
-/* The time that a cell has newly lost, by the task's clock on its CPU. */
+/* The time that a cell has newly lost and should make up for, by the task's clock on its CPU. */
 static uint64_t judge_cell(const struct mtp_task *task, const struct mtp_track *track,
                            const struct gaps *gaps, struct mtp_cell *cell)
 {
@@ -132,7 +133,12 @@ static uint64_t judge_cell(const struct mtp_task *task, const struct mtp_track *
         return 0;
     cell->judged_clock_ns = clock_ns;
     cell->judged_lost_ns += lost_ns;
-    return lost_ns;
+    if (!track->everywhere || track->fell_short)
+        return lost_ns;
+    /* Only the clock says so, and a virtual CPU that stalls in a switch looks the same. Scaling would then
+     * invent bytes, while a lower bound is true either way. */
+    cell->suspect_ns += lost_ns;
+    return 0;
 }
 
 /* Time on a CPU that refused the group, or that was not even present at the open. */
@@ -162,6 +168,7 @@ static void book_track(const struct mtp_tally *tally, struct mtp_task *task, siz
     struct mtp_track *track = &task->tracks[lane];
     struct gaps gaps = find_gaps(task, track);
     bool judge = task->wary && gaps.new_gap;
+    track->fell_short |= gaps.new_shortfall;
     for (size_t i = 0; i < track->cell_count; i++)
         book(&track->cells[i], judge ? judge_cell(task, track, &gaps, &track->cells[i]) : 0);
     if (!judge)

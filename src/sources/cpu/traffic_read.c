@@ -65,7 +65,7 @@ static void raise_incidents(const struct mtp_traffic *traffic, const struct sums
     if (sums->starved_ns > traffic->starved_ns)
         mtp_row_condition(
             row, "multiplexed", MTP_ON_ALL, MTP_DOUBT_LOW,
-            "on CPU %d the counters did not get to run, because the kernel or another tool held them",
+            "on CPU %d the counters missed some time, as when the kernel or another tool holds them",
             sums->starved_cpu);
     if (sums->outages != traffic->outages)
         mtp_row_incident(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,

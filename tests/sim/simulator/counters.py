@@ -156,7 +156,8 @@ class Counters:
         for leader, members in (groups | own).items():
             share = shares.get(leader, 0)
             if leader.task:
-                self._spend(members, traffic.ns, share)
+                stretch = 1 if _pmu_of(leader.group) else self._device.options.clock_stretch
+                self._spend(members, traffic.ns * stretch, share)
             for event in members if share else []:
                 excluded = event.attr.exclude_kernel if traffic.kernel else event.attr.exclude_user
                 if event.pmu and not excluded:

@@ -38,6 +38,7 @@ class Options:
     inherit_group_reads: bool = True
     offline_task_events: bool = True
     echild_every: int = 0
+    clock_stretch: float = 1
     observe: bool = False
     rewrite: object = None
 
