@@ -191,7 +191,22 @@ int mtp_trace_open(const char *const *systems, const char *name, struct mtp_trac
     return rc;
 }
 
-/* No event is read before it happens, so the smallest delay seen best tells another clock's offset. */
+/* Done again and again, because the kernel's default trace clock stands still in suspend. */
+static void compare_clocks(struct mtp_trace *trace)
+{
+    char stats[512];
+    uint64_t before_ns = mtp_now_ns();
+    uint64_t theirs_ns;
+    if (mtp_read_text(stats, sizeof stats, "%s/per_cpu/cpu0/stats", trace->folder) ||
+        !mtp_trace_parse_now(stats, &theirs_ns))
+        return;
+    int64_t least_ns = (int64_t)(before_ns - theirs_ns);
+    int64_t most_ns = (int64_t)(mtp_now_ns() - theirs_ns);
+    if (trace->clock_offset_ns < least_ns || trace->clock_offset_ns > most_ns)
+        trace->clock_offset_ns = most_ns;
+}
+
+/* No event is read before it happens, which bounds the offset where the clocks cannot be compared. */
 static uint64_t on_our_clock(struct mtp_trace *trace, uint64_t stamp_ns, uint64_t now_ns)
 {
     if (trace->on_our_clock)
@@ -220,6 +235,8 @@ static void visit_lines(struct mtp_trace *trace, mtp_trace_visitor *visit, void 
 
 int mtp_trace_drain(struct mtp_trace *trace, mtp_trace_visitor *visit, void *user, struct mtp_error *err)
 {
+    if (!trace->on_our_clock)
+        compare_clocks(trace);
     for (int i = 0; i < MAX_READS_A_DRAIN; i++) {
         ssize_t got = mtp_read(trace->pipe_fd, trace->text + trace->used, sizeof trace->text - trace->used);
         if (got == 0 || got == -EAGAIN)

@@ -26,6 +26,8 @@ void mtp_trace_abandon_all(void);
 
 /* One line of trace_pipe, with the time on the trace's own clock. False if it is about another event. */
 bool mtp_trace_parse_line(const char *line, const char *name, struct mtp_trace_event *event);
+/* The time on the trace's own clock, from the text of per_cpu/cpu0/stats. */
+bool mtp_trace_parse_now(const char *stats, uint64_t *time_ns);
 /* The decimal number that follows `key`, such as " busy=". */
 bool mtp_trace_field(const char *fields, const char *key, uint64_t *value);
 

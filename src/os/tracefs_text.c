@@ -22,17 +22,17 @@ static uint64_t decimal(const char *text, size_t length)
     return value;
 }
 
-/* What follows a time stamp at `text`, or NULL if there is none. */
-static const char *parse_stamp(const char *text, uint64_t *time_ns)
+/* What follows a time stamp at `text` and its `ending`, or NULL if there is none. */
+static const char *parse_stamp(const char *text, const char *ending, uint64_t *time_ns)
 {
     size_t whole = strspn(text, DIGITS);
     if (whole == 0 || whole > MAX_SECOND_DIGITS || text[whole] != '.')
         return NULL;
     const char *micros = text + whole + 1;
-    if (strspn(micros, DIGITS) != 6 || !mtp_starts_with(micros + 6, ": "))
+    if (strspn(micros, DIGITS) != 6 || !mtp_starts_with(micros + 6, ending))
         return NULL;
     *time_ns = decimal(text, whole) * MTP_SECOND + decimal(micros, 6) * MTP_MICROSECOND;
-    return micros + 8;
+    return micros + 6 + strlen(ending);
 }
 
 bool mtp_trace_parse_line(const char *line, const char *name, struct mtp_trace_event *event)
@@ -42,11 +42,18 @@ bool mtp_trace_parse_line(const char *line, const char *name, struct mtp_trace_e
         return true;
     const char *rest = NULL;
     for (const char *at = line + strnlen(line, TASK_COLUMNS); !rest && (at = strchr(at, ' '));)
-        rest = parse_stamp(++at, &event->time_ns);
+        rest = parse_stamp(++at, ": ", &event->time_ns);
     if (!rest || !mtp_starts_with(rest, name) || !mtp_starts_with(rest + strlen(name), ": "))
         return false;
     event->fields = rest + strlen(name) + 2;
     return true;
+}
+
+bool mtp_trace_parse_now(const char *stats, uint64_t *time_ns)
+{
+    static const char key[] = "\nnow ts:";
+    const char *text = strstr(stats, key);
+    return text && parse_stamp(text + strlen(key) + strspn(text + strlen(key), " "), "\n", time_ns);
 }
 
 bool mtp_trace_field(const char *fields, const char *key, uint64_t *value)

@@ -11,6 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct mtp_bwmon_report report;
     if (line && mtp_trace_parse_line(line, "bw_hwmon_meas", &event) && event.fields)
         mtp_bwmon_parse(event.fields, &report);
+    if (line)
+        mtp_trace_parse_now(line, &event.time_ns);
     free(line);
     return 0;
 }

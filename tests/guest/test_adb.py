@@ -189,7 +189,7 @@ def test_a_program_that_was_pushed_by_hand_runs_from_its_folder(run, guest, play
 
 def test_the_whole_system_needs_root(run, guest):
     words = ["stat", "-a", "--duration", "0.2"]
-    assert "root" in run(*words, status=125).stderr
+    assert "permission denied" in run(*words, status=125).stderr
     guest.run("echo magisk >/data/su-kind")
     try:
         assert "core bus, system" in run("--root", *words).stderr

@@ -19,7 +19,7 @@ def phone(guest, tmp_path_factory):
     (module,) = image.build_modules(debian.kernel(guest.version), folder, Path(__file__).parent / "kgsl")
     guest.run(f"insmod {guest.install(module)} && mount -t tracefs nodev {TRACEFS}")
     yield guest
-    guest.run(f"echo local >{TRACEFS}/trace_clock; umount {TRACEFS}; rmmod kgsl")
+    guest.run(f"umount {TRACEFS}; rmmod kgsl")
 
 
 @pytest.fixture
@@ -54,9 +54,9 @@ def test_the_tracepoint_gives_the_total_through_an_instance_that_is_then_removed
 
 
 def test_a_user_who_may_make_no_instance_borrows_the_systems_buffer(locked):
-    files = "tracing_on trace_pipe set_event trace_clock events/kgsl/kgsl_pwrstats/enable"
-    folders = ". events events/kgsl events/kgsl/kgsl_pwrstats"
-    locked.run(f"cd {TRACEFS} && chmod o+rx {folders} && chmod o+rw {files} && echo boot >trace_clock")
+    files = "tracing_on trace_pipe set_event trace_clock events/kgsl/kgsl_pwrstats/enable per_cpu/cpu0/stats"
+    folders = ". per_cpu per_cpu/cpu0 events events/kgsl events/kgsl/kgsl_pwrstats"
+    locked.run(f"cd {TRACEFS} && chmod o+rx {folders} && chmod o+rw {files}")
     before = tracing_state(locked)
     assert measure(locked, root=False)["total_bytes"] == 32 * (READ_BEATS + WRITE_BEATS)
     assert tracing_state(locked) == before

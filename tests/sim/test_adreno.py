@@ -334,7 +334,7 @@ class TestGovernorsCounts:
     )
     @pytest.mark.parametrize("gpu", ["702", "830"])
     def test_they_give_the_total_while_the_switch_is_off(self, tracefs, gpu):
-        phone, driver = phone_with(tracefs={**tracefs, "clocks": ("boot",)}, gpu=gpu, switch=0)
+        phone, driver = phone_with(tracefs=tracefs, gpu=gpu, switch=0)
         result = phone.run(*STAT, "--", *WORK)
         row = result.source("adreno")
         assert (row["read_bytes"], row["write_bytes"], row["total_bytes"]) == (None, None, READ + WRITE)

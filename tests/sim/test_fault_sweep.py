@@ -14,6 +14,7 @@ from dataclasses import replace
 
 import pytest
 import support
+from sim.controllers import IMX8
 from sim.simulator import device
 
 FULL = bool(os.environ.get("MEMTRAFFIC_FULL_SWEEP"))
@@ -39,11 +40,15 @@ PHONES = {
         {"drivers": {"kgsl": {"gpu": "830", "switch": 0}}, "clusters": {"little": SMALL_L2, "big": SMALL_L2}},
     ),
     "old-phone": ("old-phone", {"drivers": {"kbase": {"version": "11.13"}}}),
-    "a53-a73": ("a53-a73", {"root": True, "drivers": {"panfrost": {}}}),
+    "a53-a73": ("a53-a73", {"root": True, "drivers": {"panfrost": {}}, "uncore": {"imx8_ddr0": IMX8}}),
+    # Left locked, its GPU is read through the system's one trace buffer.
+    "traced": ("pixel4", {"drivers": {"tracefs": {"instances": False}, "kgsl": {"switch": 0}}}),
 }
 ALL_CALLS = [("pixel4", "stat"), ("pixel6", "record")]
 DEVICE_CALLS = [(phone, "stat") for phone in PHONES if phone != "pixel4"]
-DEVICE_CALL = re.compile(r"perf_event_open|ioctl|\w+\(([A-Z]|/dev/(?!null)|/sys/(class|module)/)")
+DEVICE_CALL = re.compile(
+    r"perf_event_open|ioctl|\w+\(([A-Z]|/dev/(?!null)|/sys/(class|module|kernel/tracing)/)"
+)
 
 
 class Sweep:
@@ -52,6 +57,7 @@ class Sweep:
         # With no clean evictions, the bytes on a core's bus are just those that were played.
         self.phone = device(name, clean_evictions=False, **options)
         self.verb = verb
+        self.flags = [] if phone == "traced" else ["--unlock"]
 
     @property
     def recording(self):
@@ -61,7 +67,7 @@ class Sweep:
         for old in self.phone.home.glob("run.jsonl*"):
             old.unlink()
         output = ["--json"] if self.verb == "stat" else ["--interval", "10000", "-o", self.recording]
-        command = [self.verb, "--unlock", *output, "--", support.program("sweep_workload")]
+        command = [self.verb, *self.flags, *output, "--", support.program("sweep_workload")]
         # Without Valgrind on the PATH, since the cache model would take most of the time.
         path = {"PATH": self.phone.folder / "bin"}
         return self.phone.run(*command, env=path, timeout=HANG_SECONDS, **tracing)
@@ -101,15 +107,15 @@ def check_figures(row, played, share=1.0):
 def check_report(report, played, sources):
     named = {row["name"] for row in report["sources"] + report["unavailable"]}
     assert sources <= named, f"{sources - named} went missing without a word"
-    # The cluster exit sees less than was played, by the nature of its event.
-    engines = {row["name"]: row["engine"] for row in report["sources"] if row["name"] != "cpu-exit"}
+    seen_by = {
+        row["name"]: played if row["engine"] == "system" else played.where(engine=row["engine"])
+        for row in report["sources"]
+    }
     for row in report["sources"]:
-        if row["name"] in engines:
-            check_figures(row, played.where(engine=row["engine"]))
+        check_figures(row, seen_by[row["name"]])
     for region in report["regions"]:
         for row in region["sources"]:
-            if row["name"] in engines:
-                check_figures(row, played.where(engine=engines[row["name"]]), share=region["count"] / 4)
+            check_figures(row, seen_by[row["name"]], share=region["count"] / 4)
     finished = sum(region["count"] for region in report["regions"])
     assert finished == 2 or report.get("warnings"), "regions went missing without a word"
 
@@ -142,7 +148,7 @@ def test_no_failing_call_gives_a_wrong_figure_a_crash_or_a_hang(phone, verb):
     clean = sweep.run(trace=True)
     assert clean.status == WORKLOAD_STATUS, clean
     report = sweep.report(clean)
-    assert {row["engine"] for row in report["sources"] if row["total_bytes"]} == {"cpu", "gpu"}
+    assert {row["engine"] for row in report["sources"] if row["total_bytes"]} >= {"cpu", "gpu"}
     sources = {row["name"] for row in report["sources"]} - {"cpu-exit"}
     sweep.check(clean, None, sources)
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import support
+from sim.controllers import IMX8
 from sim.marking import marked
 from sim.simulator import device
 
@@ -13,20 +14,12 @@ pytestmark = pytest.mark.slow
 
 TOKEN = ["mark token", "play 16000000 1600000", "gpu 6400000 640000", "npu 3200000 320000", "sleep 70"]
 SNAPDRAGON = {"root": True, "drivers": {"kgsl": {"switch": 0}, "tracefs": {}, "bwmon": {}, "qprof": {}}}
-CONTROLLER = {
-    "files": {
-        "format/event": "config:0-7",
-        "events/read-cycles": "event=1",
-        "events/write-cycles": "event=2",
-    },
-    "counts": [{"config": 1, "of": "read", "bytes": 4}, {"config": 2, "of": "write", "bytes": 4}],
-}
 # The device that a page speaks of, and what its examples must show of the workload.
 PAGES = {
     "cpu": ("pixel4", {"root": True}, ["bus_access_rd", "event_interval"]),
     "mali": ("pixel6", {"drivers": {"kbase": {}}}, ["19.2 MB", "MaliL2CacheRdMissRate"]),
     "qualcomm": ("vm", SNAPDRAGON, ["19.2 MB", "VBIF_READ_BEATS_SP", "qprof-npu  ", "bwmon  "]),
-    "dram": ("a53-a73", {"root": True, "uncore": {"imx8_ddr0": CONTROLLER}}, ["dram, system"]),
+    "dram": ("a53-a73", {"root": True, "uncore": {"imx8_ddr0": IMX8}}, ["dram, system"]),
     "model": ("vm", {}, ["modelled"]),
     "reports": ("pixel6", {}, ["48.0 MB", "\nsource,,cpu,"]),
 }

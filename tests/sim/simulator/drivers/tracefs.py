@@ -41,6 +41,10 @@ class Buffer:
         self.add("set_event", on_read=lambda: "\n".join(filter(self.is_enabled, tracefs.events)))
         self.clock = clock
         self.add("trace_clock", on_read=self.show_clock, on_write=self.set_clock)
+        self.add(
+            "per_cpu/cpu0/stats",
+            on_read=lambda: f"entries: 0\nnow ts: {self.stamp(now_ns())}\nread events: 0",
+        )
         self.files.add_node(f"{folder}/trace_pipe", lambda call: Pipe(tracefs, self))
         for event in tracefs.events:
             self.add_event(event)
@@ -50,6 +54,10 @@ class Buffer:
 
     def add_event(self, event):
         self.add(f"events/{event}/enable", 0)
+
+    def stamp(self, time_ns):
+        seconds, micros = divmod((time_ns - (self.clock != "boot") * LOCAL_CLOCK_LAG_NS) // 1000, 10**6)
+        return f"{seconds:5}.{micros:06}"
 
     def show_clock(self):
         return " ".join(f"[{name}]" if name == self.clock else name for name in self.tracefs.clocks)
@@ -95,9 +103,7 @@ class Tracefs:
 
     def emit(self, event, fields, time_ns=None):
         for buffer in self.listeners(event):
-            stamp = (time_ns or now_ns()) - (buffer.clock != "boot") * LOCAL_CLOCK_LAG_NS
-            seconds, micros = divmod(stamp // 1000, 10**6)
-            head = f"{'kworker/u16:1':>16}-123     [002] ..... {seconds:5}.{micros:06}"
+            head = f"{'kworker/u16:1':>16}-123     [002] ..... {buffer.stamp(time_ns or now_ns())}"
             buffer.text += f"{head}: {event.split('/')[1]}: {fields}\n".encode()
 
     def overflow(self, event):
