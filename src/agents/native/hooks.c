@@ -19,6 +19,8 @@
 
 #define HOOK __attribute__((visibility("default")))
 #define CALLER __builtin_return_address(0)
+/* Kept out of a hook, which then needs no frame and jumps straight to the allocator. */
+#define SLOW_PATH __attribute__((noinline, cold))
 
 static struct {
     void *(*malloc)(size_t);
@@ -86,17 +88,28 @@ static void *recorded(void *block, size_t size, const void *caller)
     return block;
 }
 
-HOOK void *malloc(size_t size)
+SLOW_PATH static void *malloc_and_record(size_t size, const void *caller)
 {
     look_up_once();
-    return next.malloc ? recorded(next.malloc(size), size, CALLER) : allocate_early(size);
+    return next.malloc ? recorded(next.malloc(size), size, caller) : allocate_early(size);
+}
+
+HOOK void *malloc(size_t size)
+{
+    return next.malloc && recorder_passes_over(size) ? next.malloc(size) : malloc_and_record(size, CALLER);
+}
+
+SLOW_PATH static void *calloc_and_record(size_t count, size_t size, const void *caller)
+{
+    look_up_once();
+    return next.calloc ? recorded(next.calloc(count, size), count * size, caller)
+                       : allocate_early(count * size);
 }
 
 HOOK void *calloc(size_t count, size_t size)
 {
-    look_up_once();
-    return next.calloc ? recorded(next.calloc(count, size), count * size, CALLER)
-                       : allocate_early(count * size);
+    return next.calloc && recorder_passes_over(count * size) ? next.calloc(count, size)
+                                                             : calloc_and_record(count, size, CALLER);
 }
 
 HOOK void *memalign(size_t alignment, size_t size)
@@ -127,7 +140,7 @@ HOOK int posix_memalign(void **block, size_t alignment, size_t size)
     return rc;
 }
 
-HOOK void free(void *block)
+SLOW_PATH static void record_and_free(void *block)
 {
     if (!block || is_early(block))
         return;
@@ -135,6 +148,14 @@ HOOK void free(void *block)
     if (followed_remove(block))
         AGENT_SEND(AGENT_FREE, (uintptr_t)block);
     next.free(block);
+}
+
+HOOK void free(void *block)
+{
+    if (next.free && !is_early(block) && !followed_may_have(block))
+        next.free(block);
+    else
+        record_and_free(block);
 }
 
 static void send_release(enum agent_kind kind, uint64_t time_ns, uintptr_t address, size_t size)

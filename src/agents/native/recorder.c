@@ -4,7 +4,6 @@
 #include "agents/native/followed.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -14,49 +13,6 @@ enum {
     MAX_FIELDS = 3,
 };
 
-/* A thread's state is one number: the bytes left until its next sample, or one of these. */
-enum {
-    NEW_THREAD = 0,
-    RECORDING = -1, /* whatever the unwinder allocates is not the program's */
-};
-
-#ifdef MEMTRAFFIC_THREAD_KEY
-/* Before Android 10, thread-local variables are emulated, with malloc. */
-static pthread_key_t key;
-
-static bool create_state(void)
-{
-    return pthread_key_create(&key, NULL) == 0;
-}
-
-static intptr_t thread_state(void)
-{
-    return (intptr_t)pthread_getspecific(key);
-}
-
-static void set_thread_state(intptr_t value)
-{
-    pthread_setspecific(key, (void *)value);
-}
-#else
-static _Thread_local intptr_t state __attribute__((tls_model("initial-exec")));
-
-static bool create_state(void)
-{
-    return true;
-}
-
-static intptr_t thread_state(void)
-{
-    return state;
-}
-
-static void set_thread_state(intptr_t value)
-{
-    state = value;
-}
-#endif
-
 enum {
     UNTRIED,
     OFF,
@@ -64,7 +20,13 @@ enum {
 };
 
 static atomic_int phase;
-static size_t large_bytes = AGENT_DEFAULT_LARGE;
+_Atomic size_t recorder_large_bytes;
+
+#ifdef MEMTRAFFIC_THREAD_KEY
+pthread_key_t countdown_key;
+#else
+_Thread_local intptr_t countdown __attribute__((tls_model("initial-exec")));
+#endif
 
 /* Not in a constructor, since other libraries' constructors run earlier and allocate. */
 static bool start(void)
@@ -74,9 +36,9 @@ static bool start(void)
         return false;
     int saved_errno = errno;
     const char *large = getenv(AGENT_LARGE_VARIABLE);
-    if (large)
-        large_bytes = strtoul(large, NULL, 10);
-    bool connected = create_state() && agent_connect(getenv(AGENT_ADDRESS_VARIABLE), "native");
+    bool connected = countdown_create() && agent_connect(getenv(AGENT_ADDRESS_VARIABLE), "native");
+    if (connected)
+        recorder_large_bytes = large ? MTP_MIN(strtoul(large, NULL, 10), INT32_MAX) : AGENT_DEFAULT_LARGE;
     atomic_store(&phase, connected ? ON : OFF);
     errno = saved_errno;
     return connected;
@@ -116,25 +78,25 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *user
 static void send_with_stack(enum agent_kind kind, const uint64_t *fields, size_t count, const void *caller)
 {
     int saved_errno = errno;
-    intptr_t saved_state = thread_state();
-    set_thread_state(RECORDING);
+    intptr_t saved_countdown = countdown_get();
+    countdown_set(RECORDING);
     struct trace trace = {.caller = (uintptr_t)caller};
     for (; trace.count < count; trace.count++)
         trace.values[trace.count] = fields[trace.count];
     trace.values[trace.count++] = trace.caller;
     _Unwind_Backtrace(add_frame, &trace);
     agent_send(&(struct agent_message){kind, .values = trace.values, .value_count = trace.count});
-    set_thread_state(saved_state);
+    countdown_set(saved_countdown);
     errno = saved_errno;
 }
 
 /* How many allocated bytes the block stands for; 0 if it is not sampled. */
 static uint64_t weigh(size_t size)
 {
-    intptr_t left = thread_state();
+    intptr_t left = countdown_get();
     if (left == RECORDING)
         return 0;
-    if (size >= large_bytes)
+    if (size >= recorder_large_bytes)
         return size;
     /* A thread starts part of the way into a gap, or one that allocates little would never be sampled. */
     if (left == NEW_THREAD)
@@ -142,7 +104,7 @@ static uint64_t weigh(size_t size)
     uint64_t weight = 0;
     for (left -= (intptr_t)size; left <= 0; left += next_gap())
         weight += AGENT_SAMPLE_BYTES;
-    set_thread_state(left);
+    countdown_set(left);
     return weight;
 }
 
@@ -157,6 +119,6 @@ void record_block(const void *block, size_t size, const void *caller)
 
 void record_mapping(const void *address, size_t size, const void *caller)
 {
-    if (is_on() && thread_state() != RECORDING && agent_is_connected())
+    if (is_on() && countdown_get() != RECORDING && agent_is_connected())
         send_with_stack(AGENT_MMAP, (uint64_t[]){(uintptr_t)address, size}, 2, caller);
 }
