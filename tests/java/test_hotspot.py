@@ -79,6 +79,13 @@ def test_sampled_allocations_add_up_to_what_was_allocated(java, path):
     assert len(lines(path, "object_free")) > 0.8 * len(lines(path, "object"))
 
 
+def test_the_agents_thread_does_not_hold_up_the_exit(java, path):
+    """HotSpot would wait 300 ms for it, with nothing running."""
+    record(path, "--objects", "--", *java, "NineToOne", 1, 1)
+    times = sorted(one["t"] for one in lines(path, "stack") if not one.get("kernel"))
+    assert lines(path, "end")[0]["t"] - times[-10] < 280_000_000
+
+
 def test_object_size_follows_smaller_arrays(java, path):
     record(path, "--objects", "--object-size", "64KiB", "--", *java, "NineToOne", 1, 0)
     assert [one["weight"] for one in lines(path, "object")].count((128 << 10) + 16) in (63, 64)

@@ -91,7 +91,7 @@ static void *run_thread(void *unused)
         pthread_mutex_unlock(&lock);
         if (!goes_on)
             break;
-        mtp_sleep_ns(TEND_EVERY_NS);
+        vm_sleep_ns(TEND_EVERY_NS);
     }
     if (attached)
         (*vm.java)->DetachCurrentThread(vm.java);

@@ -1,6 +1,7 @@
 #include "agents/jvmti/vm.h"
 
 #include "agents/channel.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "os/text.h"
 
@@ -72,6 +73,19 @@ static int is_concurrent_collector(const char *tid, void *user)
 bool vm_moves_in_pauses(void)
 {
     return !vm.is_art && mtp_list_dir(is_concurrent_collector, NULL, "/proc/self/task") == 0;
+}
+
+/* At its exit HotSpot waits 300 ms for a thread that is in native code, but not for one on a monitor. */
+void vm_sleep_ns(uint64_t span_ns)
+{
+    static jrawMonitorID monitor;
+    if (!monitor && !vm.is_art)
+        JVMTI(CreateRawMonitor, "memtraffic", &monitor);
+    bool entered = monitor && JVMTI(RawMonitorEnter, monitor) == JVMTI_ERROR_NONE;
+    if (!entered || JVMTI(RawMonitorWait, monitor, (jlong)(span_ns / MTP_MILLISECOND)))
+        mtp_sleep_ns(span_ns);
+    if (entered)
+        JVMTI(RawMonitorExit, monitor);
 }
 
 void vm_free(void *memory)

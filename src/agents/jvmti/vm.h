@@ -24,6 +24,8 @@ extern struct vm vm;
 const char *vm_open(JavaVM *java);
 /* Whether objects move only between the start and finish events of a collection. */
 bool vm_moves_in_pauses(void);
+/* For the agent's own thread, and for a millisecond or more. */
+void vm_sleep_ns(uint64_t span_ns);
 /* Frees what a JVMTI function returned, if anything. */
 void vm_free(void *memory);
 /* A local reference, or NULL with no exception pending. */
