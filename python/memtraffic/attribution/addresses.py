@@ -50,6 +50,8 @@ def _evaluate(operand: Operand | None, registers: Registers) -> int | None:
     if operand is None:
         return None
     base, index = (0 if register is None else registers[register] for register in operand[:2])
+    if index is None and operand.scale > 1:
+        index = 0  # a scaled index is no pointer, so the base alone tells which array it is
     if base is None or index is None:
         return None
     index = _signed(index, 32) if operand.index_bits < 0 else index % 2**operand.index_bits
@@ -81,14 +83,14 @@ class Neighbourhood:
         earlier, later = _leading_up_to(architecture, before, ip), list(architecture.decode(after, ip))
         self._loop = self._find_loop(earlier, later, ip)
         if self._loop:
-            # At the top of a loop, what ran last is nearly always its bottom.
+            # At the top of a loop, what ran last is nearly always its bottom. All of the body counts as near.
             here = next(i for i, one in enumerate(self._loop) if one.address == ip)
             earlier = later = self._loop[here:] + self._loop[:here]
         else:
             earlier = list(takewhile(lambda one: one.falls_through, reversed(earlier)))[::-1]
             straight = len(list(takewhile(lambda one: one.falls_through and one.target is None, later)))
-            later = later[: straight + 1]
-        self._before, self._after = earlier[::-1][:_NEIGHBOURS], later[:_NEIGHBOURS]
+            earlier, later = earlier[-_NEIGHBOURS:], later[: straight + 1]
+        self._before, self._after = earlier[::-1], later[:_NEIGHBOURS]
 
     @staticmethod
     def _find_loop(earlier: list[Instruction], later: list[Instruction], ip: int) -> list[Instruction]:
@@ -143,7 +145,7 @@ class Neighbourhood:
             behind = self._walk(self._before, registers, -1)
             ranked = [(2 * far, "nearby" if far else "before", one, at) for far, one, at in behind]
             for distance, one, address in self._walk(self._after, registers, 1):
-                rank = 2 * _NEIGHBOURS + distance if distance else -1 if one.repeats else 1
+                rank = 2 * len(self._before) + distance + 1 if distance else -1 if one.repeats else 1
                 ranked.append((rank, "nearby" if distance else "at", one, address))
         for _, method, one, address in sorted(ranked, key=lambda candidate: candidate[0]):
             if exact or not (

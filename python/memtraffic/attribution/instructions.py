@@ -96,6 +96,8 @@ def _x86_step(name: str, operands: Decoded) -> Step | None:
 
 
 def _x86_instruction(found: Decoded) -> Instruction:
+    if not any(found.bytes):  # padding, though it reads as an addition to memory
+        return Instruction(found.address, found.address + found.size, falls_through=False)
     name, operands = found.mnemonic.split()[-1], found.operands
     one = Instruction(found.address, found.address + found.size, step=_x86_step(name, operands))
     memory = [operand.mem for operand in operands if operand.type == x86.X86_OP_MEM]
