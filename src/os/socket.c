@@ -5,6 +5,8 @@
 #include "os/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -51,6 +53,18 @@ int mtp_socket_listen(const char *name)
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN))
         return fail(fd);
     return fd;
+}
+
+int mtp_socket_listen_privately(struct mtp_invitation *invitation, const char *purpose, struct mtp_error *err)
+{
+    uint64_t random[3];
+    int rc = mtp_read_random(random, sizeof random);
+    if (rc)
+        return mtp_fail_errno(err, rc, "cannot read /dev/urandom");
+    snprintf(invitation->name, sizeof invitation->name, "memtraffic-%016" PRIx64, random[0]);
+    snprintf(invitation->key, sizeof invitation->key, "%016" PRIx64 "%016" PRIx64, random[1], random[2]);
+    int fd = mtp_socket_listen(invitation->name);
+    return fd < 0 ? mtp_fail_errno(err, fd, "cannot open the socket for %s", purpose) : fd;
 }
 
 int mtp_socket_accept(int listener, uint64_t timeout_ns, struct ucred *peer)

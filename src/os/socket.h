@@ -2,12 +2,22 @@
 #ifndef MTP_OS_SOCKET_H
 #define MTP_OS_SOCKET_H
 
-#include "os/base.h"
+#include "os/error.h"
 
 #include <sys/socket.h>
 
 /* The listener does not block. */
 int mtp_socket_listen(const char *name);
+
+/* Anyone can see a socket's name, so those who are invited prove it with the key. */
+struct mtp_invitation {
+    char name[28], key[33];
+};
+
+/* A listener under a new random name, or a code of `err`. `purpose` ends "cannot open the socket for". */
+int mtp_socket_listen_privately(struct mtp_invitation *invitation, const char *purpose,
+                                struct mtp_error *err);
+
 /* A send or receive on these gives up after `timeout_ns`. `peer` is who is at the other end. */
 int mtp_socket_accept(int listener, uint64_t timeout_ns, struct ucred *peer);
 int mtp_socket_connect(const char *name, uint64_t timeout_ns, struct ucred *peer);

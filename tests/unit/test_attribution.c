@@ -111,6 +111,36 @@ TEST(a_sample_across_the_end_of_a_perf_ring_gets_boot_time)
                         "{\"type\":\"stack\",\"t\":5100,\"pid\":7,\"tid\":8,\"cpu\":3,\"ips\":[11,12]}\n");
 }
 
+TEST(an_idle_cpu_keeps_its_traffic_but_not_its_time)
+{
+    struct {
+        struct perf_event_header header;
+        uint32_t pid, tid;
+        uint64_t time_ns, depth;
+    } sample = {{PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, sizeof sample}, .time_ns = 100};
+    struct json json = start_output();
+    perf_record_write(&json, &(struct sample_layout){.keeps_idle = false}, 1, &sample, sizeof sample);
+    perf_record_write(&json, &(struct sample_layout){.keeps_idle = true}, 2, &sample, sizeof sample);
+    fclose(json.out);
+    assert_string_equal(
+        text, "{\"type\":\"stack\",\"t\":100,\"pid\":0,\"tid\":0,\"cpu\":2,\"kernel\":true,\"ips\":[]}\n");
+}
+
+TEST(code_is_copied_once_and_again_after_an_exec)
+{
+    static struct code_copies copies;
+    static _Alignas(128) const char code[3 * 128];
+    long ends[3];
+    struct json json = start_output();
+    for (size_t turn = 0; turn < MTP_COUNT(ends); turn++) {
+        code_copies_forget(&copies, turn == 2 ? getpid() : getppid());
+        code_copy_around(&copies, &json, 100, getpid(), (uintptr_t)code + 128);
+        ends[turn] = ftell(json.out);
+    }
+    fclose(json.out);
+    assert_true(ends[0] > 0 && ends[1] == ends[0] && ends[2] == 2 * ends[0]);
+}
+
 TEST(a_library_inside_an_apk_has_its_own_build_id)
 {
     struct {

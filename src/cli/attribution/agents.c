@@ -8,8 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,33 +27,28 @@ struct agent {
     struct agent_reader reader;
 };
 
-int agents_find_library(const char *file, char *path, size_t size, struct mtp_error *err)
-{
-    static const char *const places[] = {"", "/../lib/memtraffic", "/../lib64/memtraffic"};
-    char folder[PATH_MAX] = "";
-    char *slash = readlink("/proc/self/exe", folder, sizeof folder - 1) > 0 ? strrchr(folder, '/') : NULL;
-    if (!slash)
-        return mtp_fail_errno(err, errno, "cannot find our own program");
-    *slash = '\0';
-    for (size_t i = 0; i < MTP_COUNT(places); i++)
-        if ((size_t)snprintf(path, size, "%s%s/%s", folder, places[i], file) < size && mtp_exists("%s", path))
-            return 0;
-    mtp_fail(err, MTP_E_UNAVAILABLE, "%s is not in %s", file, folder);
-    return mtp_suggest(err, "put it there; for a phone, build it with the NDK");
-}
-
 int agents_listen(struct agents *agents, struct mtp_error *err)
 {
-    uint64_t random[2];
-    int rc = mtp_read_random(random, sizeof random);
-    if (rc)
-        return mtp_fail_errno(err, rc, "cannot read /dev/urandom");
-    char name[40];
-    snprintf(name, sizeof name, "memtraffic-agents-%016" PRIx64, random[0]);
+    struct mtp_invitation invitation;
+    agents->listener = mtp_socket_listen_privately(&invitation, "allocation recorders", err);
+    if (agents->listener < 0)
+        return agents->listener;
+    snprintf(agents->address, sizeof agents->address, "%s/%s", invitation.name, invitation.key);
+    return 0;
+}
+
+int agents_listen_at(struct agents *agents, const char *address, struct mtp_error *err)
+{
+    char name[AGENT_ADDRESS_SIZE];
+    if (strlen(address) >= sizeof name || !strchr(address, '/'))
+        return mtp_fail(err, MTP_E_INVALID, "--agent-address takes SOCKET/KEY, in under %zu bytes",
+                        sizeof name);
+    agents_close(agents);
+    mtp_copy(name, strcspn(address, "/") + 1, address);
     agents->listener = mtp_socket_listen(name);
     if (agents->listener < 0)
-        return mtp_fail_errno(err, agents->listener, "cannot listen for allocation recorders");
-    snprintf(agents->address, sizeof agents->address, "%s/%016" PRIx64, name, random[1]);
+        return mtp_fail_errno(err, agents->listener, "cannot listen for the Java agent");
+    mtp_copy(agents->address, sizeof agents->address, address);
     return 0;
 }
 

@@ -12,11 +12,10 @@ struct agents {
     size_t link_count;
 };
 
-/* Where an agent's library is: beside this program, or in ../lib/memtraffic. */
-int agents_find_library(const char *file, char *path, size_t size, struct mtp_error *err);
-
 /* `agents` starts zeroed. */
 int agents_listen(struct agents *agents, struct mtp_error *err);
+/* Instead, at an address that an agent has already been given. */
+int agents_listen_at(struct agents *agents, const char *address, struct mtp_error *err);
 /* Takes in new agents, and writes what all have sent. It never waits. */
 void agents_drain(struct agents *agents, struct json *json, bool last);
 /* Tells the agents that are still running to stop. */

@@ -27,6 +27,12 @@ static int prepare_model(const struct attribution *attribution, struct run_optio
     return 0;
 }
 
+bool attribution_measures_command(const struct mtp_request *request)
+{
+    return request->target == MTP_TARGET_COMMAND ||
+           (request->target == MTP_TARGET_SYSTEM && request->command);
+}
+
 int attribution_prepare(struct attribution *attribution, struct run_options *options, struct run *run)
 {
     attribution->stacks |= attribution->objects;
@@ -45,7 +51,7 @@ int attribution_prepare(struct attribution *attribution, struct run_options *opt
     struct mtp_error err;
     if (agents_listen(&attribution->agents, &err))
         return complain_of(&err);
-    if (options->config.request.target != MTP_TARGET_COMMAND)
+    if (!attribution_measures_command(&options->config.request))
         return 0;
     if (preload_prepare(&attribution->preload, attribution->agents.address, attribution->large_bytes, &err))
         complain(0, "samples will be placed by mapping, not by allocation: %s (%s)", err.reason, err.fix);

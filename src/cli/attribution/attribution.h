@@ -19,6 +19,9 @@ struct attribution {
     struct preload preload;
 };
 
+/* Whether there is a command to load agents into. Beside -p, a command only says how long to measure. */
+bool attribution_measures_command(const struct mtp_request *request);
+
 /* Before run_open: adds what is needed to the options and to the command's environment. */
 int attribution_prepare(struct attribution *attribution, struct run_options *options, struct run *run);
 /* After run_open, while a command is held. */

@@ -42,3 +42,10 @@ void code_copy_around(struct code_copies *copies, struct json *json, uint64_t ti
     for (uint64_t step = 0; step <= 2 * REACH_BYTES; step += CHUNK_BYTES)
         copy_chunk(copies, json, (struct code_copy){first + step, time_ns, pid});
 }
+
+void code_copies_forget(struct code_copies *copies, pid_t pid)
+{
+    for (size_t i = 0; i < MTP_COUNT(copies->recent); i++)
+        if (copies->recent[i].pid == pid)
+            copies->recent[i] = (struct code_copy){0};
+}

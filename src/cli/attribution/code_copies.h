@@ -18,5 +18,7 @@ struct code_copies {
 /* Writes nothing if the process has gone, or may not be read. */
 void code_copy_around(struct code_copies *copies, struct json *json, uint64_t time_ns, pid_t pid,
                       uint64_t ip);
+/* For a process that has a new program, perhaps at the same addresses. */
+void code_copies_forget(struct code_copies *copies, pid_t pid);
 
 #endif

@@ -4,8 +4,6 @@
 #include "cli/attribution/agents.h"
 #include "cli/attribution/hotspot_attach.h"
 #include "cli/terminal.h"
-#include "os/file.h"
-#include "os/socket.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -14,7 +12,7 @@
 
 static int find_agent(char path[PATH_MAX], struct mtp_error *err)
 {
-    if (agents_find_library(JAVA_LIBRARY, path, PATH_MAX, err))
+    if (preload_find_library(JAVA_LIBRARY, path, PATH_MAX, err))
         return mtp_suggest(err, "build memtraffic where a JDK is installed");
     return 0;
 }
@@ -65,29 +63,16 @@ static void attach_all(const struct mtp_request *request, const char *address, u
     }
 }
 
-static int listen_at(struct agents *agents, const char *address)
-{
-    char name[AGENT_ADDRESS_SIZE];
-    if (strlen(address) >= sizeof name || !strchr(address, '/'))
-        return complain(EXIT_USAGE, "--agent-address takes SOCKET/KEY, in under %zu bytes", sizeof name);
-    mtp_copy(agents->address, sizeof agents->address, address);
-    mtp_copy(name, strcspn(address, "/") + 1, address);
-    mtp_close(&agents->listener);
-    agents->listener = mtp_socket_listen(name);
-    if (agents->listener < 0)
-        return complain(EXIT_OUR_FAULT, "cannot listen for the Java agent: %s", strerror(-agents->listener));
-    return 0;
-}
-
 int java_prepare(struct attribution *attribution, const struct mtp_request *request,
                  const char *awaited_address)
 {
     if (!attribution->objects)
         return 0;
-    if (request->target == MTP_TARGET_COMMAND)
+    struct mtp_error err;
+    if (attribution_measures_command(request))
         prepare_launch(&attribution->preload, request->command[0], attribution->large_bytes);
     else if (awaited_address)
-        return listen_at(&attribution->agents, awaited_address);
+        return agents_listen_at(&attribution->agents, awaited_address, &err) ? complain_of(&err) : 0;
     else if (request->target == MTP_TARGET_PROCESSES)
         attach_all(request, attribution->agents.address, attribution->large_bytes);
     return 0;

@@ -2,6 +2,7 @@
 #ifndef MTP_CLI_ATTRIBUTION_MAPS_H
 #define MTP_CLI_ATTRIBUTION_MAPS_H
 
+#include "cli/attribution/build_id.h"
 #include "cli/json.h"
 
 #include <sys/types.h>
@@ -12,13 +13,6 @@ struct mapping {
     const char *path;
 };
 
-struct build_id {
-    const unsigned char *bytes;
-    size_t size; /* 0 if there is none */
-};
-
-/* From the first bytes of an ELF file of either width, where linkers put the note. It points into them. */
-struct build_id find_build_id(const void *file, size_t size);
 /* One line of /proc/PID/maps, without its newline. The path points into it. */
 bool mapping_parse(const char *line, struct mapping *mapping);
 

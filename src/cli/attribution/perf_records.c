@@ -48,8 +48,8 @@ static void write_sample(struct json *json, const struct sample_layout *layout, 
     const char *chain = take(&body, depth, 8);
     uint64_t abi = layout->register_count ? take_number(&body, 8) : PERF_SAMPLE_REGS_ABI_NONE;
     const char *registers = take(&body, abi ? layout->register_count : 0, 8);
-    /* Process 0 is an idle CPU. */
-    if (body.overrun || pid == 0)
+    /* Process 0 is an idle CPU, or anything outside our PID namespace. */
+    if (body.overrun || (pid == 0 && !layout->keeps_idle))
         return;
     /* Only the user's part of the chain was asked for, and a marker leads it. */
     struct cursor ips = {chain, (size_t)depth * 8};
@@ -120,6 +120,8 @@ void perf_record_write(struct json *json, const struct sample_layout *layout, in
     } else if (header.type == PERF_RECORD_FORK) {
         write_fork(json, trailer.time_ns, body);
     } else if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+        if (layout->copies)
+            code_copies_forget(layout->copies, trailer.pid);
         line_begin(json, "exec", trailer.time_ns, trailer.pid);
         json_end_object(json);
     } else if (header.type == PERF_RECORD_LOST) {

@@ -1,14 +1,31 @@
 #include "cli/attribution/preload.h"
 
-#include "cli/attribution/agents.h"
+#include "agents/protocol.h"
 #include "os/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+int preload_find_library(const char *file, char *path, size_t size, struct mtp_error *err)
+{
+    static const char *const places[] = {"", "/../lib/memtraffic", "/../lib64/memtraffic"};
+    char folder[PATH_MAX] = "";
+    char *slash = readlink("/proc/self/exe", folder, sizeof folder - 1) > 0 ? strrchr(folder, '/') : NULL;
+    if (!slash)
+        return mtp_fail_errno(err, errno, "cannot find our own program");
+    *slash = '\0';
+    for (size_t i = 0; i < MTP_COUNT(places); i++)
+        if ((size_t)snprintf(path, size, "%s%s/%s", folder, places[i], file) < size && mtp_exists("%s", path))
+            return 0;
+    mtp_fail(err, MTP_E_UNAVAILABLE, "%s is not in %s", file, folder);
+    return mtp_suggest(err, "put it there; for a phone, build it with the NDK");
+}
 
 bool preload_set(struct preload *preload, const char *name, const char *value, const char *separator)
 {
@@ -42,7 +59,7 @@ int preload_prepare(struct preload *preload, const char *address, uint64_t large
         !preload_set(preload, AGENT_LARGE_VARIABLE, large, NULL))
         return mtp_fail_memory(err);
     char path[PATH_MAX];
-    if (agents_find_library(PRELOAD_LIBRARY, path, sizeof path, err) ||
+    if (preload_find_library(PRELOAD_LIBRARY, path, sizeof path, err) ||
         make_path_plain(path, sizeof path, err))
         return err->code;
     /* AddressSanitizer would end a program in which it is not the first library. */

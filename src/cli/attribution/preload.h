@@ -1,4 +1,4 @@
-/* The environment that loads the native recorder into a command. */
+/* The agents' libraries, and the environment that loads them into a command. */
 #ifndef MTP_CLI_ATTRIBUTION_PRELOAD_H
 #define MTP_CLI_ATTRIBUTION_PRELOAD_H
 
@@ -12,6 +12,8 @@ struct preload {
     size_t count;
 };
 
+/* Where an agent's library is: beside this program, or in ../lib/memtraffic. */
+int preload_find_library(const char *file, char *path, size_t size, struct mtp_error *err);
 /* Sets NAME to `value`, ahead of what our own environment has there if `separator` is not NULL. */
 bool preload_set(struct preload *preload, const char *name, const char *value, const char *separator);
 /* A `large_bytes` of 0 is the default. The address is passed on even if there is no recorder to load. */

@@ -150,6 +150,7 @@ int sampler_open(struct sampler *sampler, const struct sampler_plan *plan, struc
 {
     sampler->objects = plan->objects;
     sampler->layout.has_address = plan->objects && plan->event && plan->event->gives_addresses;
+    sampler->layout.keeps_idle = !plan->event || !strcmp(plan->event->unit, "events");
     sampler->registers = plan->objects ? find_registers() : NULL;
     if (sampler->registers) {
         sampler->layout.register_count = (size_t)__builtin_popcountll(sampler->registers->mask);

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,18 +41,14 @@ static const char *token_of(const struct mtp_region_server *server)
 
 int mtp_region_server_open(struct mtp_region_server *server, struct mtp_error *err)
 {
-    *server = (struct mtp_region_server){.listener = -1};
-    uint64_t random[3];
-    int rc = mtp_read_random(random, sizeof random);
-    if (rc)
-        return mtp_fail_errno(err, rc, "cannot read /dev/urandom");
-    char name[32];
-    snprintf(name, sizeof name, "memtraffic-%016" PRIx64, random[0]);
-    server->listener = mtp_socket_listen(name);
+    struct mtp_invitation invitation;
+    _Static_assert(sizeof invitation.key == MTP_TOKEN_LENGTH + 1, "the key is the link's token");
+    *server =
+        (struct mtp_region_server){.listener = mtp_socket_listen_privately(&invitation, "regions", err)};
     if (server->listener < 0)
-        return mtp_fail_errno(err, server->listener, "cannot open the socket for regions");
-    snprintf(server->variable, sizeof server->variable, MTP_LINK_VARIABLE "=%s:%016" PRIx64 "%016" PRIx64,
-             name, random[1], random[2]);
+        return server->listener;
+    snprintf(server->variable, sizeof server->variable, MTP_LINK_VARIABLE "=%s:%s", invitation.name,
+             invitation.key);
     return 0;
 }
 
