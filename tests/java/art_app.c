@@ -21,7 +21,7 @@ static void read_for(const struct art_object *array, uint64_t span_ns)
     uint64_t end_ns = mtp_clock_ns(CLOCK_THREAD_CPUTIME_ID) + span_ns;
     for (uint32_t i = 0; mtp_clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
         for (uint32_t last = i + 100000; i != last; i++)
-            (void)elements[i * 40503 % ELEMENTS];
+            (void)elements[i % ELEMENTS];
 }
 
 static bool attach(JavaVM *java)

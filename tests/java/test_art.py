@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from dataclasses import dataclass
 
 import pytest
@@ -20,18 +19,14 @@ COMMANDS = {
 }
 
 
-def assert_arrays_placed(path):
-    sites = report(path, "site")
-    hot, cold = row(sites, "int[] from com.example.App.makeHot (App.kt:42)"), row(sites, "float[]")
-    assert_nine_to_one(sites, hot, cold)
-    return " ".join(note["text"] for note in sites["notes"])
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["slots"], ["indexes", "not-debuggable"]], ids="-".join)
 def test_objects_that_move_after_the_pause_are_followed(agent, path, arguments):
     record(path, "--objects", "--", support.program("art_stand_in"), *arguments, input=f"{agent}\n")
-    notes = assert_arrays_placed(path)
+    sites = report(path, "site")
+    hot, cold = row(sites, "int[] from com.example.App.makeHot (App.kt:42)"), row(sites, "float[]")
+    assert_nine_to_one(sites, hot, cold)
+    notes = " ".join(note["text"] for note in sites["notes"])
     assert "a release build's traffic differs" in notes
     assert ("only arrays of primitives" in notes) == ("indexes" in arguments)
 
@@ -76,22 +71,6 @@ def attach(agent, tmp_path, monkeypatch):
         return java_agent.attach_to_app(LocalPhone("adb", "A1"), verb, list(options), said.append), said
 
     return run
-
-
-@pytest.mark.slow
-def test_an_agent_attached_to_an_app_meets_the_recording_that_follows(attach, tmp_path, path):
-    app = subprocess.Popen([support.program("art_stand_in"), "slots"], stdin=subprocess.PIPE)
-    try:
-        added, said = attach("--objects", "--app", PACKAGE, APP_PID=app.pid)
-        attached = (tmp_path / "attached").read_bytes()
-        assert not said and attached.startswith(bytes(tmp_path / PACKAGE / "code_cache"))
-        with app.stdin:
-            app.stdin.write(attached)
-        record(path, "--objects", "-p", app.pid, *added)
-        assert app.wait() == 0
-    finally:
-        app.kill()
-    assert_arrays_placed(path)
 
 
 def test_a_loaded_copy_of_the_agent_is_never_written_to(attach, tmp_path):

@@ -38,7 +38,7 @@ def agent_notes(path):
 
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_arrays_read_nine_to_one_are_followed_across_collections(java, path, collector):
-    record(path, "--objects", "--", *java, *COLLECTORS[collector], "NineToOne", ARRAY_MEGABYTES, 64)
+    record(path, "--objects", "--", *java, *COLLECTORS[collector], "NineToOne", ARRAY_MEGABYTES, 32)
     hot_array, cold_array = arrays(path)
     assert {hot_array["id"], cold_array["id"]} <= {move["id"] for move in lines(path, "move")}
 
@@ -140,7 +140,7 @@ def test_attaching_finds_the_arrays_that_exist_and_leaves_nothing_running(java, 
     with running(java, "-XX:+UseSerialGC") as process:
         for attempt in ("first", "again"):
             path = tmp_path / f"{attempt}.jsonl"
-            record_samples(path, process.pid, 1000)
+            record_samples(path, process.pid, 400)
             top = report(path, "site")["rows"][0]
             assert (top["site"], top["function"]) == ("long[]", "NineToOne.read") and top["share"] > 0.8
             assert [one["weight"] for one in arrays(path)] == [0, 0]

@@ -193,6 +193,8 @@ int main(void)
         cmocka_unit_test(a_record_with_too_few_or_too_many_values_is_counted_as_lost),
         cmocka_unit_test(a_ring_that_was_written_over_is_closed_with_an_unknown_loss),
         cmocka_unit_test(a_sample_across_the_end_of_a_perf_ring_gets_boot_time),
+        cmocka_unit_test(an_idle_cpu_keeps_its_traffic_but_not_its_time),
+        cmocka_unit_test(code_is_copied_once_and_again_after_an_exec),
         cmocka_unit_test(a_library_inside_an_apk_has_its_own_build_id),
         cmocka_unit_test(lines_of_maps_keep_spaces_in_paths),
         cmocka_unit_test(raw_events_are_hexadecimal),
