@@ -32,11 +32,11 @@ public class JavaWork {
     public static void main(String[] arguments) {
         if (arguments[0].equals("array")) {
             long[] array = new long[1 << 23];
-            repeat(40, () -> sink = sum(array));
+            repeat(10, () -> sink = sum(array));
         } else if (arguments[0].equals("maps")) {
-            repeat(200, () -> sink = index());
+            repeat(40, () -> sink = index());
         } else {
-            repeat(200_000_000, () -> sink = new byte[48]);
+            repeat(40_000_000, () -> sink = new byte[48]);
         }
     }
 }

@@ -1,31 +1,24 @@
 """What recording costs a Java program at the default rate. attribution.py says how it is measured."""
 
-import argparse
 import subprocess
-import tempfile
 from pathlib import Path
 
-from attribution import Case, measure
+from attribution import Case, run
 
 LIMIT = 0.10
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
-    rounds = parser.parse_args().rounds
-    with tempfile.TemporaryDirectory() as folder:
-        javac = ["javac", "-d", folder, str(Path(__file__).with_name("JavaWork.java"))]
-        subprocess.run(javac, check=True)
-        java = ["java", "-Xmx512m", "-cp", folder, "JavaWork"]
-        for case in (
-            Case("reading an array", [*java, "array"], LIMIT),
-            Case("building maps", [*java, "maps"], LIMIT),
-            Case("only allocating", [*java, "allocate"], None),
-            Case("only starting (javac)", javac, None),
-        ):
-            measure(case, rounds)
+def java_cases(folder: Path) -> list[Case]:
+    javac = ["javac", "-d", str(folder), str(Path(__file__).with_name("JavaWork.java"))]
+    subprocess.run(javac, check=True)
+    java = ["java", "-Xmx512m", "-cp", str(folder), "JavaWork"]
+    return [
+        Case("reading an array", [*java, "array"], LIMIT, "hotspot"),
+        Case("building maps", [*java, "maps"], LIMIT, "hotspot"),
+        Case("only allocating", [*java, "allocate"], None, "hotspot"),
+        Case("only starting (javac)", javac, None, "hotspot"),
+    ]
 
 
 if __name__ == "__main__":
-    main()
+    run(java_cases, default_rounds=12)
