@@ -1,5 +1,6 @@
 """Real programs, sampled by the real kernel."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ from attribution.profiles import (
     report,
     row,
 )
+from memtraffic.attribution import analysis, symbols
 from sim.simulator import device
 
 pytestmark = pytest.mark.slow
@@ -45,14 +47,14 @@ def test_data_outside_the_heap_is_named(nine_to_one, path, kind):
         "global": ("global", "hot_global"),
         "file": (weights, str(weights)),
     }[kind]
-    table = report(record(path, "--objects", "--", nine_to_one, 30, where), "site")
+    table = report(record(path, "--objects", *OFTEN, "--", nine_to_one, 20, where), "site")
     first = next(one for one in table["rows"] if one["kind"] != "unplaced")
     assert first["kind"] == kind and first["site"].startswith(name) and first["size_bytes"] == 32 << 20
 
 
 def test_a_static_program_is_placed_by_mapping_though_its_launcher_had_a_recorder(path):
     program = build("nine_to_one.c", path.with_name("static"), "-static")
-    table = report(record(path, "--objects", "--", "env", program, 50), "site")
+    table = report(record(path, "--objects", *OFTEN, "--", "env", program, 20), "site")
     hot, cold = [one for one in table["rows"] if one["kind"] == "mapping"][:2]
     assert hot["weight"] > 3 * cold["weight"] and "no_recorder" in codes(table["notes"])
     assert all(32 << 20 <= one["size_bytes"] < 33 << 20 for one in (hot, cold))
@@ -69,8 +71,31 @@ def test_a_running_process_is_named_from_its_earlier_mappings(nine_to_one, path)
     assert (first["site"], first["function"]) == ("hot_global (nine_to_one)", "add_up")
 
 
+def test_the_whole_system_has_both_a_running_program_and_the_commands_blocks(nine_to_one, path):
+    running = shutil.copy(nine_to_one, path.with_name("running"))
+    with subprocess.Popen([running, "0", "global"], stdout=subprocess.PIPE) as program:
+        try:
+            assert program.stdout.readline() == b"ready\n"
+            command = record_command(path, "--objects", "-a", "--", nine_to_one, 30)
+            done = subprocess.run(command, capture_output=True, text=True)
+        finally:
+            program.kill()
+    if done.returncode and os.geteuid():
+        pytest.skip("only root may sample the whole system here")
+    assert done.returncode == 0, done.stderr
+    # Whatever else the machine runs would only be slow to name.
+    ours = {program.pid, lines(path, "header")[0]["pid"]}
+    kept = (
+        line for line in path.read_text().splitlines(True) if json.loads(line).get("pid", program.pid) in ours
+    )
+    path.write_text("".join(kept))
+    table = report(path, "site")
+    for site, module in (("hot_global (running)", "running"), (f"make_hot ({HOT})", "nine_to_one")):
+        assert (row(table, site)["function"], row(table, site)["module"]) == ("add_up", module)
+
+
 def test_children_are_followed(nine_to_one, path):
-    record(path, "--stacks", "--", "sh", "-c", f"{nine_to_one} 20 & {nine_to_one} 20; wait")
+    record(path, "--stacks", *OFTEN, "--", "sh", "-c", f"{nine_to_one} 20 & {nine_to_one} 20; wait")
     assert len({sample["pid"] for sample in lines(path, "stack")}) >= 2
     assert any(
         one["function"] == "add_up" and one["samples"] > 20 for one in report(path, "function")["rows"]
@@ -91,10 +116,23 @@ def test_vectors_are_named_by_the_code_that_made_them(path, compiler):
     assert row(report(path, "allocation", "--depth", 1), made)["allocated_bytes"] == 24_000_000
 
 
+def test_a_large_module_has_lines_only_where_it_is_busy(nine_to_one, path, monkeypatch):
+    record(path, "--objects", *OFTEN, "--", nine_to_one, 20)
+    monkeypatch.setattr(symbols, "_LARGE_LINE_BYTES", 0)
+    hot = row(report(path, "site"), f"make_hot ({HOT})")
+    assert f"nine_to_one.c:{hot['line']}" == READ
+
+    monkeypatch.setattr(analysis, "_BUSY_SHARE", 2)
+    table = report(path, "site")
+    assert row(table, "make_hot (at 0x")["weight"] == hot["weight"]
+    assert "lines_left_out" in codes(table["notes"])
+    assert row(report(path, "site", "--all-lines"), HOT) == hot
+
+
 def test_symbols_are_found_by_build_id_and_never_in_another_build(nine_to_one, path):
-    program, symbols = path.with_name("program"), path.with_name("symbols")
+    program, folder = path.with_name("program"), path.with_name("symbols")
     subprocess.run([support.tool("strip"), "-o", program, nine_to_one], check=True)
-    record(path, "--objects", "--", program, 30)
+    record(path, "--objects", *OFTEN, "--", program, 20)
     stripped = report(path, "site")
     assert "no_symbols" in codes(stripped["notes"])
     assert len([one for one in stripped["rows"] if one["site"].startswith("program+0x")]) == 2
@@ -105,10 +143,10 @@ def test_symbols_are_found_by_build_id_and_never_in_another_build(nine_to_one, p
     assert rebuilt["unplaced_share"] == stripped["unplaced_share"]
 
     program.unlink()
-    (symbols / "deep").mkdir(parents=True)
-    debug_only = symbols / "deep" / "renamed.debug"
+    (folder / "deep").mkdir(parents=True)
+    debug_only = folder / "deep" / "renamed.debug"
     subprocess.run([support.tool("objcopy"), "--only-keep-debug", nine_to_one, debug_only], check=True)
-    for offered in (symbols, nine_to_one):
+    for offered in (folder, nine_to_one):
         assert row(report(path, "site", "--symfs", offered), HOT)["function"] == "add_up"
 
 

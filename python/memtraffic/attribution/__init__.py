@@ -36,6 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--top", type=_positive, default=20, metavar="N", help=top_help)
     depth_help = "how many frames tell allocation sites apart (default: %(default)s)"
     group.add_argument("--depth", type=_positive, default=8, metavar="N", help=depth_help)
+    lines_help = "read source lines even for the little-used code of large programs, which is slow"
+    group.add_argument("--all-lines", action="store_true", help=lines_help)
 
 
 def render(recording: Recording, args: argparse.Namespace, span: Span | None) -> bytes | str:
@@ -43,8 +45,12 @@ def render(recording: Recording, args: argparse.Namespace, span: Span | None) ->
 
     if args.format == "perfetto":
         raise UsageError("--by has no Perfetto trace; use --format pprof, which Perfetto opens too")
-    profile = analysis.analyse(recording, span, args.symfs, args.depth, args.by not in (None, "function"))
     view = args.by or "function"
+    callers = args.format in ("folded", "pprof")
+    request = analysis.Request(
+        span, args.symfs, args.depth, args.all_lines, by_site=view != "function", callers=callers
+    )
+    profile = analysis.analyse(recording, request)
     if args.format == "folded":
         return stacks.folded(profile, view)
     if args.format == "pprof":
@@ -62,4 +68,5 @@ def html_section(recording: Recording, args: argparse.Namespace, span: Span | No
         return ""
     from memtraffic.attribution import analysis, page
 
-    return page.section(analysis.analyse(recording, span, args.symfs, args.depth, None), args.top)
+    request = analysis.Request(span, args.symfs, args.depth, args.all_lines, by_site=None, callers=True)
+    return page.section(analysis.analyse(recording, request), args.top)

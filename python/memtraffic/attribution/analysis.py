@@ -1,25 +1,40 @@
-"""From a recording to a profile: what the samples weigh, and what the reader should know about them."""
+"""From a recording to a profile: which measure its samples are of, and what each weighs."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from memtraffic.attribution import lines
+from memtraffic.attribution import caveats, lines
+from memtraffic.attribution.demangling import demangle
 from memtraffic.attribution.placing import LOST_SITE, Placer
 from memtraffic.attribution.profile import LOST, Access, Frame, Measure, Profile, acting_frame
-from memtraffic.attribution.replay import Replay
-from memtraffic.attribution.symbols import Modules, demangle
+from memtraffic.attribution.replay import Replay, Scope
+from memtraffic.attribution.symbols import Modules
 from memtraffic.errors import MemtrafficError, UsageError
 from memtraffic.labels import SECOND, spoken, time_label
 from memtraffic.recording import Recording, Span
 from memtraffic.summary import summarize
 
-_FEW_SAMPLES = 200
+_BUSY_SHARE = 0.01
+_NOTABLE_SHARE = 0.01
 _END_OF_TIME = 2**64
 _MEASURE_OF_UNIT = {
     "ns": ("memory_time", "nanoseconds"),
     "cycles": ("memory_time", "cycles"),
     "faults": ("first_touches", "count"),
 }
+
+
+class Request(NamedTuple):
+    span: Span | None
+    symfs: list[Path]
+    depth: int
+    all_lines: bool
+    by_site: bool | None
+    """With None, samples are placed in objects if the recording allows it."""
+    callers: bool
+    """Of sampled code. A table shows none, and naming them takes time."""
 
 
 def _recorded_here_at(recording: Recording) -> float | None:
@@ -76,6 +91,10 @@ def _share_out(raw: dict[Access, float], total: int | None) -> Counter[Access]:
     return shares
 
 
+def _lost(profile: Profile) -> Access:
+    return Access(LOST_SITE if profile.has_sites else None, (LOST,))
+
+
 def _weigh(
     profile: Profile, by_cpu: Counter[tuple[Access, int]], sampler: lines.Sampler, total: int | None
 ) -> None:
@@ -85,89 +104,77 @@ def _weigh(
     raw: dict[Access, float] = {}
     for (access, cpu), count in by_cpu.items():
         raw[access] = raw.get(access, 0) + count * of_cpu.get(cpu, each[0][0])
-    lost = Access(LOST_SITE if profile.has_sites else None, (LOST,))
+    lost = _lost(profile)
     if profile.samples[lost]:
         raw[lost] = profile.samples[lost] * (sum(raw.values()) / by_cpu.total() if by_cpu else each[0][0])
     profile.weights = _share_out(raw, total)
 
 
-def _count_losses(profile: Profile, losses: list[lines.Lost]) -> None:
-    def count_of(what: str) -> tuple[int, str]:
-        counts = [loss.count for loss in losses if loss.what == what]
-        known = sum(filter(None, counts))
-        return known, (
-            f"over {known:,}" if known else "some"
-        ) if None in counts else f"{known:,}" if known else ""
-
-    known, samples = count_of("samples")
-    profile.lost_samples = None if samples and not samples[0].isdigit() else known
+def _count_lost_samples(profile: Profile, losses: list[lines.Lost]) -> None:
+    counts = caveats.counts_of(losses, "samples")
+    known = sum(filter(None, counts))
+    profile.lost_samples = None if None in counts else known
     if known:
-        profile.samples[Access(LOST_SITE if profile.has_sites else None, (LOST,))] = known
-    if samples:
-        profile.note(
-            "samples_lost",
-            f"{samples} samples were lost, perhaps with mappings: record with a longer --period",
-        )
-    if count_of("throttled")[1]:
-        profile.note(
-            "throttled", "the kernel held sampling back, so busy code is undercounted: use a longer --period"
-        )
-    if profile.has_sites and (records := count_of("records")[1]):
-        text = f"{records} of the recorder's records were lost, so samples may be unplaced or misplaced"
-        profile.note("records_lost", text + ": record with a larger --object-size")
+        profile.samples[_lost(profile)] = known
 
 
-def _explain(profile: Profile, sampler: lines.Sampler, recording: Recording) -> None:
-    taken = profile.samples.total()
-    if profile.measure.name == "memory_time":
-        text = "memory time is CPU time, not bytes: computing and reading cached data take time too"
-        profile.note("not_bytes", text + ", and stores seldom wait")
-    if not taken:
-        hint = (
-            "try --sample-event cpu-clock" if sampler.events[0].unit == "events" else "the target hardly ran"
-        )
-        profile.note("no_samples", f"no sample was taken: {hint}, or use a shorter --period")
-    elif taken < _FEW_SAMPLES:
-        text = f"with {taken} samples a share can be off by {min(100, 100 / taken**0.5):.0f} points"
-        profile.note("few_samples", text + ": record for longer, or with a shorter --period")
-    if not sampler.kernel:
-        profile.note("user_mode_only", "the kernel could not be sampled, and its part is left out")
-    if profile.has_sites and not sampler.registers:
-        profile.note("no_registers", "data addresses can be decoded only on arm64 and x86-64")
-    by_mapping = any(access.site and access.site.kind == "mapping" for access in profile.weights)
-    if profile.has_sites and (by_mapping or not profile.has_recorder):
-        text = "a program had no recorder (it is static, or was running), so its data is placed by mapping"
-        profile.note("no_recorder", text)
-    if recording.cut_short:
-        profile.note("cut_short", "the recording was cut short")
+def _busy_functions(profile: Profile) -> set[Frame]:
+    """Those on the accessing or allocating stacks of a fair share of the samples or allocated bytes."""
+    sampled = [(one.stack + (one.site.stack if one.site else ()), n) for one, n in profile.samples.items()]
+    allocated = [(site.stack, made.bytes) for site, made in profile.allocations.items()]
+    busy: set[Frame] = set()
+    for stacks in (sampled, allocated):
+        weights: Counter[Frame] = Counter()
+        for stack, weight in stacks:
+            weights.update({Frame(frame.function, frame.module): weight for frame in stack})
+        least = _BUSY_SHARE * sum(weight for _, weight in stacks)
+        busy |= {function for function, weight in weights.items() if weight >= least}
+    return busy
 
 
 def _from_samples(
-    recording: Recording,
-    span: Span | None,
-    found: lines.Lines,
-    sampler: lines.Sampler,
-    modules: Modules,
-    depth: int,
-    by_site: bool,
+    recording: Recording, found: lines.Lines, sampler: lines.Sampler, modules: Modules, request: Request
 ) -> Profile:
-    measure, total = _choose_measure(recording, span, sampler.events)
+    measure, total = _choose_measure(recording, request.span, sampler.events)
+    by_site = sampler.objects and request.by_site is not False
     has_recorder = any(isinstance(event, lines.Agent) for event in found.events)
-    profile = Profile(measure, has_sites=by_site, has_recorder=has_recorder)
     texts = [event for event in found.events if isinstance(event, lines.Text)]
-    samples_traffic = sampler.events[0].unit == "events"
-    placer = Placer(sampler.registers, texts, samples_traffic, profile.footprints) if by_site else None
-    start, end = span or (0, _END_OF_TIME)
-    replay = Replay(profile, modules, placer, (start, end), depth)
-    replay.run(found.events)
+    placer = Placer(sampler.registers, texts, sampler.events[0].unit == "events") if by_site else None
+    start, end = request.span or (0, _END_OF_TIME)
+
+    def replayed() -> tuple[Profile, Counter[tuple[Access, int]]]:
+        profile = Profile(measure, has_sites=by_site, has_recorder=has_recorder)
+        replay = Replay(profile, modules, placer, Scope((start, end), request.depth, request.callers))
+        replay.run(found.events)
+        return profile, replay.by_cpu
+
+    # The first replay shows where in large modules the source lines are worth reading.
+    profile, by_cpu = replayed()
+    if modules.want_lines(_busy_functions(profile)):
+        profile, by_cpu = replayed()
+    profile.footprints = placer.footprints if placer else {}
     # A record that was lost before the span can still mislead within it.
-    losses = [event for event in found.events if isinstance(event, lines.Lost) and event.t <= end]
-    _count_losses(profile, [loss for loss in losses if loss.t >= start or loss.what == "records"])
-    _weigh(profile, replay.by_cpu, sampler, total)
-    _explain(profile, sampler, recording)
+    so_far = (event for event in found.events if isinstance(event, lines.Lost) and event.t <= end)
+    losses = [loss for loss in so_far if loss.t >= start or loss.what == "records"]
+    _count_lost_samples(profile, losses)
+    _weigh(profile, by_cpu, sampler, total)
+    caveats.explain_losses(profile, losses)
+    caveats.explain(profile, sampler, recording)
     for text in dict.fromkeys(event.text for event in found.events if isinstance(event, lines.AgentNote)):
         profile.note("agent", text)
     return profile
+
+
+def _modules_where(profile: Profile, lacks: Callable[[Frame], bool]) -> set[str]:
+    """Those in which a notable share of the weight is shown under such frames."""
+    weights: Counter[str] = Counter()
+    for access, weight in profile.weights.items():
+        for frame in filter(
+            lacks, {acting_frame(access.stack), *(access.site.stack[:1] if access.site else ())}
+        ):
+            weights[frame.module] += weight
+    least = _NOTABLE_SHARE * profile.weights.total()
+    return {name for name, weight in weights.items() if weight > least}
 
 
 def _make_readable(profile: Profile, modules: Modules) -> None:
@@ -177,35 +184,26 @@ def _make_readable(profile: Profile, modules: Modules) -> None:
     if readable is None:
         profile.note("mangled", "to demangle C++ names, put c++filt or llvm-cxxfilt on the PATH")
     profile.readable = readable or {}
-    unnamed: Counter[str] = Counter()
-    for access, weight in profile.weights.items():
-        for frame in {acting_frame(access.stack), *(access.site.stack[:1] if access.site else ())}:
-            unnamed[frame.module] += weight if not frame.file else 0
-    profile.notes += modules.notes(
-        {name for name, weight in unnamed.items() if 100 * weight > profile.weights.total()}
-    )
+    without_symbols = _modules_where(profile, lambda frame: frame.is_unnamed)
+    without_lines = _modules_where(profile, lambda frame: not frame.file and not frame.is_unnamed)
+    profile.notes += modules.notes(without_symbols, without_lines)
 
 
-def analyse(
-    recording: Recording, span: Span | None, symfs: list[Path], depth: int, by_site: bool | None
-) -> Profile:
-    """With `by_site` None, samples are placed in objects if the recording allows it."""
+def analyse(recording: Recording, request: Request) -> Profile:
     assert recording.path
-    found = lines.read(recording.path, with_registers=by_site is not False)
+    found = lines.read(recording.path, with_registers=request.by_site is not False)
     sampler = found.sampler
     if not sampler and not found.functions:
         raise MemtrafficError(f"{recording.path} has no stacks: record with --stacks or --objects")
-    if by_site and not (sampler and sampler.objects):
+    if request.by_site and not (sampler and sampler.objects):
         raise MemtrafficError(
             f"{recording.path} has no objects: record with --objects, or report --by function"
         )
     if not sampler:
-        if span:
+        if request.span:
             raise UsageError("the cache model's functions have no times, so leave out --from and --to")
         return _from_model(found.functions)
-    modules = Modules(symfs, _recorded_here_at(recording))
-    profile = _from_samples(
-        recording, span, found, sampler, modules, depth, sampler.objects and by_site is not False
-    )
+    modules = Modules(request.symfs, _recorded_here_at(recording), request.all_lines)
+    profile = _from_samples(recording, found, sampler, modules, request)
     _make_readable(profile, modules)
     return profile

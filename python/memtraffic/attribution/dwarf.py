@@ -1,6 +1,7 @@
-"""Source lines and inlined calls, from a file's DWARF. Only the units that are asked about are read."""
+"""Source lines and inlined calls, from a file's DWARF. Only the parts that are asked about are read."""
 
 import posixpath
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -16,7 +17,8 @@ from memtraffic.attribution.ranges import Ranges
 Entry = Any
 """pyelftools' objects have no types."""
 
-_SCOPES = ("DW_TAG_inlined_subroutine", "DW_TAG_lexical_block", "DW_TAG_namespace")
+_LINKS = ("DW_AT_abstract_origin", "DW_AT_specification")
+_LONGEST_CHAIN = 8
 
 
 def _value(entry: Entry, name: str, default: Entry = None) -> Entry:
@@ -46,49 +48,75 @@ def _extents(entry: Entry) -> Iterator[tuple[int, int]]:
         yield low, high.value if high.form.startswith("DW_FORM_addr") else low + high.value
 
 
+def _declarations(entry: Entry) -> Iterator[Entry]:
+    """The entry, and those that it leaves its details to."""
+    for _ in range(_LONGEST_CHAIN):
+        yield entry
+        if not (link := next((key for key in _LINKS if key in entry.attributes), None)):
+            return
+        entry = entry.get_DIE_from_attribute(link)
+
+
 def _function_name(entry: Entry) -> str:
     """The mangled name if there is one, since that has the namespace and class."""
-    plain = b""
-    for _ in range(8):
-        if mangled := _value(entry, "linkage_name"):
-            return _text(mangled)
-        plain = plain or _value(entry, "name", b"")
-        link = next(
-            (key for key in ("DW_AT_abstract_origin", "DW_AT_specification") if key in entry.attributes), None
-        )
-        if not link:
-            break
-        entry = entry.get_DIE_from_attribute(link)
-    return _text(plain)
+    names = (_value(one, key) for key in ("linkage_name", "name") for one in _declarations(entry))
+    return _text(next(filter(None, names), b""))
+
+
+def _functions(scope: Entry) -> Iterator[Entry]:
+    for entry in scope.iter_children():
+        if entry.tag == "DW_TAG_subprogram":
+            yield entry
+        elif entry.tag == "DW_TAG_namespace":
+            yield from _functions(entry)
+
+
+def _find_calls(scope: Entry, outer: tuple[Entry, ...], found: Ranges[tuple[Entry, ...]]) -> None:
+    """Each address gets the inlined calls that it lies in, innermost first."""
+    for entry in scope.iter_children():
+        if entry.tag == "DW_TAG_inlined_subroutine":
+            for start, end in _extents(entry):
+                found.put(start, end, (entry, *outer))
+            _find_calls(entry, (entry, *outer), found)
+        elif entry.tag == "DW_TAG_lexical_block":
+            _find_calls(entry, outer, found)
 
 
 class _Unit:
     def __init__(self, unit: Entry) -> None:
         self._top = unit.get_top_DIE()
         self._program = unit.dwarfinfo.line_program_for_CU(unit)
-        self._lines: Ranges[tuple[int, int]] = Ranges()
-        self._calls: Ranges[tuple[Entry, ...]] = Ranges()
-        states = (
-            [entry.state for entry in self._program.get_entries() if entry.state] if self._program else []
-        )
-        for state, following in pairwise(states):
-            if not state.end_sequence:
-                self._lines.put(state.address, following.address, (state.file, state.line))
-        self._unread: Ranges[Entry] = Ranges()
-        self._find_calls(self._top, ())
+        self._unseen = _functions(self._top)
+        self._functions: Ranges[Entry] = Ranges()
+        self._calls: dict[int, Ranges[tuple[Entry, ...]]] = {}
 
-    def _find_calls(self, scope: Entry, outer: tuple[Entry, ...]) -> None:
-        for entry in scope.iter_children():
-            calls = outer
-            if entry.tag == "DW_TAG_inlined_subroutine":
-                calls = (entry, *outer)
-                for start, end in _extents(entry):
-                    self._calls.put(start, end, calls)
-            if entry.tag == "DW_TAG_subprogram":
-                for start, end in _extents(entry):
-                    self._unread.put(start, end, entry)
-            elif entry.tag in _SCOPES:
-                self._find_calls(entry, calls)
+    @cached_property
+    def _rows(self) -> list[tuple[int, int, int, int]]:
+        """The start, end, file and line of each piece of code."""
+        states = (entry.state for entry in self._program.get_entries() if entry.state)
+        return sorted(
+            (state.address, following.address, state.file, state.line)
+            for state, following in pairwise(states)
+            if not state.end_sequence and state.address < following.address
+        )
+
+    def _position_at(self, address: int) -> tuple[int, int] | None:
+        index = bisect_right(self._rows, address, key=lambda row: row[0]) - 1
+        return self._rows[index][2:] if index >= 0 and address < self._rows[index][1] else None
+
+    def _function_at(self, address: int) -> Entry | None:
+        while self._functions.at(address) is None and (function := next(self._unseen, None)) is not None:
+            for start, end in _extents(function):
+                self._functions.put(start, end, function)
+        return self._functions.at(address)
+
+    def _calls_at(self, address: int) -> tuple[Entry, ...]:
+        if (function := self._function_at(address)) is None:
+            return ()
+        if function.offset not in self._calls:
+            self._calls[function.offset] = Ranges()
+            _find_calls(function, (), self._calls[function.offset])
+        return self._calls[function.offset].at(address) or ()
 
     def _file(self, index: int) -> str:
         first = 0 if self._program["version"] >= 5 else 1
@@ -100,15 +128,11 @@ class _Unit:
         return _text(posixpath.join(_value(self._top, "comp_dir", b""), folder, file.name))
 
     def frames(self, address: int, outermost: Frame) -> tuple[Frame, ...]:
-        if not (position := self._lines.at(address)):
+        if not self._program or not (position := self._position_at(address)):
             return (outermost,)
-        if (function := self._unread.at(address)) is not None:
-            for start, end in _extents(function):
-                self._unread.put(start, end, None)
-            self._find_calls(function, ())
         file, line = position
         frames = []
-        for call in self._calls.at(address) or ():
+        for call in self._calls_at(address):
             frames.append(Frame(_function_name(call), outermost.module, self._file(file), line, inlined=True))
             file, line = _value(call, "call_file", -1), _value(call, "call_line", 0)
         return (*frames, outermost._replace(file=self._file(file), line=line))
@@ -126,13 +150,18 @@ class SourceLines:
             return elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
 
     @cached_property
-    def _unit_offsets(self) -> Ranges[int]:
+    def _indexed(self) -> Ranges[int]:
         offsets: Ranges[int] = Ranges()
         index = self._dwarf.get_aranges()
         for entry in index.entries if index else ():
             offsets.put(entry.begin_addr, entry.begin_addr + entry.length, entry.info_offset)
-        # Clang writes no index.
-        indexed = {entry.info_offset for entry in index.entries} if index else set()
+        return offsets
+
+    @cached_property
+    def _unindexed(self) -> Ranges[int]:
+        """Clang writes no index."""
+        offsets: Ranges[int] = Ranges()
+        indexed = {offset for _, _, offset in self._indexed.within(0, 2**64)}
         for unit in self._dwarf.iter_CUs():
             for start, end in () if unit.cu_offset in indexed else _extents(unit.get_top_DIE()):
                 offsets.put(start, end, unit.cu_offset)
@@ -140,8 +169,8 @@ class SourceLines:
 
     def frames(self, address: int, outermost: Frame) -> tuple[Frame, ...]:
         """`outermost` with its line, after the calls that were inlined into it."""
-        offset = self._unit_offsets.at(address)
-        if offset is None:
+        offset = self._indexed.at(address)
+        if offset is None and (offset := self._unindexed.at(address)) is None:
             return (outermost,)
         if offset not in self._read:
             self._read[offset] = _Unit(self._dwarf.get_CU_at(offset))

@@ -63,7 +63,8 @@ class Elf:
             holders = list(elf.iter_sections("SHT_NOTE")) or list(elf.iter_segments("PT_NOTE"))
             notes = [note for holder in holders for note in holder.iter_notes()]
             self.build_id: str = next((n["n_desc"] for n in notes if n["n_type"] == "NT_GNU_BUILD_ID"), "")
-            self.has_lines = elf.get_section_by_name(".debug_line") is not None
+            source_lines = elf.get_section_by_name(".debug_line")
+            self.line_bytes: int = 0 if source_lines is None else source_lines.data_size
             code = elf.get_section_by_name(".text")
             self.has_code = code is None or code["sh_type"] != "SHT_NOBITS"
 

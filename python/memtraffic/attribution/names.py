@@ -9,7 +9,7 @@ from memtraffic.attribution.profile import Frame, Profile, Site
 def _place(profile: Profile, frame: Frame) -> str:
     """Without a source file, `line` holds the address within the module."""
     if frame.module and not frame.file and frame.line:
-        if frame.function.startswith("["):
+        if frame.is_unnamed:
             return f"{frame.module}+{frame.line:#x}"
         return f"{profile.name_of(frame)} (at {frame.line:#x})"
     return profile.place_of(frame)

@@ -32,13 +32,11 @@ class Placement(NamedTuple):
 
 
 class Placer:
-    def __init__(
-        self, registers: str | None, texts: list[Text], samples_traffic: bool, footprints: dict[Site, int]
-    ) -> None:
+    def __init__(self, registers: str | None, texts: list[Text], samples_traffic: bool) -> None:
         self._architecture = ARCHITECTURES.get(registers or "")
         # The top of the stack is all but always cached, so it cannot be what an event of traffic came from.
         self._pass_over_stack = samples_traffic
-        self._footprints = footprints
+        self.footprints: dict[Site, int] = {}
         self._neighbourhoods: dict[tuple[int, bytes], Neighbourhood] = {}
         self._copies: dict[tuple[int, int], list[Text]] = defaultdict(list)
         for text in sorted(texts, key=lambda text: text.t):
@@ -71,7 +69,7 @@ class Placer:
 
     def _sized(self, site: Site, size: int | None) -> Site:
         if size:
-            self._footprints[site] = max(size, self._footprints.get(site, 0))
+            self.footprints[site] = max(size, self.footprints.get(site, 0))
         return site
 
     def _site_at(self, process: Process, address: int, stack_pointer: int | None) -> Site:

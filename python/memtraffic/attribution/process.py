@@ -2,11 +2,12 @@
 
 import copy
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from memtraffic.attribution.lines import Code, Map
-from memtraffic.attribution.profile import UNKNOWN, Frame, Site, Stack
+from memtraffic.attribution.profile import Frame, Site, Stack
 from memtraffic.attribution.ranges import Ranges
 from memtraffic.attribution.symbols import Modules, is_file
 
@@ -95,21 +96,17 @@ class Process:
         mapping = self.maps.at(address)
         if not mapping or not mapping.executable:
             return ()
-        return (
-            (Frame("[generated code]"),)
-            if mapping.path == "//anon"
-            else self._modules.frames(mapping, address)
-        )
+        if mapping.path == "//anon":
+            return (Frame("[generated code]"),)
+        return self._modules.frames(mapping, address)
 
-    def stack(self, ips: tuple[int, ...], starts_with_return: bool) -> Stack:
-        """It ends at the first address that is not code, as happens in code without frame pointers."""
-        frames: list[Frame] = []
+    def frames(self, ips: tuple[int, ...], starts_with_return: bool) -> Iterator[Frame]:
+        """They end at the first address that is not code, as happens in code without frame pointers."""
         for depth, ip in enumerate(ips):
             # A return address belongs to the line after the call.
             if not (found := self._frames_at(ip - 1 if depth or starts_with_return else ip)):
-                break
-            frames += found
-        return tuple(frames) or (UNKNOWN,)
+                return
+            yield from found
 
     def code_from_files(self, start: int, size: int, ip: int) -> bytes:
         """Empty unless the recording's compiled code or a file has all of it. What lies outside is zeros."""

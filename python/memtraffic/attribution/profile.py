@@ -26,6 +26,11 @@ class Frame(NamedTuple):
         return f"{name}:{self.line}" if name and self.line else name
 
     @property
+    def is_unnamed(self) -> bool:
+        """Only its module is known."""
+        return self.function == f"[{self.module}]"
+
+    @property
     def is_library_code(self) -> bool:
         return any(part in self.file for part in _LIBRARY_PATHS)
 

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain, filterfalse, islice, takewhile
+from typing import NamedTuple
 
 from memtraffic.attribution import lines
 from memtraffic.attribution.addresses import untagged
@@ -39,19 +41,40 @@ def _in_order(events: list[lines.Event]) -> list[lines.Event]:
     return sorted(with_beginnings(), key=lambda event: (event.t, rank.get(type(event), 0)))
 
 
+def _site_stack(process: Process, ips: tuple[int, ...], depth: int) -> Stack:
+    """From the first frame that does more than pass the request on, if any does, and no further than main."""
+
+    def passes_on(frame: Frame) -> bool:
+        return frame.is_library_code or frame.function.startswith(_ALLOCATORS)
+
+    frames = process.frames(ips, starts_with_return=True)
+    first = next(filterfalse(passes_on, frames), None)
+    stack = []
+    for frame in islice(
+        chain([first], frames) if first else process.frames(ips, starts_with_return=True), depth
+    ):
+        stack.append(frame._replace(inlined=False))
+        if frame.function == "main":
+            break
+    return tuple(stack) or (UNKNOWN,)
+
+
+class Scope(NamedTuple):
+    """What is asked for. `depth` is how many frames tell sites apart; `callers` are those of sampled code."""
+
+    span: Span
+    depth: int
+    callers: bool
+
+
 class Replay:
     """Fills in a profile's samples, strides and allocations. With no `placer`, it follows no objects."""
 
-    def __init__(
-        self, profile: Profile, modules: Modules, placer: Placer | None, span: Span, depth: int
-    ) -> None:
-        self._profile, self._modules, self._placer, self._span, self._depth = (
-            profile,
-            modules,
-            placer,
-            span,
-            depth,
-        )
+    def __init__(self, profile: Profile, modules: Modules, placer: Placer | None, scope: Scope) -> None:
+        self._profile = profile
+        self._modules = modules
+        self._placer = placer
+        self._span, self._depth, self._callers = scope
         self._names: dict[int, dict[int, Frame]] = defaultdict(dict)
         self._processes: dict[int, Process] = {}
         self._live: dict[int, Counter[Site]] = defaultdict(Counter)
@@ -61,11 +84,10 @@ class Replay:
         for event in events:
             if isinstance(event, lines.Name):
                 self._names[event.pid][event.id] = Frame(event.name, "", event.file, event.line)
-        for event in _in_order(events):
-            if event.t > self._span[1]:
-                break
+        for event in takewhile(lambda event: event.t <= self._span[1], _in_order(events)):
             if isinstance(event, lines.Fork):
                 self._processes[event.pid] = self._process(event.parent).forked()
+                self._live.pop(event.pid, None)
             elif isinstance(event, lines.Exec):
                 self._processes.pop(event.pid, None)
                 self._live.pop(event.pid, None)
@@ -96,7 +118,7 @@ class Replay:
     def _play_native(self, process: Process, event: lines.Event) -> None:
         match event:
             case lines.Alloc():
-                site = Site("heap", stack=self._site_stack(process.stack(event.ips, starts_with_return=True)))
+                site = Site("heap", stack=_site_stack(process, event.ips, self._depth))
                 new = self._allocate(site, event, event.weight)
                 process.runtimes |= {"native"}
                 process.blocks.put(new.address, max(new.end, new.address + 1), new)
@@ -107,7 +129,7 @@ class Replay:
             case lines.Mmap():
                 mapping = process.maps.at(untagged(event.address))
                 kind, name = ("file", mapping.path) if mapping and is_file(mapping) else ("mmap", "")
-                site = Site(kind, name, self._site_stack(process.stack(event.ips, starts_with_return=True)))
+                site = Site(kind, name, _site_stack(process, event.ips, self._depth))
                 self._unmap(process, event)
                 new = self._allocate(site, event, event.size)
                 process.mmaps.put(new.address, new.end, new)
@@ -129,12 +151,6 @@ class Replay:
                 self._release(block, event.pid, block.weight)
             case PauseBegins():
                 process.paused_until = event.until
-
-    def _site_stack(self, stack: Stack) -> Stack:
-        passes_on = [frame.is_library_code or frame.function.startswith(_ALLOCATORS) for frame in stack]
-        first = passes_on.index(False) if False in passes_on else 0
-        after_main = next((i + 1 for i, frame in enumerate(stack) if frame.function == "main"), len(stack))
-        return tuple(frame._replace(inlined=False) for frame in stack[first:after_main][: self._depth])
 
     def _allocate(self, site: Site, event: lines.Alloc | lines.Mmap | lines.Object, weight: int) -> Block:
         made = self._profile.allocations.setdefault(site, Allocations())
@@ -159,9 +175,10 @@ class Replay:
         process.mmaps.put(start, start + event.size, None)
 
     def _take_sample(self, process: Process, sample: lines.Sample) -> None:
-        stack = process.stack(sample.ips, starts_with_return=False)
+        ips = sample.ips if self._callers else sample.ips[:1]
+        stack = tuple(process.frames(ips, starts_with_return=False)) or (UNKNOWN,)
         if sample.kernel:
-            stack = (KERNEL, *stack) if sample.ips else (KERNEL,)
+            stack = (KERNEL, *stack) if ips else (KERNEL,)
         placement = self._placer.place(process, sample) if self._placer else None
         access = Access(placement.site if placement else None, stack)
         self.by_cpu[access, sample.cpu] += 1

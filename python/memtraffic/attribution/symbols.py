@@ -1,9 +1,7 @@
 """Finds the workstation's copies of the measured programs, and names addresses from them."""
 
 import re
-import shutil
-import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +11,7 @@ from memtraffic.attribution.lines import Map
 from memtraffic.attribution.profile import Frame, Stack
 from memtraffic.result import Note
 
+_LARGE_LINE_BYTES = 256_000  # a few seconds of reading
 _SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
 # What GCC adds to the name of a specialised copy or a split-off part of a function.
 _CLONE_SUFFIX = re.compile(r"(\.(constprop|isra|part|cold|lto_priv|llvm)(\.\d+)?)+$")
@@ -27,12 +26,20 @@ def is_file(mapping: Map) -> bool:
 class Module:
     """A program or library. `files` are the copies of it that were found, which may be none."""
 
-    def __init__(self, name: str, files: list[Elf]) -> None:
+    def __init__(self, name: str, files: list[Elf], all_lines: bool) -> None:
         self.name = name
         self.files = sorted(files, key=lambda file: not file.has_code)
-        self.has_unnamed_code = self.has_bad_lines = False
-        self._lines = next((SourceLines(file.path) for file in files if file.has_lines), None)
+        self.has_bad_lines = False
+        with_lines = next((file for file in files if file.line_bytes), None)
+        self._lines = SourceLines(with_lines.path) if with_lines else None
+        self.is_large = not all_lines and with_lines is not None and with_lines.line_bytes > _LARGE_LINE_BYTES
+        """pyelftools is slow, so such a module gives lines only in the functions that are `_wanted`."""
+        self._wanted: set[str] = set()
         self.frames = cache(self._frames)
+
+    def want_lines(self, function: str) -> None:
+        self._wanted.add(function)
+        self.frames.cache_clear()
 
     def bias(self, mapping: Map) -> int | None:
         offset = mapping.offset - mapping.elf_offset
@@ -43,15 +50,15 @@ class Module:
 
     def unnamed(self, offset: int) -> Stack:
         """The offset stands in for a line, so that sites stay apart while a module's functions merge."""
-        self.has_unnamed_code = True
         return (Frame(f"[{self.name}]", self.name, line=offset),)
 
     def _frames(self, address: int) -> Stack:
         if not (symbol := self.symbol_at(address)):
             return self.unnamed(address)
         frame = Frame(_CLONE_SUFFIX.sub("", symbol.name), self.name)
+        wanted = not self.is_large or frame.function in self._wanted
         try:
-            if self._lines and (frames := self._lines.frames(address, frame))[-1].file:
+            if wanted and self._lines and (frames := self._lines.frames(address, frame))[-1].file:
                 return frames
         except DAMAGE:
             self._lines, self.has_bad_lines = None, True
@@ -61,7 +68,8 @@ class Module:
 class Modules:
     """`recorded_at` is the recording's Unix time if it was made on this machine, or else None."""
 
-    def __init__(self, symfs: list[Path], recorded_at: float | None) -> None:
+    def __init__(self, symfs: list[Path], recorded_at: float | None, all_lines: bool) -> None:
+        self._all_lines = all_lines
         self._symfs = symfs
         self._recorded_at = recorded_at
         self._modules: dict[tuple[str, str, int], Module] = {}
@@ -81,7 +89,7 @@ class Modules:
         yield from matching
         if files and not matching:
             self._other_builds.add(path.name)
-        if not any(file.has_lines for file in matching):
+        if not any(file.line_bytes for file in matching):
             yield from (file for file in map(self._open, self._offered) if file and file.build_id == wanted)
 
     def _by_name(self, mapping: Map) -> Iterator[Elf]:
@@ -102,7 +110,7 @@ class Modules:
             find = self._by_build_id if mapping.build_id else self._by_name
             files = list(find(mapping)) if is_file(mapping) else []
             name = files[0].path.name if files and mapping.elf_offset else PurePosixPath(mapping.path).name
-            self._modules[key] = Module(name.strip("[]"), files)
+            self._modules[key] = Module(name.strip("[]"), files, self._all_lines)
         return self._modules[key]
 
     def frames(self, mapping: Map, address: int) -> Stack:
@@ -112,17 +120,34 @@ class Modules:
             return module.unnamed(address - mapping.address + mapping.offset)
         return module.frames(address - bias)
 
-    def notes(self, shown: set[str]) -> Iterator[Note]:
-        """About the modules of those names."""
-        modules = [module for module in self._modules.values() if module.name in shown]
-        unnamed = {module.name for module in modules if module.has_unnamed_code}
+    def want_lines(self, functions: set[Frame]) -> bool:
+        """Whether any of them is in a large module, and so will now be named more closely."""
+        large = [module for module in self._modules.values() if module.is_large]
+        found = [(module, one) for module in large for one in functions if one.module == module.name]
+        for module, one in found:
+            module.want_lines(one.function)
+        return bool(found)
+
+    def notes(self, without_symbols: set[str], without_lines: set[str]) -> Iterator[Note]:
+        """The arguments name the modules in which the lack matters."""
+        modules = self._modules.values()
         changed = {module.name for module in modules if not module.files} & self._other_builds
         groups = {
-            "other_build": (changed, "{} here is not the build that ran: give that one with --symfs"),
-            "no_symbols": (unnamed - changed, "no symbols for parts of {}: --symfs takes unstripped copies"),
+            "other_build": (
+                without_symbols & changed,
+                "{} here is not the build that ran: give that one with --symfs",
+            ),
+            "no_symbols": (
+                without_symbols - changed,
+                "no symbols for parts of {}: --symfs takes unstripped copies",
+            ),
             "bad_debug_info": (
-                {m.name for m in modules if m.has_bad_lines},
+                without_lines & {module.name for module in modules if module.has_bad_lines},
                 "cannot read the source lines of {}",
+            ),
+            "lines_left_out": (
+                without_lines & {module.name for module in modules if module.is_large},
+                "only the busier functions of {} have source lines and inlined calls: --all-lines reads all",
             ),
         }
         for code, (names, text) in groups.items():
@@ -130,17 +155,3 @@ class Modules:
                 yield Note(
                     code, text.format(", ".join(sorted(names)[:5]) + (" and more" if len(names) > 5 else ""))
                 )
-
-
-def demangle(names: Iterable[str]) -> dict[str, str] | None:
-    """The readable forms of the C++ and Rust names among them. None if there is no demangler to ask."""
-    mangled = sorted({name for name in names if re.fullmatch(r"_[ZR][\w.$]+", name, re.ASCII)})
-    if not mangled:
-        return {}
-    for program in filter(None, map(shutil.which, ("c++filt", "llvm-cxxfilt"))):
-        done = subprocess.run(
-            [program, "-n"], input="\n".join(mangled) + "\n", capture_output=True, text=True, errors="replace"
-        )
-        if done.returncode == 0 and len(readable := done.stdout.splitlines()) == len(mangled):
-            return dict(zip(mangled, readable, strict=True))
-    return None

@@ -103,10 +103,10 @@ def _site_fields(profile: Profile, site: Site, names: dict[Site, str]) -> Json:
 
 def _site_rows(profile: Profile, names: dict[Site, str], split_by_line: bool) -> Iterator[Json]:
     def key(access: Access) -> tuple[Site | None, Frame | None]:
+        if not split_by_line:
+            return access.site, None
         frame = acting_frame(access.stack)
-        return access.site, frame._replace(
-            line=frame.line if frame.file else 0, inlined=False
-        ) if split_by_line else None
+        return access.site, frame._replace(line=frame.line if frame.file else 0, inlined=False)
 
     for (site, _), members, row in _groups(profile, key):
         assert site

@@ -1,0 +1,58 @@
+"""What the reader of a profile should know about its samples."""
+
+from collections.abc import Iterable
+
+from memtraffic.attribution import lines
+from memtraffic.attribution.profile import Profile
+from memtraffic.recording import Recording
+
+_FEW_SAMPLES = 200
+
+
+def counts_of(losses: Iterable[lines.Lost], what: str) -> list[int | None]:
+    """None stands for a loss whose size is not known."""
+    return [loss.count for loss in losses if loss.what == what and loss.count != 0]
+
+
+def _how_many(counts: list[int | None]) -> str:
+    known = sum(filter(None, counts))
+    if None not in counts:
+        return f"{known:,}"
+    return f"over {known:,}" if known else "some"
+
+
+def explain_losses(profile: Profile, losses: list[lines.Lost]) -> None:
+    if samples := counts_of(losses, "samples"):
+        text = f"{_how_many(samples)} samples were lost, perhaps with mappings: record with a longer --period"
+        profile.note("samples_lost", text)
+    if counts_of(losses, "throttled"):
+        text = "the kernel held sampling back, so busy code is undercounted: use a longer --period"
+        profile.note("throttled", text)
+    if profile.has_sites and (records := counts_of(losses, "records")):
+        text = f"{_how_many(records)} of the recorder's records were lost, so samples may be unplaced"
+        profile.note("records_lost", text + " or misplaced: record with a larger --object-size")
+
+
+def explain(profile: Profile, sampler: lines.Sampler, recording: Recording) -> None:
+    taken = profile.samples.total()
+    if profile.measure.name == "memory_time":
+        text = "memory time is CPU time, not bytes: computing and reading cached data take time too"
+        profile.note("not_bytes", text + ", and stores seldom wait")
+    if not taken:
+        hint = (
+            "try --sample-event cpu-clock" if sampler.events[0].unit == "events" else "the target hardly ran"
+        )
+        profile.note("no_samples", f"no sample was taken: {hint}, or use a shorter --period")
+    elif taken < _FEW_SAMPLES:
+        text = f"with {taken} samples a share can be off by {min(100, 100 / taken**0.5):.0f} points"
+        profile.note("few_samples", text + ": record for longer, or with a shorter --period")
+    if not sampler.kernel:
+        profile.note("user_mode_only", "the kernel could not be sampled, and its part is left out")
+    if profile.has_sites and not sampler.registers:
+        profile.note("no_registers", "data addresses can be decoded only on arm64 and x86-64")
+    by_mapping = any(access.site and access.site.kind == "mapping" for access in profile.weights)
+    if profile.has_sites and (by_mapping or not profile.has_recorder):
+        text = "a program had no recorder (it is static, or was running), so its data is placed by mapping"
+        profile.note("no_recorder", text)
+    if recording.cut_short:
+        profile.note("cut_short", "the recording was cut short")
