@@ -51,6 +51,7 @@ X86 = [
     ("jmp start; .fill 8, 1, 0; >mov rdx, [rbx]", {"rbx": 1000}, ("at", 1000, None)),
     ("mov rax, [rdi]; .fill 9, 1, 0x90; >ret", {}, None),
     ("1: mov rax, [rdi]; .fill 9, 1, 0x90; >.fill 9, 1, 0x90; jmp 1b", {"rdi": 1000}, ("nearby", 1000, None)),
+    ("mov [rsp], rax; nop; >nop; mov rax, [rdi]", {"rdi": 1000}, ("nearby", 1000, None)),
     ("mov rax, [rbx]; >rep movsb", {"rsi": 1000}, ("at", 1000, None)),
     (".byte 0x48, 0xb8; .fill 20, 1, 0x90; mov rax, [rdi]; >nop", {"rdi": 1000}, ("before", 1000, None)),
     (

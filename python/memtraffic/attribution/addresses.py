@@ -66,6 +66,12 @@ class Guess(NamedTuple):
     stride: int | None
 
 
+class _Candidate(NamedTuple):
+    method: str
+    instruction: Instruction
+    address: int | None
+
+
 def _leading_up_to(architecture: Architecture, code: bytes, ip: int) -> list[Instruction]:
     """x86 code read from a wrong start soon falls into step: take the earliest start that ends at `ip`."""
     for skipped in range(len(code) % architecture.alignment, len(code), architecture.alignment):
@@ -137,19 +143,28 @@ class Neighbourhood:
             if direction > 0:
                 _apply(one, registers, direction)
 
+    def _uses_stack(self, one: Instruction) -> bool:
+        return one.operand is not None and one.operand[:2] == (self._stack_pointer, None)
+
+    def _candidates(self, registers: Sequence[int]) -> list[_Candidate]:
+        """The likeliest first. The stack is cached, so unless it is adjacent it comes last."""
+        behind = list(self._walk(self._before, registers, -1))
+        ahead = list(self._walk(self._after, registers, 1))
+        adjacent = [_Candidate("before", one, address) for far, one, address in behind if not far]
+        adjacent += [_Candidate("at", one, address) for far, one, address in ahead if not far]
+        nearby = [_Candidate("nearby", one, address) for far, one, address in behind + ahead if far]
+        # A repeating string instruction is interrupted in its middle.
+        adjacent.sort(key=lambda found: not (found.method == "at" and found.instruction.repeats))
+        return adjacent + sorted(nearby, key=lambda found: self._uses_stack(found.instruction))
+
     def guess(self, registers: Sequence[int], exact: bool, pass_over_stack: bool) -> Guess | None:
         """`exact`: the hardware named the instruction, and gave the registers as they were after it."""
         if exact:
-            ranked = [(0, "exact", one, at) for _, one, at in self._walk(self._after[:1], registers, -1)]
+            named = self._walk(self._after[:1], registers, -1)
+            candidates = [_Candidate("exact", one, address) for _, one, address in named]
         else:
-            behind = self._walk(self._before, registers, -1)
-            ranked = [(2 * far, "nearby" if far else "before", one, at) for far, one, at in behind]
-            for distance, one, address in self._walk(self._after, registers, 1):
-                rank = 2 * len(self._before) + distance + 1 if distance else -1 if one.repeats else 1
-                ranked.append((rank, "nearby" if distance else "at", one, address))
-        for _, method, one, address in sorted(ranked, key=lambda candidate: candidate[0]):
-            if exact or not (
-                pass_over_stack and one.operand and one.operand[:2] == (self._stack_pointer, None)
-            ):
+            candidates = self._candidates(registers)
+        for method, one, address in candidates:
+            if exact or not (pass_over_stack and self._uses_stack(one)):
                 return Guess(method, address, self._stride(one.operand, registers))
         return None
