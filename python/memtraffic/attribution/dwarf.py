@@ -19,6 +19,8 @@ Entry = Any
 
 _LINKS = ("DW_AT_abstract_origin", "DW_AT_specification")
 _LONGEST_CHAIN = 8
+_DROPPED = 0
+"""The address that a linker gives to code that it left out."""
 
 
 def _value(entry: Entry, name: str, default: Entry = None) -> Entry:
@@ -30,22 +32,32 @@ def _text(value: bytes) -> str:
     return value.decode(errors="replace")
 
 
+def _listed_extents(entry: Entry, offset: int) -> Iterator[tuple[int, int]]:
+    base = _value(entry.cu.get_top_DIE(), "low_pc", 0)
+    for item in entry.dwarfinfo.range_lists().get_range_list_at_offset(offset, entry.cu):
+        if isinstance(item, BaseAddressEntry):
+            base = item.base_address
+        else:
+            start = 0 if item.is_absolute else base
+            yield start + item.begin_offset, start + item.end_offset
+
+
 def _extents(entry: Entry) -> Iterator[tuple[int, int]]:
-    low, high, listed = (
-        _value(entry, "low_pc"),
-        entry.attributes.get("DW_AT_high_pc"),
-        _value(entry, "ranges"),
-    )
-    if listed is not None:
-        base = _value(entry.cu.get_top_DIE(), "low_pc", 0)
-        for item in entry.dwarfinfo.range_lists().get_range_list_at_offset(listed, entry.cu):
-            if isinstance(item, BaseAddressEntry):
-                base = item.base_address
-            else:
-                start = 0 if item.is_absolute else base
-                yield start + item.begin_offset, start + item.end_offset
-    elif low and high:  # the linker moves code that it dropped to 0
+    low, high = _value(entry, "low_pc"), entry.attributes.get("DW_AT_high_pc")
+    if (offset := _value(entry, "ranges")) is not None:
+        yield from (extent for extent in _listed_extents(entry, offset) if extent[0] != _DROPPED)
+    elif high and low not in (None, _DROPPED):
         yield low, high.value if high.form.startswith("DW_FORM_addr") else low + high.value
+
+
+def _sequences(program: Entry) -> Iterator[list[Entry]]:
+    """The rows of a table of lines, for each unbroken piece of code."""
+    rows = []
+    for row in (entry.state for entry in program.get_entries() if entry.state):
+        rows.append(row)
+        if row.end_sequence:
+            yield rows
+            rows = []
 
 
 def _declarations(entry: Entry) -> Iterator[Entry]:
@@ -93,11 +105,12 @@ class _Unit:
     @cached_property
     def _rows(self) -> list[tuple[int, int, int, int]]:
         """The start, end, file and line of each piece of code."""
-        states = (entry.state for entry in self._program.get_entries() if entry.state)
         return sorted(
-            (state.address, following.address, state.file, state.line)
-            for state, following in pairwise(states)
-            if not state.end_sequence and state.address < following.address
+            (row.address, following.address, row.file, row.line)
+            for rows in _sequences(self._program)
+            if rows[0].address != _DROPPED
+            for row, following in pairwise(rows)
+            if row.address < following.address
         )
 
     def _position_at(self, address: int) -> tuple[int, int] | None:
@@ -154,7 +167,8 @@ class SourceLines:
         offsets: Ranges[int] = Ranges()
         index = self._dwarf.get_aranges()
         for entry in index.entries if index else ():
-            offsets.put(entry.begin_addr, entry.begin_addr + entry.length, entry.info_offset)
+            if entry.begin_addr != _DROPPED:
+                offsets.put(entry.begin_addr, entry.begin_addr + entry.length, entry.info_offset)
         return offsets
 
     @cached_property

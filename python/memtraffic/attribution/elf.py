@@ -21,6 +21,7 @@ DAMAGE = (
     LookupError,
     AssertionError,
     OverflowError,
+    NotImplementedError,
 )
 """What pyelftools raises for a damaged file, or for one that is newer than it is."""
 
