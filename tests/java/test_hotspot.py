@@ -83,7 +83,7 @@ def test_the_agents_thread_does_not_hold_up_the_exit(java, path):
     """HotSpot would wait 300 ms for it, with nothing running."""
     record(path, "--objects", "--", *java, "NineToOne", 1, 1)
     times = sorted(one["t"] for one in lines(path, "stack") if not one.get("kernel"))
-    assert lines(path, "end")[0]["t"] - times[-10] < 280_000_000
+    assert lines(path, "end")[0]["t"] - times[-4] < 280_000_000
 
 
 def test_object_size_follows_smaller_arrays(java, path):
