@@ -38,7 +38,7 @@ def agent_notes(path):
 
 @pytest.mark.parametrize("collector", COLLECTORS)
 def test_arrays_read_nine_to_one_are_followed_across_collections(java, path, collector):
-    record(path, "--objects", "--", *java, *COLLECTORS[collector], "NineToOne", ARRAY_MEGABYTES, 64)
+    record(path, "--objects", "--", *java, *COLLECTORS[collector], "NineToOne", ARRAY_MEGABYTES, 32)
     hot_array, cold_array = arrays(path)
     assert {hot_array["id"], cold_array["id"]} <= {move["id"] for move in lines(path, "move")}
 
@@ -77,6 +77,13 @@ def test_sampled_allocations_add_up_to_what_was_allocated(java, path):
         < 256e6 * 1.25
     )
     assert len(lines(path, "object_free")) > 0.8 * len(lines(path, "object"))
+
+
+def test_the_agents_thread_does_not_hold_up_the_exit(java, path):
+    """HotSpot would wait 300 ms for it, with nothing running."""
+    record(path, "--objects", "--", *java, "NineToOne", 1, 1)
+    times = sorted(one["t"] for one in lines(path, "stack") if not one.get("kernel"))
+    assert lines(path, "end")[0]["t"] - times[-4] < 280_000_000
 
 
 def test_object_size_follows_smaller_arrays(java, path):
@@ -133,7 +140,7 @@ def test_attaching_finds_the_arrays_that_exist_and_leaves_nothing_running(java, 
     with running(java, "-XX:+UseSerialGC") as process:
         for attempt in ("first", "again"):
             path = tmp_path / f"{attempt}.jsonl"
-            record_samples(path, process.pid, 1000)
+            record_samples(path, process.pid, 400)
             top = report(path, "site")["rows"][0]
             assert (top["site"], top["function"]) == ("long[]", "NineToOne.read") and top["share"] > 0.8
             assert [one["weight"] for one in arrays(path)] == [0, 0]

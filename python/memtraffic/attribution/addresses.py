@@ -50,6 +50,8 @@ def _evaluate(operand: Operand | None, registers: Registers) -> int | None:
     if operand is None:
         return None
     base, index = (0 if register is None else registers[register] for register in operand[:2])
+    if index is None and operand.scale > 1:
+        index = 0  # a scaled index is no pointer, so the base alone tells which array it is
     if base is None or index is None:
         return None
     index = _signed(index, 32) if operand.index_bits < 0 else index % 2**operand.index_bits
@@ -62,6 +64,12 @@ class Guess(NamedTuple):
     method: str
     address: int | None
     stride: int | None
+
+
+class _Candidate(NamedTuple):
+    method: str
+    instruction: Instruction
+    address: int | None
 
 
 def _leading_up_to(architecture: Architecture, code: bytes, ip: int) -> list[Instruction]:
@@ -81,14 +89,14 @@ class Neighbourhood:
         earlier, later = _leading_up_to(architecture, before, ip), list(architecture.decode(after, ip))
         self._loop = self._find_loop(earlier, later, ip)
         if self._loop:
-            # At the top of a loop, what ran last is nearly always its bottom.
+            # At the top of a loop, what ran last is nearly always its bottom. All of the body counts as near.
             here = next(i for i, one in enumerate(self._loop) if one.address == ip)
             earlier = later = self._loop[here:] + self._loop[:here]
         else:
             earlier = list(takewhile(lambda one: one.falls_through, reversed(earlier)))[::-1]
             straight = len(list(takewhile(lambda one: one.falls_through and one.target is None, later)))
-            later = later[: straight + 1]
-        self._before, self._after = earlier[::-1][:_NEIGHBOURS], later[:_NEIGHBOURS]
+            earlier, later = earlier[-_NEIGHBOURS:], later[: straight + 1]
+        self._before, self._after = earlier[::-1], later[:_NEIGHBOURS]
 
     @staticmethod
     def _find_loop(earlier: list[Instruction], later: list[Instruction], ip: int) -> list[Instruction]:
@@ -135,19 +143,28 @@ class Neighbourhood:
             if direction > 0:
                 _apply(one, registers, direction)
 
+    def _uses_stack(self, one: Instruction) -> bool:
+        return one.operand is not None and one.operand[:2] == (self._stack_pointer, None)
+
+    def _candidates(self, registers: Sequence[int]) -> list[_Candidate]:
+        """The likeliest first. The stack is cached, so unless it is adjacent it comes last."""
+        behind = list(self._walk(self._before, registers, -1))
+        ahead = list(self._walk(self._after, registers, 1))
+        adjacent = [_Candidate("before", one, address) for far, one, address in behind if not far]
+        adjacent += [_Candidate("at", one, address) for far, one, address in ahead if not far]
+        nearby = [_Candidate("nearby", one, address) for far, one, address in behind + ahead if far]
+        # A repeating string instruction is interrupted in its middle.
+        adjacent.sort(key=lambda found: not (found.method == "at" and found.instruction.repeats))
+        return adjacent + sorted(nearby, key=lambda found: self._uses_stack(found.instruction))
+
     def guess(self, registers: Sequence[int], exact: bool, pass_over_stack: bool) -> Guess | None:
         """`exact`: the hardware named the instruction, and gave the registers as they were after it."""
         if exact:
-            ranked = [(0, "exact", one, at) for _, one, at in self._walk(self._after[:1], registers, -1)]
+            named = self._walk(self._after[:1], registers, -1)
+            candidates = [_Candidate("exact", one, address) for _, one, address in named]
         else:
-            behind = self._walk(self._before, registers, -1)
-            ranked = [(2 * far, "nearby" if far else "before", one, at) for far, one, at in behind]
-            for distance, one, address in self._walk(self._after, registers, 1):
-                rank = 2 * _NEIGHBOURS + distance if distance else -1 if one.repeats else 1
-                ranked.append((rank, "nearby" if distance else "at", one, address))
-        for _, method, one, address in sorted(ranked, key=lambda candidate: candidate[0]):
-            if exact or not (
-                pass_over_stack and one.operand and one.operand[:2] == (self._stack_pointer, None)
-            ):
+            candidates = self._candidates(registers)
+        for method, one, address in candidates:
+            if exact or not (pass_over_stack and self._uses_stack(one)):
                 return Guess(method, address, self._stride(one.operand, registers))
         return None
