@@ -1,5 +1,6 @@
 """Reads recordings and saved results: the one place where their bytes become objects."""
 
+import functools
 import io
 import itertools
 import json
@@ -17,6 +18,7 @@ from memtraffic.recording import Column, Recording
 from memtraffic.result import Json, Result
 
 StrPath = str | os.PathLike[str]
+MAX_LINE_LENGTH = 100_000_000  # and that of a whole result
 _DAMAGE = (ValueError, msgspec.ValidationError)
 _BATCH = 500  # small enough to stay in the cache
 _decode_bulk = msgspec.json.Decoder(line_types.BulkLine).decode
@@ -28,7 +30,8 @@ def _text_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str
     """The lines that are not blank, with their numbers."""
     text = io.TextIOWrapper(stream, encoding=json.detect_encoding(stream.peek(4)[:4]))
     try:
-        yield from filter(_text_of, enumerate(map(str.strip, text), 1))
+        pieces = iter(functools.partial(text.readline, MAX_LINE_LENGTH), "")
+        yield from filter(_text_of, enumerate(map(str.strip, pieces), 1))
     except UnicodeDecodeError as error:
         if error.reason not in ("unexpected end of data", "truncated data"):
             raise MemtrafficError(
@@ -50,6 +53,8 @@ def _parse(line: str) -> Json | None:
 def _parse_or_cut(line: str, rest: Iterator[tuple[int, str]], where: str) -> Json | None:
     """None for a last line that a crash cut."""
     value = _parse(line)
+    if value is None and len(line) == MAX_LINE_LENGTH:
+        raise MemtrafficError(f"{where}: it is longer than {MAX_LINE_LENGTH:,} characters")
     if value is None and next(rest, None):
         raise MemtrafficError(f"{where}: this is not a JSON object")
     return value
@@ -166,8 +171,14 @@ def _read_result(lines: Iterable[str], name: str) -> Result:
         raise MemtrafficError(f"{name} has only intervals: 'stat' ended before it wrote its result")
     if not first.startswith("{"):
         raise _foreign(name, first)
+    parts, length = [first], len(first)
+    while length < MAX_LINE_LENGTH and (line := next(lines, None)):
+        parts.append(line)
+        length += len(line)
+    if length >= MAX_LINE_LENGTH:
+        raise MemtrafficError(f"{name} is no recording, and a result is under {MAX_LINE_LENGTH:,} characters")
     try:
-        value = _decode_object("\n".join([first, *lines]))
+        value = _decode_object("\n".join(parts))
     except (msgspec.DecodeError, RecursionError) as error:
         if first == "{" or f'"{result.FORMAT}"' in first:
             raise MemtrafficError(f"{name} is not one whole result: {error}") from error

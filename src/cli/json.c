@@ -4,22 +4,29 @@
 
 #include <math.h>
 
+/* Returns the number of bytes that it took. */
+static size_t put_unusual(FILE *out, const char *text)
+{
+    size_t length = utf8_length(text);
+    if (length == 0)
+        fputs("\\ufffd", out);
+    else if (is_control(text))
+        fprintf(out, "\\u%04x", (unsigned char)text[length - 1]);
+    else if (length == 1)
+        fprintf(out, "\\%c", *text);
+    else
+        fwrite(text, 1, length, out);
+    return MTP_MAX(length, 1);
+}
+
 static void put_quoted(FILE *out, const char *text)
 {
     putc_unlocked('"', out);
     while (*text) {
-        unsigned char byte = (unsigned char)*text;
-        size_t length = utf8_length(text);
-        if (length == 0)
-            fputs("\\ufffd", out);
-        else if (is_control(text))
-            fprintf(out, "\\u%04x", (unsigned char)text[length - 1]);
-        else if (byte == '"' || byte == '\\')
-            fprintf(out, "\\%c", byte);
+        if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+            putc_unlocked(*text++, out);
         else
-            for (size_t i = 0; i < length; i++)
-                putc_unlocked(text[i], out);
-        text += MTP_MAX(length, 1);
+            text += put_unusual(out, text);
     }
     putc_unlocked('"', out);
 }

@@ -168,7 +168,7 @@ static int take_sample_event(const struct args *args, struct sample_event *event
 {
     if (!strpbrk(args->value, ":@"))
         return sample_event_named(args->value, event) ? 0 : args_refuse(args, "use " SAMPLE_EVENT_NAMES);
-    const char *fault = java_droidperf_event(args->value, event);
+    const char *fault = sample_event_of_droidperf(args->value, event);
     return fault ? args_refuse(args, "as a DroidPerf option string, %s", fault) : 0;
 }
 

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int open_path(const char *path, int flags)
@@ -46,6 +47,21 @@ int mtp_own_program(char *path, size_t size)
     int rc = length < 0 ? -errno : (size_t)length == size ? -ENAMETOOLONG : 0;
     path[rc ? 0 : length] = '\0';
     return rc;
+}
+
+int mtp_find_companion(const char *name, char *path, size_t size)
+{
+    struct stat program, companion;
+    int rc = mtp_own_program(path, size);
+    if (rc || stat(path, &program))
+        return rc ? rc : -errno;
+    size_t folder_length = (size_t)(strrchr(path, '/') + 1 - path);
+    if ((size_t)snprintf(path + folder_length, size - folder_length, "%s", name) >= size - folder_length)
+        return -ENAMETOOLONG;
+    if (lstat(path, &companion))
+        return -errno;
+    uid_t owner = companion.st_uid;
+    return owner == program.st_uid || owner == geteuid() || owner == 0 ? 0 : -EPERM;
 }
 
 static int read_text(char *buffer, size_t size, const char *path)

@@ -22,6 +22,9 @@ int mtp_reread_u64(int fd, uint64_t *value);
 bool mtp_is_writable(const char *path);
 /* The absolute path of the program that is running; "" after a failure. */
 int mtp_own_program(char *path, size_t size);
+/* The path of code that comes with the program, from a `name` relative to its folder. We may be root where
+ * others can write, so it is -EPERM if the file is neither the program's owner's, ours nor root's. */
+int mtp_find_companion(const char *name, char *path, size_t size);
 /* Writes to a file that exists, such as a sysfs attribute. Safe in a signal handler. */
 int mtp_write_text(const char *path, const char *text);
 

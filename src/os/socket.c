@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/time.h>
@@ -124,4 +125,32 @@ int mtp_socket_receive(int socket, void *message, size_t size, int *fd, int flag
     if (fd)
         mtp_close(fd);
     return length == 0 ? -EPIPE : -EPROTO;
+}
+
+int mtp_socket_pair(int ends[2])
+{
+    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ? -errno : 0;
+}
+
+int mtp_socket_await_text(int socket, char *text, size_t size, uint64_t deadline_ns)
+{
+    for (;;) {
+        ssize_t length = recv(socket, text, size - 1, MSG_DONTWAIT);
+        if (length > 0) {
+            text[length] = '\0';
+            return 0;
+        }
+        if (length == 0 || (errno != EAGAIN && errno != EINTR))
+            return length == 0 ? -EPIPE : -errno;
+        uint64_t left_ns = mtp_rise(mtp_now_ns(), deadline_ns);
+        if (left_ns == 0)
+            return -ETIMEDOUT;
+        poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, (int)(left_ns / MTP_MILLISECOND) + 1);
+    }
+}
+
+void mtp_socket_hang_up(int *socket)
+{
+    shutdown(*socket, SHUT_RDWR);
+    mtp_close(socket);
 }

@@ -28,4 +28,10 @@ int mtp_socket_send(int socket, const void *message, size_t size, int fd, int fl
  */
 int mtp_socket_receive(int socket, void *message, size_t size, int *fd, int flags);
 
+int mtp_socket_pair(int ends[2]);
+/* One message of any length, as a string. -ETIMEDOUT at `deadline_ns`, and -EPIPE once the peer has gone. */
+int mtp_socket_await_text(int socket, char *text, size_t size, uint64_t deadline_ns);
+/* Closes it, and the peer notices even if a forked child holds a copy. */
+void mtp_socket_hang_up(int *socket);
+
 #endif

@@ -1,5 +1,7 @@
 """The preloaded recorder never harms its host, and counts what it drops."""
 
+import os
+import shutil
 import signal
 import subprocess
 from collections import Counter
@@ -102,3 +104,13 @@ def test_sampled_small_blocks_add_up_and_draw_advice(host, path):
     assert first["sampled"] and first["allocations"] == pytest.approx(2_000_000, rel=0.06)
     assert first["allocated_bytes"] == pytest.approx(400_000_000, rel=0.06)
     assert codes(table["advice"]) == ["short_lived"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")
+@pytest.mark.parametrize(("owner", "loaded"), [(0, True), (12345, False)])
+def test_a_recorder_that_another_user_planted_is_not_loaded(tmp_path, path, owner, loaded):
+    os.chown(shutil.copy(support.BUILD / "libmemtraffic-malloc.so", tmp_path), owner, owner)
+    _, *words = record_command(path, "--objects", "--", "cat", "/proc/self/maps")
+    done = subprocess.run([shutil.copy(support.MEMTRAFFIC, tmp_path), *words], capture_output=True, text=True)
+    assert ("libmemtraffic-malloc" in done.stdout) == loaded
+    assert ("belongs to another user" in done.stderr) != loaded

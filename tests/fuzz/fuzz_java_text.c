@@ -1,5 +1,5 @@
 #include "cli/attribution/hotspot_attach.h"
-#include "cli/attribution/java.h"
+#include "cli/attribution/sample_events.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = strndup((const char *)data, size);
     struct sample_event event;
     struct mtp_error err;
-    if (!java_droidperf_event(text, &event) && (!event.period || !event.name[0]))
+    if (!sample_event_of_droidperf(text, &event) && (!event.period || !event.name[0]))
         abort();
     if (hotspot_check_reply(text, &err) && !err.reason[0])
         abort();

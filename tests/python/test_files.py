@@ -119,3 +119,19 @@ def test_instances_are_objects_and_rows(tmp_path):
     assert (second.start_ns, second.bytes) == (START + 31 * MS, {"cpu": (3000, 300, 3300)})
     table = pd.DataFrame(recording.region_rows())
     assert (list(table.total_bytes), list(table.start_ns)) == ([1100, 3300], [MS, 31 * MS])
+
+
+@pytest.mark.parametrize(
+    ("start", "endless", "message"),
+    [
+        ("", "x", "is neither a recording"),
+        ('{"traceEvents": [', "{},", "a result is under 1,000 characters"),
+        ("{\n", '"key": 1,\n', "a result is under 1,000 characters"),
+        (bursts().text(), "x", "line 10: it is longer than 1,000 characters"),
+    ],
+)
+def test_a_file_past_the_limit_is_refused_before_its_end(tmp_path, monkeypatch, start, endless, message):
+    monkeypatch.setattr(memtraffic.files, "MAX_LINE_LENGTH", 1000)
+    (tmp_path / "big").write_bytes((start + endless * 10**7).encode() + b"\xff ")
+    with pytest.raises(memtraffic.MemtrafficError, match=message):
+        load_any(tmp_path / "big")

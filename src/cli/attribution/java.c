@@ -1,12 +1,12 @@
 #include "cli/attribution/java.h"
 
-#include "agents/droidperf.h"
 #include "cli/attribution/agents.h"
 #include "cli/attribution/hotspot_attach.h"
 #include "cli/terminal.h"
 
 #include <inttypes.h>
 #include <limits.h>
+#include <string.h>
 
 #define JAVA_LIBRARY "libmemtraffic-jvmti.so"
 
@@ -76,28 +76,4 @@ int java_prepare(struct attribution *attribution, const struct mtp_request *requ
     else if (request->target == MTP_TARGET_PROCESSES)
         attach_all(request, attribution->agents.address, attribution->large_bytes);
     return 0;
-}
-
-const char *java_droidperf_event(const char *text, struct sample_event *event)
-{
-    /* DroidPerf's names are those of libpfm, which has these beside perf's own. */
-    static const struct {
-        const char *theirs, *ours;
-    } aliases[] = {
-        {"PERF_COUNT_HW_CPU_CYCLES", "cycles"},         {"CPU-CYCLES", "cycles"},
-        {"PERF_COUNT_HW_CACHE_MISSES", "cache-misses"}, {"PERF_COUNT_SW_CPU_CLOCK", "cpu-clock"},
-        {"PERF_COUNT_SW_PAGE_FAULTS", "page-faults"},
-    };
-    struct droidperf_event parsed;
-    const char *fault = droidperf_parse(text, &parsed);
-    if (fault)
-        return fault;
-    const char *name = parsed.name;
-    for (size_t i = 0; i < MTP_COUNT(aliases); i++)
-        if (!strcasecmp(parsed.name, aliases[i].theirs))
-            name = aliases[i].ours;
-    if (!sample_event_named(name, event))
-        return "the event must be " SAMPLE_EVENT_NAMES;
-    event->period = parsed.period;
-    return NULL;
 }

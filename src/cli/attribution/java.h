@@ -9,7 +9,5 @@
  * agent that is already attached will look for us. Returns 0 or an exit status. */
 int java_prepare(struct attribution *attribution, const struct mtp_request *request,
                  const char *awaited_address);
-/* The event of a DroidPerf option string, with its period. Returns what is wrong with it, or NULL. */
-const char *java_droidperf_event(const char *text, struct sample_event *event);
 
 #endif

@@ -14,16 +14,20 @@
 
 int preload_find_library(const char *file, char *path, size_t size, struct mtp_error *err)
 {
-    static const char *const places[] = {"", "/../lib/memtraffic", "/../lib64/memtraffic"};
-    char folder[PATH_MAX] = "";
-    char *slash = readlink("/proc/self/exe", folder, sizeof folder - 1) > 0 ? strrchr(folder, '/') : NULL;
-    if (!slash)
-        return mtp_fail_errno(err, errno, "cannot find our own program");
-    *slash = '\0';
-    for (size_t i = 0; i < MTP_COUNT(places); i++)
-        if ((size_t)snprintf(path, size, "%s%s/%s", folder, places[i], file) < size && mtp_exists("%s", path))
-            return 0;
-    mtp_fail(err, MTP_E_UNAVAILABLE, "%s is not in %s", file, folder);
+    static const char *const places[] = {"", "../lib/memtraffic/", "../lib64/memtraffic/"};
+    int rc = -ENOENT;
+    for (size_t i = 0; i < MTP_COUNT(places) && rc && rc != -EPERM; i++) {
+        char name[NAME_MAX];
+        snprintf(name, sizeof name, "%s%s", places[i], file);
+        rc = mtp_find_companion(name, path, size);
+    }
+    if (rc == 0)
+        return 0;
+    if (rc == -EPERM)
+        return mtp_fail(err, MTP_E_DENIED, "%s belongs to another user, so it is not loaded", path);
+    char program[PATH_MAX];
+    mtp_own_program(program, sizeof program);
+    mtp_fail(err, MTP_E_UNAVAILABLE, "%s is not beside %s", file, program);
     return mtp_suggest(err, "put it there; for a phone, build it with the NDK");
 }
 

@@ -1,5 +1,6 @@
 #include "cli/attribution/sample_events.h"
 
+#include "agents/droidperf.h"
 #include "os/perf.h"
 #include "os/text.h"
 #include "sources/cpu/sample_event.h"
@@ -51,4 +52,28 @@ bool sample_event_of_traffic(const struct mtp_topology *topology, int cpu, struc
                                    .bytes_per_count = best.bytes_per_count};
     mtp_copy(event->name, sizeof event->name, best.name);
     return true;
+}
+
+const char *sample_event_of_droidperf(const char *text, struct sample_event *event)
+{
+    /* DroidPerf's names are those of libpfm, which has these beside perf's own. */
+    static const struct {
+        const char *theirs, *ours;
+    } aliases[] = {
+        {"PERF_COUNT_HW_CPU_CYCLES", "cycles"},         {"CPU-CYCLES", "cycles"},
+        {"PERF_COUNT_HW_CACHE_MISSES", "cache-misses"}, {"PERF_COUNT_SW_CPU_CLOCK", "cpu-clock"},
+        {"PERF_COUNT_SW_PAGE_FAULTS", "page-faults"},
+    };
+    struct droidperf_event parsed;
+    const char *fault = droidperf_parse(text, &parsed);
+    if (fault)
+        return fault;
+    const char *name = parsed.name;
+    for (size_t i = 0; i < MTP_COUNT(aliases); i++)
+        if (!strcasecmp(parsed.name, aliases[i].theirs))
+            name = aliases[i].ours;
+    if (!sample_event_named(name, event))
+        return "the event must be " SAMPLE_EVENT_NAMES;
+    event->period = parsed.period;
+    return NULL;
 }

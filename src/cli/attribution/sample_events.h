@@ -19,5 +19,7 @@ struct sample_event {
 bool sample_event_named(const char *name, struct sample_event *event);
 /* The event that counts this CPU's traffic, if one is known. */
 bool sample_event_of_traffic(const struct mtp_topology *topology, int cpu, struct sample_event *event);
+/* The event of a DroidPerf option string, with its period. Returns what is wrong with it, or NULL. */
+const char *sample_event_of_droidperf(const char *text, struct sample_event *event);
 
 #endif

@@ -2,17 +2,14 @@
 
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/socket.h"
 #include "os/text.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define HELPER_VARIABLE "MEMTRAFFIC_QPROF_HELPER"
 #define BACKENDS_VARIABLE "QMONITOR_BACKEND_LIB_PATH"
@@ -21,19 +18,6 @@
 static bool is_snapdragon(void)
 {
     return mtp_exists("/dev/kgsl-3d0") || mtp_exists(VENDOR_FOLDER) || mtp_exists("/dev/fastrpc-cdsp");
-}
-
-/* We may be root in a folder that others can write, so a stranger's file there is not run. */
-static bool find_beside_program(char *path, size_t size)
-{
-    mtp_own_program(path, size - sizeof MTP_QPROF_HELPER);
-    char *slash = strrchr(path, '/');
-    struct stat program, helper;
-    if (!slash || stat(path, &program))
-        return false;
-    memcpy(slash + 1, MTP_QPROF_HELPER, sizeof MTP_QPROF_HELPER);
-    return lstat(path, &helper) == 0 &&
-           (helper.st_uid == program.st_uid || helper.st_uid == geteuid() || helper.st_uid == 0);
 }
 
 int mtp_qprof_find_helper(char *path, size_t size, struct mtp_error *err)
@@ -46,7 +30,8 @@ int mtp_qprof_find_helper(char *path, size_t size, struct mtp_error *err)
     }
     if (!is_snapdragon())
         return mtp_fail(err, MTP_E_UNAVAILABLE, "this is not a Snapdragon");
-    if (find_beside_program(path, size) || mtp_find_program(MTP_QPROF_HELPER, path, size) == 0)
+    if (mtp_find_companion(MTP_QPROF_HELPER, path, size) == 0 ||
+        mtp_find_program(MTP_QPROF_HELPER, path, size) == 0)
         return 0;
     mtp_fail(err, MTP_E_UNAVAILABLE,
              MTP_QPROF_HELPER " is not beside memtraffic or on PATH, and " HELPER_VARIABLE " is not set");
@@ -72,18 +57,19 @@ int mtp_qprof_start_helper(struct mtp_qprof_helper *helper, char *const *argv, s
     char *env[] = {libraries,
                    getenv(BACKENDS_VARIABLE) ? NULL : BACKENDS_VARIABLE "=" VENDOR_FOLDER "/backends", NULL};
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-        return mtp_fail_errno(err, errno, "cannot make a socket for " MTP_QPROF_HELPER);
+    int rc = mtp_socket_pair(ends);
+    if (rc)
+        return mtp_fail_errno(err, rc, "cannot make a socket for " MTP_QPROF_HELPER);
     /* Its error stream comes too, for the dynamic linker's complaints. */
     struct mtp_child_plan plan = {.argv = argv,
                                   .env = env,
                                   .streams = {-1, ends[1], ends[1]},
                                   .own_group = true,
                                   .before_exec = allow_alarm};
-    int rc = mtp_child_start(&plan, &helper->child);
-    close(ends[1]);
+    rc = mtp_child_start(&plan, &helper->child);
+    mtp_close(&ends[1]);
     if (rc) {
-        close(ends[0]);
+        mtp_close(&ends[0]);
         return mtp_fail(err, MTP_E_IO, "cannot run %s: %s", argv[0], strerror(-rc));
     }
     helper->fd = ends[0];
@@ -92,29 +78,18 @@ int mtp_qprof_start_helper(struct mtp_qprof_helper *helper, char *const *argv, s
 
 int mtp_qprof_receive(struct mtp_qprof_helper *helper, uint64_t deadline_ns)
 {
-    for (;;) {
-        ssize_t length = recv(helper->fd, helper->text, sizeof helper->text - 1, MSG_DONTWAIT);
-        if (length > 0) {
-            helper->text[length] = '\0';
-            mtp_qprof_parse(helper->text, &helper->message);
-            return 1;
-        }
-        if (length == 0 || (errno != EAGAIN && errno != EINTR))
-            return -1;
-        uint64_t left_ns = mtp_rise(mtp_now_ns(), deadline_ns);
-        if (left_ns == 0)
-            return 0;
-        poll(&(struct pollfd){.fd = helper->fd, .events = POLLIN}, 1, (int)(left_ns / MTP_MILLISECOND) + 1);
-    }
+    int rc = mtp_socket_await_text(helper->fd, helper->text, sizeof helper->text, deadline_ns);
+    if (rc)
+        return rc == -ETIMEDOUT ? 0 : -1;
+    mtp_qprof_parse(helper->text, &helper->message);
+    return 1;
 }
 
 int mtp_qprof_stop_helper(struct mtp_qprof_helper *helper, uint64_t patience_ns)
 {
     if (helper->child.pid <= 0)
         return -ECHILD;
-    /* Not just close: a forked child of the caller may hold a copy. */
-    shutdown(helper->fd, SHUT_RDWR);
-    mtp_close(&helper->fd);
+    mtp_socket_hang_up(&helper->fd);
     uint64_t deadline_ns = mtp_now_ns() + patience_ns;
     int status;
     while ((status = mtp_child_wait(&helper->child, false)) == -EAGAIN && mtp_now_ns() < deadline_ns)
