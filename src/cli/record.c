@@ -63,7 +63,9 @@ static void follow(struct record_job *job)
     while (run_wait(&job->run, MTP_MIN(MTP_MIN(sample_ns, flush_ns), drain_ns))) {
         uint64_t now_ns = mtp_now_ns();
         if (now_ns >= sample_ns) {
-            uint64_t taken_ns = mtp_session_sample(session);
+            /* Before samples reach the file, a thorough one finds their doubts. */
+            bool thorough = now_ns + interval_ns > flush_ns || recording_may_spill(&job->recording);
+            uint64_t taken_ns = thorough ? mtp_session_sample(session) : mtp_session_glance(session);
             sample_ns = mtp_next_tick(sample_ns, interval_ns, taken_ns);
             recording_sample(&job->recording, taken_ns, false);
         }

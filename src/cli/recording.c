@@ -10,10 +10,15 @@
 #include <string.h>
 #include <unistd.h>
 
-void recording_line(struct recording *recording, const char *type)
+enum {
+    LINES_THAT_FIT = 100 /* in the output's buffer, at up to 650 bytes each */
+};
+
+static void start_line(struct recording *recording, const char *type)
 {
     json_object(&recording->json, NULL);
     json_string(&recording->json, "type", type);
+    recording->unflushed_lines++;
 }
 
 /* If the disk had room again, later bytes would join the line that was cut, so they go nowhere. */
@@ -54,7 +59,7 @@ static void put_totals(struct recording *recording, const char *key, const struc
 static void write_queue(struct recording *recording)
 {
     for (size_t i = 0; i < recording->queued; i++) {
-        recording_line(recording, "sample");
+        start_line(recording, "sample");
         json_uint(&recording->json, "t", recording->queued_ns[i]);
         put_totals(recording, "v", &recording->queue[i * recording->row_count]);
         recording_end_line(recording);
@@ -62,9 +67,22 @@ static void write_queue(struct recording *recording)
     recording->queued = 0;
 }
 
+/* No line overtakes a sample, or a file that is cut short would have regions beyond its totals. */
+void recording_line(struct recording *recording, const char *type)
+{
+    write_queue(recording);
+    start_line(recording, type);
+}
+
+bool recording_may_spill(const struct recording *recording)
+{
+    return recording->unflushed_lines > LINES_THAT_FIT;
+}
+
 void recording_flush(struct recording *recording)
 {
     write_queue(recording);
+    recording->unflushed_lines = 0;
     fflush(recording->json.out);
     stop_after_failure(recording);
 }

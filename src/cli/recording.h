@@ -5,7 +5,7 @@
 #include "cli/json.h"
 #include "cli/run.h"
 
-#define RECORDING_QUEUE_LENGTH 128
+#define RECORDING_QUEUE_LENGTH 512 /* more than the ticks between two flushes */
 
 /* One source's entry in a line. */
 struct recorded_totals {
@@ -19,7 +19,7 @@ struct recording {
     struct json json;
     struct run *run;
     int write_errno; /* of the first write that failed; nothing is written after it */
-    size_t row_count;
+    size_t row_count, unflushed_lines;
     struct recorded_row {
         uint64_t state_hash; /* of its quality and note codes, as last written */
         uint64_t last_ns;
@@ -34,6 +34,8 @@ struct recording {
 void recording_line(struct recording *recording, const char *type);
 void recording_end_line(struct recording *recording);
 void recording_flush(struct recording *recording);
+/* Whether so much has been written that it may reach the file before the next flush. */
+bool recording_may_spill(const struct recording *recording);
 
 void recording_header(struct recording *recording);
 /* The session's latest sample, which was taken at `time_ns`. `last` is true after its stop. */

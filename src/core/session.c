@@ -194,17 +194,27 @@ int mtp_session_begin(struct mtp_session *session, struct mtp_error *err)
     return 0;
 }
 
-static uint64_t update_windows(struct mtp_session *session, bool ending)
+enum update {
+    GLANCE,
+    SAMPLE,
+    END,
+};
+
+static uint64_t update_windows(struct mtp_session *session, enum update update)
 {
     pthread_mutex_lock(&session->lock);
     if (session->running) {
         session->last_ns = mtp_now_ns();
         /* Those that may wait for a last batch go after all that are read at once. */
-        for (int waits = 0; waits <= 1; waits++)
-            for (size_t i = 0; i < session->window_count; i++)
-                if ((session->windows[i]->tap->source.ops->settle != NULL) == waits)
-                    mtp_window_update(session->windows[i], session->last_ns, ending);
-        session->running = !ending;
+        for (int waits = 0; waits <= 1; waits++) {
+            for (size_t i = 0; i < session->window_count; i++) {
+                struct mtp_window *window = session->windows[i];
+                if ((window->tap->source.ops->settle != NULL) == waits &&
+                    !(update == GLANCE && mtp_window_glance(window, session->last_ns)))
+                    mtp_window_update(window, session->last_ns, update == END);
+            }
+        }
+        session->running = update != END;
     }
     uint64_t time_ns = session->last_ns;
     pthread_mutex_unlock(&session->lock);
@@ -213,12 +223,17 @@ static uint64_t update_windows(struct mtp_session *session, bool ending)
 
 uint64_t mtp_session_sample(struct mtp_session *session)
 {
-    return update_windows(session, false);
+    return update_windows(session, SAMPLE);
+}
+
+uint64_t mtp_session_glance(struct mtp_session *session)
+{
+    return update_windows(session, GLANCE);
 }
 
 void mtp_session_end(struct mtp_session *session)
 {
-    update_windows(session, true);
+    update_windows(session, END);
     pause_taps(session, session->window_count);
 }
 

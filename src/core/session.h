@@ -30,6 +30,8 @@ int mtp_session_create(const struct mtp_session_config *config, struct mtp_sessi
                        struct mtp_error *err);
 /* While it runs: reads every source, so that the figures below reach up to now. Returns that time. */
 uint64_t mtp_session_sample(struct mtp_session *session);
+/* The same for less, but only the bytes of mtp_session_latest are sure to move. Doubts wait for a sample. */
+uint64_t mtp_session_glance(struct mtp_session *session);
 /* Makes the latest sample the start of MTP_LAP figures. */
 void mtp_session_lap(struct mtp_session *session);
 

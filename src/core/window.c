@@ -158,6 +158,28 @@ void mtp_window_update(struct mtp_window *window, uint64_t time_ns, bool ending)
     pthread_mutex_unlock(&window->tap->lock);
 }
 
+bool mtp_window_glance(struct mtp_window *window, uint64_t time_ns)
+{
+    struct mtp_source *source = &window->tap->source;
+    if (!source->ops->glance || window->last.stale)
+        return false;
+    /* The first bytes may be what a row that has no figure is waiting for. */
+    for (size_t row = 0; row < source->row_count; row++)
+        if (!mtp_is_known(window->figures[row].doubts[MTP_READ] & window->figures[row].doubts[MTP_TOTAL]))
+            return false;
+    pthread_mutex_lock(&window->tap->lock);
+    bool enough = source->ops->glance(source);
+    for (size_t row = 0; enough && row < source->row_count; row++) {
+        struct mtp_figure *figure = &window->figures[row];
+        figure->duration_ns = mtp_rise(window->first.time_ns, time_ns);
+        for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+            figure->bytes[direction] = mtp_rise(window->first.totals[row].bytes[direction],
+                                                source->rows[row].totals.bytes[direction]);
+    }
+    pthread_mutex_unlock(&window->tap->lock);
+    return enough;
+}
+
 void mtp_window_lap(struct mtp_window *window)
 {
     window->lapped = true;

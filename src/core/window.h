@@ -34,6 +34,8 @@ void mtp_window_begin(struct mtp_window *window);
 void mtp_window_set_start(struct mtp_window *window, uint64_t time_ns);
 /* `ending` waits for a late source's last batch. */
 void mtp_window_update(struct mtp_window *window, uint64_t time_ns, bool ending);
+/* Moves only the bytes and the length of the whole figures. False if mtp_window_update is needed instead. */
+bool mtp_window_glance(struct mtp_window *window, uint64_t time_ns);
 void mtp_window_lap(struct mtp_window *window);
 
 void mtp_window_figure(struct mtp_window *window, size_t row, enum mtp_span span, struct mtp_figure *figure);

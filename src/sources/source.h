@@ -204,6 +204,9 @@ struct mtp_source_ops {
     void (*close)(struct mtp_source *source);
 
     /* The rest are optional. */
+    /* A cheaper read for a timeline's ticks. It raises only the rows' bytes, and leaves every doubt for the
+     * next `read` to find. False if that is needed now. */
+    bool (*glance)(struct mtp_source *source);
     /* At a session's stop, before the last read: wait for data up to `stop_ns`. Counting goes on afterwards.
      */
     void (*settle)(struct mtp_source *source, uint64_t stop_ns);

@@ -3,6 +3,7 @@
 import random
 import resource
 import signal
+from collections import Counter
 from itertools import pairwise
 
 import pytest
@@ -114,3 +115,33 @@ def test_the_model_gives_no_zero_for_what_it_has_not_reported_yet():
     *intervals, whole = whole_lines(device("vm").run("stat", *flags, "--json", "--", "true").stderr)
     assert {each["sources"][0]["read_bytes"] for each in intervals} == {None}
     assert min(only[1], whole["sources"][0]["read_bytes"]) > 0
+
+
+def test_no_line_overtakes_the_samples_before_it(tmp_path):
+    out = tmp_path / "run"
+    command = marked("repeat 8", "mark a", "play 6400 0", "sleep 20", "done", "end a")
+    device("pixel4").run("record", "--interval", "2", "-o", out, "--", *command)
+    lines = whole_lines(out.read_text())
+    places = [i for i, line in enumerate(lines) if line["type"] == "region"]
+    assert of_type(lines[places[0] : places[-1]], "sample")
+
+
+@pytest.mark.parametrize("kind", [{}, {"running_share": 0.5}], ids=["alone", "shared"])
+def test_each_burst_is_in_the_timeline_when_it_happens(tmp_path, kind):
+    out = tmp_path / "run"
+    command = marked("play 64000 0 0", "sleep 99", "play 64000 0 5", "sleep 99", "play 64000 0 7", "sleep 99")
+    device("pixel4", **kind).run("record", "--interval", "2", "-o", out, "--", *command)
+    reads = [read for _, read, *_ in totals(whole_lines(out.read_text()), "cpu") if read]
+    # A burst that lands between two reads of one sample is scaled only in the next.
+    lasting = [read for read, samples in Counter(reads).items() if samples > 1]
+    assert reads == sorted(reads) and lasting == [64000, 128000, 192000]
+
+
+def test_samples_reach_the_file_only_with_their_doubts(tmp_path):
+    out = tmp_path / "run"
+    phone = device("pixel4", clusters={"little": {"stuck": True}})
+    command = marked("play 64000 0 5", "sleep 50", "play 64000 0 0 100000000", "play 64000 0 5", "stdin")
+    run = phone.start("record", "-o", out, "--", *command)
+    wait_until(lambda: out.exists() and "[[128000," in out.read_text())
+    assert of_type(whole_lines(out.read_text()), "quality")[-1]["quality"]["read"] == "lower_bound"
+    run.wait()

@@ -81,6 +81,13 @@ static int cpu_read(struct mtp_source *source, struct mtp_error *err)
     return mtp_parts_update(&cpu->parts, source) ? rc : mtp_fail_memory(err);
 }
 
+/* Direct groups have whole widths, so no rounding can make the next read fall below this one. */
+static bool cpu_glance(struct mtp_source *source)
+{
+    struct cpu *cpu = source->state;
+    return source->direct_count && mtp_traffic_glance(&cpu->traffic, &cpu->tally, source);
+}
+
 static void cpu_close(struct mtp_source *source)
 {
     struct cpu *cpu = source->state;
@@ -106,6 +113,7 @@ const struct mtp_source_ops mtp_cpu_ops = {
     .open = cpu_open,
     .read = cpu_read,
     .close = cpu_close,
+    .glance = cpu_glance,
     .knows_event = cpu_knows_event,
     .list = mtp_list_cpu_events,
 };

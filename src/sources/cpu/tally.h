@@ -92,6 +92,9 @@ bool mtp_tally_add_lane(struct mtp_tally *tally, const struct mtp_lane *lane);
 int mtp_tally_open(struct mtp_tally *tally, const struct mtp_request *request, struct mtp_error *err);
 /* After a failure some cells are out of date, and the next read makes up for it. */
 int mtp_tally_read(struct mtp_tally *tally, struct mtp_error *err);
+/* Reads one lane into `just_read` and books nothing, which spares the tasks' clocks. False if a read failed,
+ * time is being lost, or the counters are CPU-wide. */
+bool mtp_tally_glance(struct mtp_tally *tally, size_t lane);
 void mtp_tally_close(struct mtp_tally *tally);
 
 /* Starts to count another task now. It may move the others. */

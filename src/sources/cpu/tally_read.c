@@ -29,10 +29,10 @@ static int read_cell(struct mtp_cell *cell)
     int rc = mtp_group_read(&cell->group, &reading);
     if (rc)
         return rc;
-    cell->just_enabled_ns = MTP_MAX(reading.enabled_ns, cell->last_enabled_ns);
-    cell->just_running_ns = MTP_MAX(reading.running_ns, cell->last_running_ns);
+    cell->just_enabled_ns = MTP_MAX(reading.enabled_ns, cell->just_enabled_ns);
+    cell->just_running_ns = MTP_MAX(reading.running_ns, cell->just_running_ns);
     for (size_t i = 0; i < cell->member_count; i++)
-        cell->members[i].just_read = MTP_MAX(reading.values[i], cell->members[i].last_read);
+        cell->members[i].just_read = MTP_MAX(reading.values[i], cell->members[i].just_read);
     return 0;
 }
 
@@ -197,6 +197,21 @@ static int read_task(const struct mtp_tally *tally, struct mtp_task *task)
     return 0;
 }
 
+bool mtp_tally_glance(struct mtp_tally *tally, size_t lane)
+{
+    for (struct mtp_task *task = tally->tasks; task < tally->tasks + tally->task_count; task++) {
+        struct mtp_track *track = &task->tracks[lane];
+        if (task->tid < 0 || task->wary || task->retired)
+            return false;
+        for (size_t i = 0; i < track->cell_count; i++)
+            if (read_cell(&track->cells[i]))
+                return false;
+        if (find_gaps(task, track).new_shortfall)
+            return false;
+    }
+    return true;
+}
+
 /* Whole CPUs */
 
 /* The group of a CPU that goes offline stops for good, and the only sign is that its time stands still. */
@@ -221,8 +236,9 @@ static int reopen(struct mtp_cell *cell, const struct mtp_lane *lane)
         return 0;
     cell->outages++;
     cell->last_enabled_ns = cell->last_running_ns = cell->judged_lost_ns = 0;
+    cell->just_enabled_ns = cell->just_running_ns = 0;
     for (size_t i = 0; i < cell->member_count; i++)
-        cell->members[i].last_read = 0;
+        cell->members[i].last_read = cell->members[i].just_read = 0;
     return rc;
 }
 

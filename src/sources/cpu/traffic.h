@@ -45,6 +45,7 @@ struct mtp_traffic {
     struct mtp_direct_group *direct;
 
     /* Sums as at the last read. A rise in one of them is an incident. */
+    uint64_t booked[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS];
     uint64_t starved_ns, unconfirmed_counts;
     uint32_t outages, absences;
 };
@@ -56,6 +57,9 @@ int mtp_traffic_plan(struct mtp_traffic *traffic, struct mtp_tally *tally, const
 int mtp_traffic_open(struct mtp_traffic *traffic, const struct mtp_tally *tally, struct mtp_source *source,
                      struct mtp_error *err);
 void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tally,
+                        struct mtp_source *source);
+/* As a source's `glance`. */
+bool mtp_traffic_glance(const struct mtp_traffic *traffic, struct mtp_tally *tally,
                         struct mtp_source *source);
 void mtp_traffic_close(struct mtp_traffic *traffic);
 

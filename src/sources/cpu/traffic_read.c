@@ -199,8 +199,28 @@ void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tal
         totals->counted_ns = sums.running_ns;
         totals->due_ns = sums.running_ns + sums.scaled_ns;
     }
+    memcpy(traffic->booked, bytes, sizeof bytes);
     traffic->starved_ns = sums.starved_ns;
     traffic->unconfirmed_counts = sums.unconfirmed_counts;
     traffic->outages = sums.outages;
     traffic->absences = sums.absences;
+}
+
+bool mtp_traffic_glance(const struct mtp_traffic *traffic, struct mtp_tally *tally, struct mtp_source *source)
+{
+    if (!mtp_tally_glance(tally, MTP_TRAFFIC_LANE))
+        return false;
+    uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS] = {0};
+    for (size_t task = 0; task < tally->task_count; task++) {
+        const struct mtp_track *track = &tally->tasks[task].tracks[MTP_TRAFFIC_LANE];
+        for (const struct mtp_cell *cell = track->cells; cell < track->cells + track->cell_count; cell++)
+            for (size_t i = 0; i < cell->member_count; i++)
+                mtp_traffic_add(traffic, cell->cluster, i,
+                                cell->members[i].just_read - cell->members[i].last_read, bytes);
+    }
+    for (size_t row = 0; row < source->row_count; row++)
+        for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+            source->rows[row].totals.bytes[direction] =
+                traffic->booked[row][direction] + bytes[row][direction];
+    return true;
 }
