@@ -7,7 +7,8 @@ from ctypes import POINTER, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_v
 from memtraffic import native
 from memtraffic.errors import MemtrafficError
 
-E_RANGE = -8
+E_STATE, E_RANGE, E_LIMIT = -7, -8, -9
+MAX_REGION_NAME = 255
 SYSTEM_WIDE, REQUIRE, UNLOCK = 1, 2, 4
 
 

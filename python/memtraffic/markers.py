@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from memtraffic.library import c_string, check, library
+from memtraffic.library import E_LIMIT, E_STATE, MAX_REGION_NAME, c_string, check, library
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,10 +29,15 @@ class region:
 
     def __enter__(self) -> None:
         if _MEASURABLE:
-            check(library().mtp_region_begin(self._name))
+            status = library().mtp_region_begin(self._name)
+            # Recursion may pass the limit on depth. The program goes on, and the figures say what was lost.
+            if status != E_LIMIT or len(self._name) > MAX_REGION_NAME:
+                check(status)
 
     def __exit__(self, *exception: object) -> None:
-        self.end()
+        # The block has no open instance if it was too deep, or began before the measuring or before a fork.
+        if _MEASURABLE and (status := library().mtp_region_end(self._name)) not in (E_STATE, E_LIMIT):
+            check(status)
 
     def end(self) -> None:
         """Ends this thread's open instance, such as the last one that `mark` began."""

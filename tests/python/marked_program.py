@@ -4,6 +4,7 @@ import ctypes
 import json
 import struct
 import sys
+import threading
 
 import memtraffic
 
@@ -33,7 +34,33 @@ def work():
         memtraffic.region("token").end()
 
 
-if sys.argv[1:]:
+@memtraffic.region("descend")
+def descend(depth):
+    return descend(depth - 1) if depth else play(MB, 0)
+
+
+def measure_awkward_regions():
+    """One is open on another thread before the measuring begins, and one recurses past the limit."""
+    inside, measuring = threading.Event(), threading.Event()
+
+    @memtraffic.region("early")
+    def wait():
+        inside.set()
+        measuring.wait()
+
+    worker = threading.Thread(target=wait)
+    worker.start()
+    inside.wait()
+    with memtraffic.measure("cpu") as measured:
+        measuring.set()
+        worker.join()
+        descend(100)
+    print(json.dumps(measured.result.json))
+
+
+if sys.argv[1:] == ["awkward"]:
+    measure_awkward_regions()
+elif sys.argv[1:]:
     play(64 * MB, 0)
     with memtraffic.measure(["cpu"]) as measured:
         play(2 * MB, 0)

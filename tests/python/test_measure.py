@@ -40,6 +40,15 @@ def test_regions_report_to_stat():
     )
 
 
+@pytest.mark.slow
+def test_measuring_does_not_break_a_program_that_runs_unmeasured():
+    done = device("pixel6").run_program(*PROGRAM, "awkward")
+    assert (done.status, done.stderr) == (0, "")
+    (region,) = memtraffic.Result.from_json(json.loads(done.stdout)).regions
+    assert (region.name, region.count, region.unfinished) == ("descend", 64, 0)
+    assert (region.source("cpu").read_bytes, region.source("cpu").quality.read) == (MB, "lower_bound")
+
+
 def test_markers_do_nothing_when_nobody_measures():
     @memtraffic.region("twice")
     def twice(number):
