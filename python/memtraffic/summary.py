@@ -3,12 +3,18 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import cast
+from typing import Literal, cast
 
 from memtraffic.errors import UsageError
 from memtraffic.labels import time_label
 from memtraffic.recording import Column, Recording, RegionTrack, Source, Span
-from memtraffic.result import FORMAT, VERSION, Json, Qualities, Result, figure_json
+from memtraffic.result import FORMAT, VERSION, Json, Note, Qualities, Result, figure_json
+
+# Only the result at a recording's end tells of these flaws of a region, and not when they arose.
+_LASTING_FLAWS: dict[str, Literal["estimated", "lower_bound"]] = {
+    "markers_lost": "lower_bound",
+    "multiplexed": "estimated",
+}
 
 
 def _note(code: str, text: str) -> Json:
@@ -82,8 +88,21 @@ def _percentile(ordered: Sequence[int], percent: int) -> int | None:
     return ordered[(len(ordered) * percent + 99) // 100 - 1] if ordered else None
 
 
+def _lasting_flaws(recording: Recording, name: str, source: Source) -> list[Note]:
+    regions = recording.saved_result.regions if recording.saved_result else []
+    figures = (
+        f for region in regions if region.name == name for f in region.sources if f.name == source.name
+    )
+    return [note for figure in figures for note in figure.notes if note.code in _LASTING_FLAWS]
+
+
 def _region_figure(
-    source: Source, track: RegionTrack, chosen: Sequence[int], overlap: bool, median_ns: int
+    source: Source,
+    track: RegionTrack,
+    chosen: Sequence[int],
+    overlap: bool,
+    median_ns: int,
+    flaws: list[Note],
 ) -> Json:
     moved: list[int | None] = []
     read_count = 0
@@ -95,7 +114,9 @@ def _region_figure(
         read_count = max(read_count, len(read))
     totals = sorted(_pick(amounts, read))
 
-    quality, notes = source.region_quality(median_ns), []
+    quality, notes = source.region_quality(median_ns), [*map(asdict, flaws)]
+    for flaw in flaws:
+        quality = quality.doubted(_LASTING_FLAWS[flaw.code])
     if source.late:
         notes.append(_note("interpolated", "interpolated between the source's samples"))
     if not source.resolves(median_ns):
@@ -132,7 +153,10 @@ def _region_json(recording: Recording, name: str, span: Span | None) -> Json:
         "median_ns": median_ns,
         "read_cost_ns": None,
         "sources": [
-            _region_figure(source, track, chosen, overlap, median_ns or 0) for source in recording.sources
+            _region_figure(
+                source, track, chosen, overlap, median_ns or 0, _lasting_flaws(recording, name, source)
+            )
+            for source in recording.sources
         ],
     }
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import memtraffic
 import pytest
-from python.made_up import CPU, GPU, MEASURED, MS, START, Lines, bursts
+from python.made_up import CPU, GPU, MEASURED, MS, START, Lines, bursts, figure
 
 
 @pytest.fixture
@@ -116,3 +116,18 @@ def test_scaled_instances_in_a_row_all_count(summarize):
     lines = Lines().sample(40, (400, 0)).region("token", 0, 20, (0, 0), (200, 0))
     lines.region("token", 20, 40, (100, 0), (200, 0))  # the counter ran half the time
     assert summarize(lines).region("token").source("cpu").read_bytes == 400
+
+
+@pytest.mark.parametrize(
+    ("code", "quality"),
+    [("markers_lost", "lower_bound"), ("multiplexed", "estimated"), ("read_failed", "measured")],
+)
+def test_a_range_keeps_the_flaws_of_a_region_that_it_cannot_place(summarize, code, quality):
+    lines = bursts().end(40, (4000, 400))
+    whole = figure(4000, 400) | dict.fromkeys(["median_bytes", "p95_bytes", "max_bytes"], 1100)
+    whole |= {"name": "cpu", "notes": [{"code": code, "text": ""}]}
+    region = {"name": "token", "count": 2, "unfinished": 0, "duration_ns": 16 * MS, "sources": [whole]}
+    lines.lines[-1]["result"]["regions"] = [region]
+    cpu = summarize(lines, 0, 10).region("token").source("cpu")
+    assert (cpu.read_bytes, cpu.quality.read) == (1000, quality)
+    assert codes(cpu.notes) == ([] if quality == "measured" else [code])
