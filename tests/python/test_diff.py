@@ -14,6 +14,11 @@ def single(read, quality=MEASURED, **fields):
     return result([CPU | figure(read, 0, quality)], **fields)
 
 
+def noted(read, quality, *codes):
+    notes = [{"code": code, "text": ""} for code in codes]
+    return result([CPU | figure(read, 0, dict.fromkeys(MEASURED, quality)) | {"notes": notes}])
+
+
 def reads_only(read):
     return result([CPU | figure(read, None)])
 
@@ -115,6 +120,10 @@ UPPER = dict.fromkeys(MEASURED, "upper_bound")
         (single(1000), single(900, LOWER), "5%", 123, "can hide a rise"),
         (single(1000, UPPER), single(900), "5%", 123, "can hide a rise"),
         (single(1000, UPPER), single(900, UPPER), "5%", 0, "Passed"),
+        (noted(1000, "estimated"), noted(9, "estimated", "cpu_offline"), "5%", 123, "(cpu_offline)"),
+        (noted(1000, "lower_bound"), noted(9, "lower_bound", "helper_died"), "5%", 123, "(helper_died)"),
+        (noted(9, "estimated", "user_mode_only"), noted(9, "estimated", "user_mode_only"), "5%", 0, "Passed"),
+        (noted(9, "estimated"), noted(9, "estimated", "interpolated"), "5%", 0, "Passed"),
         (single(1000), single(3, exit_status=139), "5%", 123, "failed with status 139"),
         (single(1000), single(3, warnings=[{"code": "interrupted", "text": ""}]), "5%", 123, "interrupted"),
         (single(10**6), bursts().text(), "5%", 123, "cut short"),

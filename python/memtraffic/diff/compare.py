@@ -20,6 +20,7 @@ class Side:
     quality: Quality
     scatter: noise.Scatter | None
     where: tuple[str, str] | None
+    note_codes: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -82,8 +83,9 @@ class Change:
 
 
 def _side(
-    figure: SourceFigure | RegionFigure, direction: Direction, count: int, where: tuple[str, str] | None
+    source: SourceFigure, figure: SourceFigure | RegionFigure, direction: Direction, count: int
 ) -> Side:
+    where = source.point, source.scope
     moved = figure.of(direction)
     quality = figure.quality.of(direction)
     if moved is None or quality == "unavailable" or count == 0:
@@ -97,20 +99,19 @@ def _side(
         scatter = noise.of_instances(figure.median_bytes, figure.p95_bytes, count)
         if scatter and figure.total_bytes:
             scatter.variance *= (moved / figure.total_bytes) ** 2
-    return Side(moved if count == 1 else moved / count, quality, scatter, where)
+    codes = frozenset(note.code for note in source.notes + figure.notes)
+    return Side(moved if count == 1 else moved / count, quality, scatter, where, codes)
 
 
 def _sides(result: Result) -> dict[Key, Side]:
-    where = {source.name: (source.point, source.scope) for source in result.sources}
     sides: dict[Key, Side] = {}
     for source in result.sources:
         for direction in DIRECTIONS:
-            sides[None, source.name, direction] = _side(source, direction, 1, where[source.name])
+            sides[None, source.name, direction] = _side(source, source, direction, 1)
     for region in result.regions:
-        for figure in region.sources:
+        for source, figure in zip(result.sources, region.sources, strict=True):
             for direction in DIRECTIONS:
-                side = _side(figure, direction, region.count, where.get(figure.name))
-                sides[region.name, figure.name, direction] = side
+                sides[region.name, source.name, direction] = _side(source, figure, direction, region.count)
     return sides
 
 

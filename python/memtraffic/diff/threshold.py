@@ -10,6 +10,15 @@ from memtraffic.result import DIRECTIONS, Result
 
 _WITHIN = "within the threshold"
 _INCOMPLETE = {"cut_short": "a recording was cut short", "interrupted": "a run was interrupted"}
+# The notes of docs/numbers.md that tell of bytes which one run lost, and another need not.
+_LOSSES = {
+    *("user_mode_only", "counter_stuck", "cpu_offline", "cpu_without_pmu", "threads_missed"),
+    *("counter_reset", "poll_late", "wrap_missed", "switch_turned_off"),
+    *("reads_saturated", "writes_saturated", "sample_failed", "protected_mode", "reader_changed"),
+    *("absurd_count", "channel_left_out", "ports_missing", "events_lost"),
+    *("cores_missing", "metric_missing", "samples_missing", "helper_died", "data_missing"),
+    *("read_failed", "no_readings", "markers_lost"),
+}
 _FORM = "write it as 5%, cpu.read=5% or token:cpu.read=5%"
 
 
@@ -70,6 +79,10 @@ def _hidden_rise(change: Change, before: Result, after: Result) -> str | None:
     old, new = change.before.quality, change.after.quality
     if old != new and (new == "lower_bound" or old == "upper_bound"):
         return f"it is {old} before and {new} after, which can hide a rise"
+    # A figure that is an estimate or a lower bound anyway keeps its quality when more goes missing.
+    lost = _LOSSES & (change.after.note_codes - change.before.note_codes)
+    if lost and new in ("estimated", "lower_bound"):
+        return f"bytes went uncounted only after ({', '.join(sorted(lost))}), which can hide a rise"
     for warning in before.warnings + after.warnings:
         if warning.code in _INCOMPLETE:
             return _INCOMPLETE[warning.code]
