@@ -89,6 +89,7 @@ def test_runs_of_one_program_are_rarely_called_a_change(runs):
 
 LOWER = dict.fromkeys(MEASURED, "lower_bound")
 UPPER = dict.fromkeys(MEASURED, "upper_bound")
+STOPPED = {"exit_status": None, "warnings": [{"code": "command_stopped", "text": ""}]}
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,8 @@ UPPER = dict.fromkeys(MEASURED, "upper_bound")
         (noted(9, "estimated"), noted(9, "estimated", "interpolated"), "5%", 0, "Passed"),
         (single(1000), single(3, exit_status=139), "5%", 123, "failed with status 139"),
         (single(1000), single(3, warnings=[{"code": "interrupted", "text": ""}]), "5%", 123, "interrupted"),
+        (single(1000), single(3, **STOPPED), "5%", 123, "--duration stopped it"),
+        (single(1000, **STOPPED), single(3, **STOPPED), "5%", 0, "Passed"),
         (single(10**6), bursts().text(), "5%", 123, "cut short"),
     ],
 )
@@ -150,6 +153,21 @@ def test_it_warns_of_what_differs_besides_the_program(compare):
     ):
         assert warning in output
     assert "Warning" not in compare(single(5), single(6))[1]
+
+
+@pytest.mark.parametrize(
+    ("fields", "after_ns", "warned"),
+    [
+        ({"command": []}, 5 * 10**9, True),
+        ({"command": []}, 9_990_000_000, False),
+        ({"range": {"from_ns": 0, "to_ns": 1}}, 5 * 10**9, True),
+        (STOPPED, 5 * 10**9, True),
+        ({}, 5 * 10**9, False),
+    ],
+)
+def test_it_warns_of_lengths_that_no_command_decided(compare, fields, after_ns, warned):
+    _, output = compare(single(10, duration_ns=10**10, **fields), single(5, duration_ns=after_ns, **fields))
+    assert ("the lengths differ" in output) == warned
 
 
 def test_names_stay_text_in_markdown_and_the_terminal(compare):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memtraffic.diff import noise
+from memtraffic.labels import time_label
 from memtraffic.result import DIRECTIONS, Direction, Quality, Region, RegionFigure, Result, SourceFigure
 
 Key = tuple[str | None, str, Direction]
@@ -155,12 +156,25 @@ def _run_warnings(when: str, result: Result, other: Result) -> Iterator[str]:
             yield f"{when}: {entry.name} was unavailable: {entry.reason}"
 
 
+def was_stopped(result: Result) -> bool:
+    return any(warning.code == "command_stopped" for warning in result.warnings)
+
+
+def _length_warnings(before: Result, after: Result) -> Iterator[str]:
+    """A command that runs to its end may take as long as it likes. Otherwise the totals follow the length."""
+    chosen = any(not run.command or run.range or was_stopped(run) for run in (before, after))
+    if chosen and not math.isclose(before.duration_ns, after.duration_ns, rel_tol=0.02):
+        old, new = time_label(before.duration_ns), time_label(after.duration_ns)
+        yield f"the lengths differ, and the whole run's figures are not rates: {old} before, {new} after"
+
+
 def warnings_about(before: Result, after: Result) -> Iterator[str]:
     for field, old in dataclasses.asdict(before.device).items():
         if old != (new := getattr(after.device, field)):
             yield f"the devices differ: {field} '{old or 'unknown'}' before, '{new or 'unknown'}' after"
     if before.command != after.command:
         yield f"the commands differ: {shlex.join(before.command)} before, {shlex.join(after.command)} after"
+    yield from _length_warnings(before, after)
     later = {source.name: source for source in after.sources}
     for source in before.sources:
         yield from _source_warnings(source, later.get(source.name, source))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memtraffic.diff.compare import Change
+from memtraffic.diff.compare import Change, was_stopped
 from memtraffic.errors import UsageError
 from memtraffic.result import DIRECTIONS, Result
 
@@ -86,6 +86,8 @@ def _hidden_rise(change: Change, before: Result, after: Result) -> str | None:
     for warning in before.warnings + after.warnings:
         if warning.code in _INCOMPLETE:
             return _INCOMPLETE[warning.code]
+    if change.region is None and was_stopped(after) and not was_stopped(before):
+        return "the command ran to its end before, and --duration stopped it after"
     if after.exit_status and after.exit_status != before.exit_status:
         return f"the command failed with status {after.exit_status}"
     return None
