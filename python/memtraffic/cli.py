@@ -92,6 +92,8 @@ def run(args: list[str]) -> int:
             f"a serial is written --adb={verb}" if options.get("--adb") == "" else "see 'memtraffic --help'"
         )
         raise UsageError(f"unknown verb '{verb}'; {hint}")
+    if args[1:] and args[1].partition("=")[0] in ("--adb", "--root"):
+        raise UsageError(f"{args[1]} goes before the verb, as in 'memtraffic --adb {verb} ...'")
     if not options:
         exec_native(args)
     from memtraffic import adb

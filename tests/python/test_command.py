@@ -32,6 +32,7 @@ def test_help_lists_every_verb_of_the_native_program():
         (["--adb", "R58M", "stat"], "--adb=R58M"),
         (["--adb=", "stat"], "no serial"),
         (["--root", "stat"], "goes with --adb"),
+        (["stat", "--adb", "--", "true"], "goes before the verb"),
         (["--adb", "report", "x"], "leave out --adb"),
     ],
 )
