@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memtraffic.diff import noise
+from memtraffic.labels import time_label
 from memtraffic.result import DIRECTIONS, Direction, Quality, Region, RegionFigure, Result, SourceFigure
 
 Key = tuple[str | None, str, Direction]
@@ -20,6 +21,7 @@ class Side:
     quality: Quality
     scatter: noise.Scatter | None
     where: tuple[str, str] | None
+    note_codes: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -82,8 +84,9 @@ class Change:
 
 
 def _side(
-    figure: SourceFigure | RegionFigure, direction: Direction, count: int, where: tuple[str, str] | None
+    source: SourceFigure, figure: SourceFigure | RegionFigure, direction: Direction, count: int
 ) -> Side:
+    where = source.point, source.scope
     moved = figure.of(direction)
     quality = figure.quality.of(direction)
     if moved is None or quality == "unavailable" or count == 0:
@@ -97,20 +100,19 @@ def _side(
         scatter = noise.of_instances(figure.median_bytes, figure.p95_bytes, count)
         if scatter and figure.total_bytes:
             scatter.variance *= (moved / figure.total_bytes) ** 2
-    return Side(moved if count == 1 else moved / count, quality, scatter, where)
+    codes = frozenset(note.code for note in source.notes + figure.notes)
+    return Side(moved if count == 1 else moved / count, quality, scatter, where, codes)
 
 
 def _sides(result: Result) -> dict[Key, Side]:
-    where = {source.name: (source.point, source.scope) for source in result.sources}
     sides: dict[Key, Side] = {}
     for source in result.sources:
         for direction in DIRECTIONS:
-            sides[None, source.name, direction] = _side(source, direction, 1, where[source.name])
+            sides[None, source.name, direction] = _side(source, source, direction, 1)
     for region in result.regions:
-        for figure in region.sources:
+        for source, figure in zip(result.sources, region.sources, strict=True):
             for direction in DIRECTIONS:
-                side = _side(figure, direction, region.count, where.get(figure.name))
-                sides[region.name, figure.name, direction] = side
+                sides[region.name, source.name, direction] = _side(source, figure, direction, region.count)
     return sides
 
 
@@ -154,12 +156,25 @@ def _run_warnings(when: str, result: Result, other: Result) -> Iterator[str]:
             yield f"{when}: {entry.name} was unavailable: {entry.reason}"
 
 
+def was_stopped(result: Result) -> bool:
+    return any(warning.code == "command_stopped" for warning in result.warnings)
+
+
+def _length_warnings(before: Result, after: Result) -> Iterator[str]:
+    """A command that runs to its end may take as long as it likes. Otherwise the totals follow the length."""
+    chosen = any(not run.command or run.range or was_stopped(run) for run in (before, after))
+    if chosen and not math.isclose(before.duration_ns, after.duration_ns, rel_tol=0.02):
+        old, new = time_label(before.duration_ns), time_label(after.duration_ns)
+        yield f"the lengths differ, and the whole run's figures are not rates: {old} before, {new} after"
+
+
 def warnings_about(before: Result, after: Result) -> Iterator[str]:
     for field, old in dataclasses.asdict(before.device).items():
         if old != (new := getattr(after.device, field)):
             yield f"the devices differ: {field} '{old or 'unknown'}' before, '{new or 'unknown'}' after"
     if before.command != after.command:
         yield f"the commands differ: {shlex.join(before.command)} before, {shlex.join(after.command)} after"
+    yield from _length_warnings(before, after)
     later = {source.name: source for source in after.sources}
     for source in before.sources:
         yield from _source_warnings(source, later.get(source.name, source))
