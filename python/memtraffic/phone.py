@@ -67,13 +67,13 @@ def _traffic(direction: Direction, figure: Figure, duration_ns: int, samples: li
 class _Run:
     """One `memtraffic record` on the phone, read into memory as it arrives."""
 
-    def __init__(self, device: Device, options: list[str], saved: ResultFile | None) -> None:
+    def __init__(self, device: Device, options: list[str], save: str | None) -> None:
+        words = [device.install(), "record", "-o", "-", STOP_FLAG, *options]
         self.changed = threading.Condition()
         self.recording: Recording | None = None
         self.ended = False
-        self._saved = saved
+        self._saved = ResultFile(save) if save else None
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115  closed by finish()
-        words = [device.install(), "record", "-o", "-", STOP_FLAG, *options]
         self._remote = RemoteRun(device, words, self._consume, self._messages)
 
     def _consume(self, stream: io.BufferedReader) -> None:
@@ -177,7 +177,7 @@ class Phone:
         if sources:
             words += ["--source", sources if isinstance(sources, str) else ",".join(sources)]
         self._cleared_ns = 0
-        self._run = _Run(self.device, words, ResultFile(os.fspath(save)) if save else None)
+        self._run = _Run(self.device, words, os.fspath(save) if save else None)
         self._run.await_sample(0)
         if self._run.ended:
             self.stop()

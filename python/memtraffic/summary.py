@@ -8,7 +8,7 @@ from typing import Literal, cast
 from memtraffic.errors import UsageError
 from memtraffic.labels import time_label
 from memtraffic.recording import Column, Recording, RegionTrack, Source, Span
-from memtraffic.result import FORMAT, VERSION, Json, Note, Qualities, Result, figure_json
+from memtraffic.result import FORMAT, VERSION, Json, Note, Qualities, Region, Result, figure_json
 
 # Only the result at a recording's end tells of these flaws of a region, and not when they arose.
 _LASTING_FLAWS: dict[str, Literal["estimated", "lower_bound"]] = {
@@ -88,11 +88,8 @@ def _percentile(ordered: Sequence[int], percent: int) -> int | None:
     return ordered[(len(ordered) * percent + 99) // 100 - 1] if ordered else None
 
 
-def _lasting_flaws(recording: Recording, name: str, source: Source) -> list[Note]:
-    regions = recording.saved_result.regions if recording.saved_result else []
-    figures = (
-        f for region in regions if region.name == name for f in region.sources if f.name == source.name
-    )
+def _lasting_flaws(saved: Region | None, source: Source) -> list[Note]:
+    figures = [figure for figure in saved.sources if figure.name == source.name] if saved else []
     return [note for figure in figures for note in figure.notes if note.code in _LASTING_FLAWS]
 
 
@@ -138,7 +135,7 @@ def _region_figure(
     return {"name": source.name, **figure, **spread, "notes": notes}
 
 
-def _region_json(recording: Recording, name: str, span: Span | None) -> Json:
+def _region_json(recording: Recording, name: str, span: Span | None, saved: Region | None) -> Json:
     track = recording.regions.get(name) or RegionTrack(len(recording.sources))
     chosen = track.within(span)
     starts, ends = _pick(track.starts, chosen), _pick(track.ends, chosen)
@@ -153,9 +150,7 @@ def _region_json(recording: Recording, name: str, span: Span | None) -> Json:
         "median_ns": median_ns,
         "read_cost_ns": None,
         "sources": [
-            _region_figure(
-                source, track, chosen, overlap, median_ns or 0, _lasting_flaws(recording, name, source)
-            )
+            _region_figure(source, track, chosen, overlap, median_ns or 0, _lasting_flaws(saved, source))
             for source in recording.sources
         ],
     }
@@ -185,9 +180,9 @@ def summarize(recording: Recording, span: Span | None) -> Result:
     if saved and span is None:
         return saved
     start, end = span or (recording.start_ns, recording.end_ns)
-    order = [region.name for region in saved.regions] if saved else []
-    names = dict.fromkeys([*order, *recording.region_names()])
-    regions = (_region_json(recording, name, span) for name in names)
+    at_end = {region.name: region for region in saved.regions} if saved else {}
+    names = dict.fromkeys([*at_end, *recording.region_names()])
+    regions = (_region_json(recording, name, span, at_end.get(name)) for name in names)
     result = {
         "format": FORMAT,
         "version": VERSION,

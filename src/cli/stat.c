@@ -50,7 +50,7 @@ struct stat_job {
     bool verbose, only_values, only_counters;
     uint64_t repeat, idle_ns;
     struct output output;
-    bool wrote_before;
+    bool wrote_before, has_events;
     struct result *runs;
     size_t run_count;
     struct figure idle[MTP_MAX_ROWS];
@@ -98,10 +98,13 @@ static int show(struct stat_job *job, const struct report *report)
     if (output_begin(&job->output, &err))
         return complain_of(&err);
     FILE *out = job->output.stream;
+    /* A core of unknown width gives events unasked. The first rows fix the columns. */
+    if (!job->wrote_before)
+        job->has_events = job->options.config.request.event_count || report->result->event_count;
     if (job->format == JSON)
         write_json(&(struct json){.out = out, .indent = !job->options.interval_ns}, NULL, report);
     else if (job->format == CSV)
-        write_csv(out, report, !job->wrote_before, job->options.config.request.event_count > 0);
+        write_csv(out, report, !job->wrote_before, job->has_events);
     else
         write_text(out, report);
     job->wrote_before = true;

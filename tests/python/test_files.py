@@ -8,7 +8,7 @@ import memtraffic
 import pandas as pd
 import pytest
 from memtraffic.files import lines_of, load_any, read_lines
-from python.made_up import CPU, GPU, MS, START, Lines, bursts, figure, result
+from python.made_up import CPU, GPU, MS, SAMPLES, START, Lines, bursts, figure, result
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -70,6 +70,7 @@ def test_reading_a_stream_leaves_it_open():
 
 
 GOOD = json.dumps(result([CPU | figure(7, 5)]))
+STORED = json.loads((SAMPLES / "result-1.json").read_text())
 REFUSED = {
     "is empty": "\n",
     "is neither a recording": '{"traceEvents": []}',
@@ -90,6 +91,7 @@ REFUSED = {
     "not one whole result": GOOD[:-9],
     "trailing characters": f"{GOOD}\n{GOOD}",
     "out of range|got `float`": bursts().sample(50, (2**64, 400)).text(),
+    "does not have one figure for each source": json.dumps(STORED | {"sources": []}),
     "has only intervals": json.dumps(result([], interval=True)),
 }
 

@@ -1,5 +1,6 @@
 """The cpu and cpu-exit rows, against the bytes that a simulated device moved."""
 
+import csv
 import errno
 import resource
 
@@ -102,6 +103,14 @@ def test_clean_evictions_do_not_halve_the_probed_width_of_a_combined_event(clean
     phone = device("old-phone", clean_evictions=clean_evictions, clusters={"big": {"bus_width": 32}})
     row = stat(phone, play(write=48 * MB)).source("cpu")
     assert (row["total_bytes"], row["quality"]["total"]) == (48 * MB, "upper_bound")
+
+
+def test_counts_that_stand_in_for_bytes_have_their_columns_in_csv():
+    result = device("old-phone", clusters={"big": {"bus_width": 48}}).run(
+        "stat", "--csv", *play(read=48 * MB)
+    )
+    (event,) = [row for row in csv.DictReader(result.stderr.splitlines()) if row["kind"] == "event"]
+    assert float(event["value"]) == int(event["count"]) == MB
 
 
 def test_counts_that_stand_in_for_bytes_say_that_the_kernel_is_left_out():

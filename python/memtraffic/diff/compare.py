@@ -110,7 +110,8 @@ def _sides(result: Result) -> dict[Key, Side]:
         for direction in DIRECTIONS:
             sides[None, source.name, direction] = _side(source, source, direction, 1)
     for region in result.regions:
-        for source, figure in zip(result.sources, region.sources, strict=True):
+        for figure in region.sources:
+            source = result.source(figure.name)
             for direction in DIRECTIONS:
                 sides[region.name, source.name, direction] = _side(source, figure, direction, region.count)
     return sides

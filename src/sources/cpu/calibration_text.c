@@ -39,7 +39,7 @@ struct mtp_width_label mtp_width_label(double width)
 
 static void format_core(char *text, size_t size, const char *id, const struct mtp_core_calibration *core)
 {
-    if (core->width > 0)
+    if (core->width > 0 && event_words[core->events])
         mtp_append(text, size, "\ncore = %s\nevents = %s\nbytes_per_count = %s\nwrites = %s\nrefill = %s\n",
                    id, event_words[core->events], mtp_width_label(core->width).text,
                    write_words[core->write_trust], refill_words[core->refill_trust]);
