@@ -46,11 +46,11 @@ Examples:
 
 def exec_native(args: list[str]) -> NoReturn:
     program = native.host_program()
-    assert sys.platform != "win32"
     # The measured command must not inherit what Python changed at start-up: two ignored signals, and
     # LC_CTYPE where the locale was C.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     original = Path("/proc/self/environ").read_bytes().split(b"\0")
     environment = dict(entry.split(b"=", 1) for entry in original if entry.find(b"=") > 0)
     os.execve(program, [str(program), *args], environment)
