@@ -18,6 +18,7 @@
 
 enum {
     PATH_SIZE = 200,
+    COMPARISONS = 4,
     MAX_READS_A_DRAIN = 4096, /* so that a flood of events cannot hold the caller */
 };
 
@@ -191,19 +192,24 @@ int mtp_trace_open(const char *const *systems, const char *name, struct mtp_trac
     return rc;
 }
 
-/* Done again and again, because the kernel's default trace clock stands still in suspend. */
+/* Done at every drain, because the kernel's default trace clock stands still in suspend. */
 static void compare_clocks(struct mtp_trace *trace)
 {
-    char stats[512];
-    uint64_t before_ns = mtp_now_ns();
-    uint64_t theirs_ns;
-    if (mtp_read_text(stats, sizeof stats, "%s/per_cpu/cpu0/stats", trace->folder) ||
-        !mtp_trace_parse_now(stats, &theirs_ns))
-        return;
-    int64_t least_ns = (int64_t)(before_ns - theirs_ns);
-    int64_t most_ns = (int64_t)(mtp_now_ns() - theirs_ns);
-    if (trace->clock_offset_ns < least_ns || trace->clock_offset_ns > most_ns)
-        trace->clock_offset_ns = most_ns;
+    for (int attempt = 0; attempt < COMPARISONS; attempt++) {
+        char stats[512];
+        uint64_t before_ns = mtp_now_ns();
+        uint64_t theirs_ns;
+        if (mtp_read_text(stats, sizeof stats, "%s/per_cpu/cpu0/stats", trace->folder) ||
+            !mtp_trace_parse_now(stats, &theirs_ns))
+            return;
+        int64_t least_ns = (int64_t)(before_ns - theirs_ns);
+        int64_t most_ns = (int64_t)(mtp_now_ns() - theirs_ns);
+        if (trace->clock_offset_ns < least_ns || trace->clock_offset_ns > most_ns)
+            trace->clock_offset_ns = most_ns;
+        /* Otherwise we were held up, and events would be placed that much too late. */
+        if ((uint64_t)(trace->clock_offset_ns - least_ns) < MTP_MILLISECOND)
+            return;
+    }
 }
 
 /* No event is read before it happens, which bounds the offset where the clocks cannot be compared. */

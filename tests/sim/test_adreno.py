@@ -334,12 +334,17 @@ class TestGovernorsCounts:
     )
     @pytest.mark.parametrize("gpu", ["702", "830"])
     def test_they_give_the_total_while_the_switch_is_off(self, tracefs, gpu):
-        phone, driver = phone_with(tracefs=tracefs, gpu=gpu, switch=0)
+        phone, driver = phone_with(tracefs={**tracefs, "clocks": ("boot",)}, gpu=gpu, switch=0)
         result = phone.run(*STAT, "--", *WORK)
         row = result.source("adreno")
         assert (row["read_bytes"], row["write_bytes"], row["total_bytes"]) == (None, None, READ + WRITE)
         assert row["quality"]["total"] in ("lower_bound", "estimated")
         assert "--unlock" in str(row["notes"]) and driver.switch == 0
+
+    def test_a_short_run_keeps_its_events_on_a_clock_that_is_not_ours(self):
+        phone, _ = phone_with(tracefs={"instances": False}, switch=0)
+        result = phone.run(*STAT, "--", *player(f"play engine=gpu read={READ}", "sleep 30"))
+        assert result.source("adreno")["total_bytes"] == READ
 
     def test_a_governor_that_is_off_gives_no_figure(self):
         phone, _ = phone_with(tracefs={}, switch=0, governor=False)

@@ -42,7 +42,10 @@ PHONES = {
     "old-phone": ("old-phone", {"drivers": {"kbase": {"version": "11.13"}}}),
     "a53-a73": ("a53-a73", {"root": True, "drivers": {"panfrost": {}}, "uncore": {"imx8_ddr0": IMX8}}),
     # Left locked, its GPU is read through the system's one trace buffer.
-    "traced": ("pixel4", {"drivers": {"tracefs": {"instances": False}, "kgsl": {"switch": 0}}}),
+    "traced": (
+        "pixel4",
+        {"drivers": {"tracefs": {"instances": False, "clocks": ["boot"]}, "kgsl": {"switch": 0}}},
+    ),
 }
 ALL_CALLS = [("pixel4", "stat"), ("pixel6", "record")]
 DEVICE_CALLS = [(phone, "stat") for phone in PHONES if phone != "pixel4"]
