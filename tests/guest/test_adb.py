@@ -167,9 +167,10 @@ def test_several_devices_need_a_serial(run, guest):
     assert run("--root", "stat", "id", "-u", adb=f"--adb={ROOT_SERIAL}", env=environment).stdout == "0\n"
 
 
-def test_top_gets_a_terminal_and_its_keys(start):
+def test_top_gets_a_terminal_and_its_keys(start, guest):
     ours, theirs = pty.openpty()
-    process = start("top", adb=f"--adb={ROOT_SERIAL}", stdin=theirs, stdout=theirs, stderr=theirs)
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    process = start("top", adb=f"--adb={ROOT_SERIAL}", env=guest.environment | {"TERM": "xterm"}, **streams)
     os.close(theirs)
     with open(ours, "r+b", buffering=0) as terminal:
         screen = b""
