@@ -68,7 +68,7 @@ def start_up() -> None:
 def recording_cost() -> None:
     sleep = ["sleep", "3"]
     ours, perf, bare = take_turns(
-        5,
+        15,
         [*RECORD, "-o", os.devnull, "--", *sleep],
         [*PERF, "-I", "10", "--", *sleep],
         [PROGRAMS / "bare_recorder", "sleep", "10", *sleep],

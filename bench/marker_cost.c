@@ -1,8 +1,7 @@
 /* Times markers and sessions beside bare reads of the very same descriptors, taking turns with them.
  *
- *   marker_cost regions          a begin and an end; run it under `memtraffic stat`, or alone for the idle
- * cost marker_cost session          a start and a stop marker_cost load THREADS N   N regions on each of so
- * many threads, untimed */
+ * `regions` times a begin and an end, under `memtraffic stat` or alone; `session` a start and a stop.
+ * `load THREADS N` marks N regions on each of so many threads, untimed. */
 #include "core/session.h"
 #include "os/clock.h"
 #include "os/file.h"
