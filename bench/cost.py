@@ -127,12 +127,14 @@ def scaling() -> None:
     with tempfile.TemporaryDirectory() as folder:
         cases: dict[str, Callable[[int], Command]] = {
             "regions (1 to 10 million)": lambda n: [*STAT, load, "load", "1", str(n * 1_000_000)],
-            "threads (8 to 80)": lambda n: [*STAT, load, "load", str(n * 8), "2000"],
+            "threads (8 to 80)": lambda n: [*STAT, load, "load", str(n * 8), str(10_000 // n)],
+            "threads and regions": lambda n: [*STAT, load, "load", str(n * 8), "2000"],
+            "threads and bare reads": lambda n: [*STAT, load, "bare-load", str(n * 8), "2000"],
             "recording length": lambda n: [*RECORD, "-I", "1", "-o", f"{folder}/{n}", "--", "sleep", str(n)],
         }
         for what, command in cases.items():
             small, large = run(*command(1)), run(*command(10))
-            show_ratio(f"10 times the {what}, CPU time", large["cpu_ns"], small["cpu_ns"], "~ 10", "ms", 1e6)
+            show_ratio(f"10 times the {what}, CPU time", large["cpu_ns"], small["cpu_ns"], "<= 10", "ms", 1e6)
             show_ratio("  and peak memory", large["peak_kb"], small["peak_kb"], "", "kB")
 
 

@@ -1,7 +1,8 @@
 /* Times markers and sessions beside bare reads of the very same descriptors, taking turns with them.
  *
  * `regions` times a begin and an end, under `memtraffic stat` or alone; `session` a start and a stop.
- * `load THREADS N` marks N regions on each of so many threads, untimed. */
+ * `load THREADS N` marks N regions on each of so many threads, untimed, and `bare-load` only reads as often.
+ */
 #include "core/session.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -75,18 +76,44 @@ static int note_if_perf(const char *name, void *user)
     return 0;
 }
 
-static void *mark_many(void *count)
+static void find_linked_groups(void)
 {
-    for (long i = strtol(count, NULL, 10); i > 0; i--)
-        region();
+    region();
+    mtp_list_dir(note_if_perf, "/proc/self/fd", "/proc/self/fd");
+}
+
+struct load {
+    void (*step)(void);
+    long steps;
+    /* A group read fails while a thread starts or exits. */
+    pthread_barrier_t all_there;
+};
+
+static void *carry_load(void *argument)
+{
+    struct load *load = argument;
+    pthread_barrier_wait(&load->all_there);
+    for (long i = 0; i < load->steps; i++)
+        load->step();
+    pthread_barrier_wait(&load->all_there);
     return NULL;
+}
+
+static void run_load(struct load load, long thread_count)
+{
+    static pthread_t threads[MAX_THREADS];
+    pthread_barrier_init(&load.all_there, NULL, (unsigned)thread_count);
+    for (long i = 0; i < thread_count; i++)
+        if (pthread_create(&threads[i], NULL, carry_load, &load))
+            abort();
+    for (long i = 0; i < thread_count; i++)
+        pthread_join(threads[i], NULL);
 }
 
 int main(int argc, char **argv)
 {
     if (argc == 2 && !strcmp(argv[1], "regions")) {
-        region();
-        mtp_list_dir(note_if_perf, "/proc/self/fd", "/proc/self/fd");
+        find_linked_groups();
         compare(region);
     } else if (argc == 2 &&
                mtp_session_open(&(struct mtp_session_opts){sizeof(struct mtp_session_opts), "cpu"},
@@ -96,12 +123,10 @@ int main(int argc, char **argv)
             fds[fd_count] = cpu->direct[fd_count].fd;
         compare(window);
     } else if (argc == 4) {
-        static pthread_t threads[MAX_THREADS];
-        long count = MTP_MIN(strtol(argv[2], NULL, 10), MAX_THREADS);
-        for (long i = 0; i < count; i++)
-            pthread_create(&threads[i], NULL, mark_many, argv[3]);
-        for (long i = 0; i < count; i++)
-            pthread_join(threads[i], NULL);
+        find_linked_groups();
+        struct load load = {.step = strcmp(argv[1], "load") ? bare_reads : region,
+                            .steps = strtol(argv[3], NULL, 10)};
+        run_load(load, MTP_MIN(strtol(argv[2], NULL, 10), MAX_THREADS));
     } else {
         return 2;
     }
