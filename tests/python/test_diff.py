@@ -8,6 +8,7 @@ from memtraffic import diff
 from memtraffic.diff import noise
 from memtraffic.errors import MemtrafficError, UsageError
 from python.made_up import CPU, DEVICE, HOSTILE, MEASURED, bursts, figure, result, run
+from sim.simulator import device, player
 
 
 def single(read, quality=MEASURED, **fields):
@@ -135,6 +136,18 @@ STOPPED = {"exit_status": None, "warnings": [{"code": "command_stopped", "text":
 def test_a_threshold_passes_only_what_it_can_vouch_for(compare, before, after, spec, status, text):
     outcome = compare(before, after, "--threshold", spec)
     assert outcome[0] == status and text in outcome[1]
+
+
+def test_counters_taken_from_one_cluster_do_not_pass_for_a_drop(compare):
+    def measured(**changes):
+        phone = device("pixel4", running_share=0.4, **changes)
+        command = player("play read=8192000 cpu=0", "play read=8192000 cpu=7")
+        return phone.run("stat", "--json", "--source", "cpu", "--", *command).json
+
+    shared, starved = measured(), measured(clusters={"big": {"free_counters": 0}})
+    assert compare(shared, shared, "--threshold", "cpu.read=5%")[0] == 0
+    status, output = compare(shared, starved, "--threshold", "cpu.read=5%")
+    assert status == 123 and "(counters_starved)" in output
 
 
 @pytest.mark.parametrize("spec", ["5", "0.05", "5,5%", "-5%", "cpu.reads=5%", "token:=5%", "5MB", ""])

@@ -183,6 +183,7 @@ def test_shared_counters_are_scaled_and_show_their_share(flags):
     assert result.source("cpu")["read_bytes"] == pytest.approx(result.played.read, rel=0.01)
     assert result.source("cpu")["quality"]["read"] == "estimated"
     assert "40%" in note(result, "multiplexed")
+    assert "counters_starved" not in result.note_codes("cpu")
 
 
 def test_time_that_only_the_tasks_clock_saw_invents_no_bytes():
@@ -207,6 +208,7 @@ def test_a_cluster_whose_counters_never_ran_makes_a_lower_bound():
     result = stat(device("pixel4", clusters={"big": {"free_counters": 0}}), player(*ON_EVERY_CLUSTER))
     assert result.source("cpu")["read_bytes"] == result.played.where(cpu=0).read
     assert result.source("cpu")["quality"]["read"] == "lower_bound"
+    assert {"multiplexed", "counters_starved"} <= set(result.note_codes("cpu"))
 
 
 def test_time_on_cpus_that_were_not_asked_for_is_not_lost():
