@@ -174,6 +174,10 @@ struct mtp_region {
  * names past MTP_MAX_REGIONS were left out. */
 MTP_API int mtp_session_region(struct mtp_session *session, size_t region, size_t source,
                                struct mtp_region *out);
+/* The notes that this region adds to those of its source. MTP_E_RANGE ends the list. The text lasts only
+ * until this thread's next call of this function. */
+MTP_API int mtp_session_region_note(struct mtp_session *session, size_t region, size_t source, size_t note,
+                                    struct mtp_note *out);
 
 #ifdef __cplusplus
 }

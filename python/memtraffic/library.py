@@ -71,6 +71,7 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "mtp_session_note": (_STATUS, [c_void_p, c_size_t, c_size_t, POINTER(Note)]),
     "mtp_session_unavailable": (_STATUS, [c_void_p, c_size_t, POINTER(Unavailable)]),
     "mtp_session_region": (_STATUS, [c_void_p, c_size_t, c_size_t, POINTER(Region)]),
+    "mtp_session_region_note": (_STATUS, [c_void_p, c_size_t, c_size_t, c_size_t, POINTER(Note)]),
     "mtp_region_begin": (_STATUS, [c_char_p]),
     "mtp_region_end": (_STATUS, [c_char_p]),
     "mtp_mark": (_STATUS, [c_char_p]),

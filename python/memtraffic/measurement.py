@@ -40,12 +40,19 @@ def _unavailable(session: c_void_p) -> Iterator[Json]:
         yield _strings(entry, "name reason") | {"fix": text(entry.fix) or None, "matters": bool(entry.fix)}
 
 
-def _region_figure(name: str, region: c.Region) -> Json:
+def _region_notes(session: c_void_p, region: int, source: int) -> Iterator[Json]:
+    note = c.Note()
+    for index in itertools.count():
+        if not found(library().mtp_session_region_note(session, region, source, index, note)):
+            return
+        yield _strings(note, "code text")
+
+
+def _region_figure(name: str, region: c.Region, notes: Iterable[Json]) -> Json:
     figure = _figure(region)
     for field in ("median_bytes", "p95_bytes", "max_bytes"):
         figure[field] = None if figure["total_bytes"] is None else getattr(region, field)
-    too_short = {"code": "region_too_short", "text": "the median instance is too short for this source"}
-    return {"name": name, **figure, "notes": [too_short] if region.too_short else []}
+    return {"name": name, **figure, "notes": list(notes)}
 
 
 def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
@@ -54,7 +61,7 @@ def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
         figures = []
         for source, name in enumerate(names):
             if found(library().mtp_session_region(session, index, source, region)):
-                figures.append(_region_figure(name, region))
+                figures.append(_region_figure(name, region, _region_notes(session, index, source)))
         if not figures:
             return
         counts = {field: getattr(region, field) for field in ("count", "unfinished", "duration_ns")}

@@ -298,20 +298,27 @@ int mtp_session_event(struct mtp_session *session, size_t index, struct mtp_even
     return copy_out(out, &event);
 }
 
-int mtp_session_region(struct mtp_session *session, size_t index, size_t source, struct mtp_region *out)
+static int find_region(struct mtp_session *session, size_t index, size_t source,
+                       struct mtp_region_summary *summary, struct mtp_region_figure *found)
 {
     int rc = check_index(session, source);
     if (rc)
         return rc;
-    struct mtp_region_summary summary;
-    struct mtp_region_figure found;
     mtp_session_sample(session);
     struct mtp_listener *listener = session->listener;
-    rc = listener ? mtp_listener_region(listener, index, source, &summary, &found) : MTP_E_RANGE;
+    rc = listener ? mtp_listener_region(listener, index, source, summary, found) : MTP_E_RANGE;
     if (rc == MTP_E_LIMIT)
         return mtp_refuse(rc, "regions past the first %d names were left out", MTP_MAX_REGIONS);
+    return rc ? mtp_refuse(rc, "there is no region %zu", index) : 0;
+}
+
+int mtp_session_region(struct mtp_session *session, size_t index, size_t source, struct mtp_region *out)
+{
+    struct mtp_region_summary summary = {0};
+    struct mtp_region_figure found = {0};
+    int rc = find_region(session, index, source, &summary, &found);
     if (rc)
-        return mtp_refuse(rc, "there is no region %zu", index);
+        return rc;
     struct mtp_region region = {
         .size = sizeof region,
         .name = summary.name,
@@ -330,4 +337,20 @@ int mtp_session_region(struct mtp_session *session, size_t index, size_t source,
         .too_short = found.too_short,
     };
     return copy_out(out, &region);
+}
+
+int mtp_session_region_note(struct mtp_session *session, size_t region, size_t source, size_t index,
+                            struct mtp_note *out)
+{
+    /* A region's figure is worked out on request, so the session has no copy to point into. */
+    static _Thread_local struct mtp_figure_note kept;
+    struct mtp_region_summary summary;
+    struct mtp_region_figure found = {0};
+    int rc = find_region(session, region, source, &summary, &found);
+    if (rc)
+        return rc;
+    if (index >= found.figure.note_count)
+        return mtp_refuse(MTP_E_RANGE, "there is no note %zu", index);
+    kept = found.figure.notes[index];
+    return copy_out(out, &(struct mtp_note){sizeof *out, kept.code, kept.text});
 }

@@ -18,6 +18,7 @@ static void query(struct mtp_session *session)
     mtp_session_event(session, 0, &(struct mtp_event){.size = sizeof(struct mtp_event)});
     mtp_session_region(session, 0, mtp_session_source_count(session),
                        &(struct mtp_region){.size = sizeof(struct mtp_region)});
+    mtp_session_region_note(session, 0, 0, 0, &note);
     mtp_session_stop(session);
     mtp_session_close(session);
 }

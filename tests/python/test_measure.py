@@ -47,6 +47,7 @@ def test_measuring_does_not_break_a_program_that_runs_unmeasured():
     (region,) = memtraffic.Result.from_json(json.loads(done.stdout)).regions
     assert (region.name, region.count, region.unfinished) == ("descend", 64, 0)
     assert (region.source("cpu").read_bytes, region.source("cpu").quality.read) == (MB, "lower_bound")
+    assert "markers_lost" in [note.code for note in region.source("cpu").notes]
 
 
 def test_markers_do_nothing_when_nobody_measures():

@@ -165,6 +165,13 @@ TEST(markers_past_a_limit_are_refused_and_the_rest_still_count)
     assert_int_equal(region.count, MTP_MAX_REGION_DEPTH);
     assert_int_equal(region.read_bytes, 8);
     assert_int_equal(region.read_quality, MTP_LOWER_BOUND);
+    struct mtp_note note = {.size = sizeof note};
+    size_t notes = 0;
+    bool explained = false;
+    for (; mtp_session_region_note(session, 0, 0, notes, &note) == 0; notes++)
+        explained |= !strcmp(note.code, "markers_lost");
+    assert_true(explained);
+    assert_int_equal(mtp_session_region_note(session, 0, 0, notes, &note), MTP_E_RANGE);
     mtp_session_close(session);
 }
 
