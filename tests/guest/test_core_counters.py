@@ -68,7 +68,8 @@ def test_a_child_on_a_cpu_with_no_free_counter_is_not_passed_over(each_guest, pl
     holder = "perf stat -o /dev/null -C 6 -e " + ",".join([f"{PMUS[2]}/event=0x19/D"] * 6)
     command = f"{play} cpu=0 {READ}=1000 fork cpu=6 {READ}=1000 steady=200"
     each_guest.run(f"taskset -c 0 {holder} memtraffic stat --json -o /tmp/out -- {command}")
-    assert cpu_row(json.loads(each_guest.read("/tmp/out")))["quality"]["read"] == "lower_bound"
+    row = cpu_row(json.loads(each_guest.read("/tmp/out")))
+    assert (row["read_bytes"], row["quality"]["read"]) == (1000 * BYTES_PER_BUS_ACCESS, "lower_bound")
 
 
 def test_seven_events_on_six_counters_report_their_share_of_the_time(each_guest, play):

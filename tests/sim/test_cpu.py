@@ -192,6 +192,21 @@ def test_time_that_only_the_tasks_clock_saw_invents_no_bytes():
     assert (row["read_bytes"], row["quality"]["read"]) == (result.played.read, "lower_bound")
 
 
+@pytest.mark.parametrize("stretch", [1.01, 1.3])
+def test_a_starved_cluster_does_not_get_the_others_scaled_for_their_clocks_drift(stretch):
+    phone = device("pixel4", clock_stretch=stretch, clusters={"big": {"free_counters": 0}})
+    result = stat(phone, player(*(f"play read={8 * MB} cpu={cpu} ns={10**7}" for cpu in (0, 7))))
+    row = result.source("cpu")
+    assert (row["read_bytes"], row["quality"]["read"]) == (result.played.where(cpu=0).read, "lower_bound")
+
+
+def test_a_starved_cluster_does_not_hide_that_another_was_shared():
+    phone = device("pixel4", running_share=0.5, clusters={"big": {"free_counters": 0}})
+    result = stat(phone, player(*(f"play read={8 * MB} cpu={cpu} ns={10**7}" for cpu in (0, 7))))
+    assert result.source("cpu")["read_bytes"] == pytest.approx(result.played.where(cpu=0).read, rel=0.01)
+    assert "counters_starved" in result.note_codes("cpu")
+
+
 def test_only_the_cluster_that_lost_time_is_scaled():
     result = stat(device("pixel4", clusters={"big": {"running_share": 0.25}}), player(*ON_EVERY_CLUSTER))
     assert result.source("cpu")["read_bytes"] == pytest.approx(result.played.read, rel=0.001)

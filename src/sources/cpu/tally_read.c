@@ -89,7 +89,22 @@ struct gaps {
     uint64_t shortfall_ns; /* of the running times against that */
     uint64_t gap_ns;       /* against that or the task's clock */
     bool new_shortfall, new_gap;
+    bool shared; /* the new shortfall is more than the time of the groups that have never run */
 };
+
+static bool has_never_run(const struct mtp_cell *cell)
+{
+    return cell->group.count && cell->just_running_ns == 0;
+}
+
+/* The most that such groups can have added to the shortfall. */
+static uint64_t newly_starved_ns(const struct mtp_task *task, const struct mtp_track *track)
+{
+    uint64_t ns = 0;
+    for (const struct mtp_cell *cell = track->cells; cell < track->cells + track->cell_count; cell++)
+        ns += has_never_run(cell) ? mtp_rise(cell->judged_lost_ns, task->clocks[cell->cpu].ns) : 0;
+    return ns + ns / USUAL_DRIFT_PARTS;
+}
 
 /* The task's clock is needed because Linux 5.13 to 6.14 drop the last stretch of enabled time of a child that
  * exits while its group waits. */
@@ -107,6 +122,8 @@ static struct gaps find_gaps(const struct mtp_task *task, const struct mtp_track
     gaps.shortfall_ns = mtp_rise(running_ns, gaps.enabled_ns);
     gaps.gap_ns = MTP_MAX(gaps.shortfall_ns, mtp_rise(running_ns + DRIFT_NS, clock_ns));
     gaps.new_shortfall = gaps.shortfall_ns > track->judged_shortfall_ns + noise_ns;
+    gaps.shared = gaps.new_shortfall &&
+                  gaps.shortfall_ns > track->judged_shortfall_ns + noise_ns + newly_starved_ns(task, track);
     gaps.new_gap = gaps.new_shortfall || gaps.gap_ns > track->judged_gap_ns + noise_ns;
     return gaps;
 }
@@ -128,12 +145,12 @@ static uint64_t judge_cell(const struct mtp_task *task, const struct mtp_track *
     uint64_t lost_ns = mtp_rise(cell->just_running_ns + cell->judged_lost_ns, clock_ns);
     uint64_t drift_ns = MTP_MIN(mtp_rise(gaps->enabled_ns, task->total.ns) + span_ns / USUAL_DRIFT_PARTS,
                                 span_ns / WORST_DRIFT_PARTS + DRIFT_NS);
-    bool certain = track->everywhere && gaps->new_shortfall;
+    bool certain = track->everywhere && (has_never_run(cell) ? gaps->new_shortfall : gaps->shared);
     if (cell->group.count == 0 || (!certain && lost_ns <= drift_ns + ROUNDING_NS))
         return 0;
     cell->judged_clock_ns = clock_ns;
     cell->judged_lost_ns += lost_ns;
-    if (!track->everywhere || track->fell_short)
+    if (certain || !track->everywhere || track->fell_short)
         return lost_ns;
     /* Only the clock says so, and a virtual CPU that stalls in a switch looks the same. Scaling would then
      * invent bytes, while a lower bound is true either way. */
@@ -168,7 +185,7 @@ static void book_track(const struct mtp_tally *tally, struct mtp_task *task, siz
     struct mtp_track *track = &task->tracks[lane];
     struct gaps gaps = find_gaps(task, track);
     bool judge = task->wary && gaps.new_gap;
-    track->fell_short |= gaps.new_shortfall;
+    track->fell_short |= gaps.shared;
     for (size_t i = 0; i < track->cell_count; i++)
         book(&track->cells[i], judge ? judge_cell(task, track, &gaps, &track->cells[i]) : 0);
     if (!judge)
