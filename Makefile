@@ -3,9 +3,11 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV_PYTHON = .venv/bin/python
 CHECKED = -DMEMTRAFFIC_TESTS=ON -DMEMTRAFFIC_WERROR=ON
 # GCC warns falsely about code that a sanitizer has changed.
-SANITIZED = -DMEMTRAFFIC_TESTS=ON -DMEMTRAFFIC_WERROR=OFF
+SANITIZED = -DMEMTRAFFIC_TESTS=ON -DMEMTRAFFIC_WERROR=OFF "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1"
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
+# The tests start Python hundreds of times, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 # $(call build,FOLDER,OPTIONS,TARGET)
 build = cmake -S . -B $(1) $(2) >/dev/null && cmake --build $(1) -j $(JOBS) --target $(3)
@@ -31,9 +33,10 @@ arm64 armv7: .venv/tools
 android:
 	cmake --preset android && cmake --build --preset android
 
+# One worker more than there are cores, since these tests often wait.
 check: test-build
 	ctest --test-dir build -j $(JOBS) --output-on-failure
-	$(VENV_PYTHON) -m pytest -q -n $(JOBS) -m 'not slow'
+	$(VENV_PYTHON) -m pytest -q -n $$(($(JOBS) + 1)) -m 'not slow'
 
 test: test-tools test-build lint arm64 armv7
 	$(call build,build/asan,$(SANITIZED) -DMEMTRAFFIC_SANITIZE=address$(comma)undefined,all unit_tests)

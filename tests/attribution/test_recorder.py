@@ -85,11 +85,8 @@ def test_a_full_buffer_drops_and_counts(host, path):
     assert flood(host, path, signal.SIGSTOP) == 0
     lost = sum(line["count"] for line in lines(path, "lost") if line["what"] == "records")
     blocks = [line for line in lines(path, "alloc") if line["size"] == 100001]
-    frees = [
-        line
-        for line in lines(path, "free")
-        if line["address"] in {blocks[0]["address"], blocks[-1]["address"]}
-    ]
+    addresses = {blocks[0]["address"], blocks[-1]["address"]}
+    frees = [line for line in lines(path, "free") if line["address"] in addresses]
     assert lost > 0 and len(blocks) + len(frees) + lost == 200001  # with the one mapping
     assert {"records_lost", "samples_lost"} <= set(codes(report(path, "site")["notes"]))
 

@@ -34,8 +34,8 @@ class Device:
     def __init__(self, options):
         self.options = options
         self.lock = threading.RLock()  # held while a system call is served
-        self.folder = Path(tempfile.mkdtemp(prefix="simulator-")).resolve()
-        self._remove_folder = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        self._folder_removals = []
+        self.folder = self._new_folder()
         self.home = self.folder / "home"
         self.clusters = build_clusters(options)
         self.pmus = build_pmus(options, self.clusters)
@@ -46,7 +46,8 @@ class Device:
         self.on_traffic = []  # functions of a Traffic, for drivers
         self.runs = []
         self.drivers = {}
-        self.files = Files(self, self.folder / "root")
+        # On a disk, making and removing its many small files takes a quarter of a test's time.
+        self.files = Files(self, self._new_folder("/dev/shm"))
         self.descriptors = Descriptors(self.folder / "descriptors")
         self.tasks = Tasks(self)
         self.counters = Counters(self)
@@ -55,6 +56,11 @@ class Device:
         self.environment = self._environment()
         self._boot()
         living_devices.add(self)
+
+    def _new_folder(self, parent=None):
+        folder = Path(tempfile.mkdtemp(prefix="simulator-", dir=parent)).resolve()
+        self._folder_removals.append(weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True))
+        return folder
 
     def _environment(self):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
@@ -138,5 +144,6 @@ class Device:
                 run.process.stdin.close()
         with self.lock:
             self.descriptors.notice_closes()
-            self._remove_folder()
+            for remove in self._folder_removals:
+                remove()
         living_devices.discard(self)
