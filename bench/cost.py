@@ -54,7 +54,9 @@ def show_ratio(what: str, ours: float, theirs: float, target: str, unit: str, pe
 def markers() -> None:
     linked = run(*STAT, PROGRAMS / "marker_cost", "regions")
     show_ratio("region under stat / bare reads", linked["ours_ns"], linked["bare_ns"], "<= 1.5", "ns")
-    show("region with nobody measuring, ns", run(PROGRAMS / "marker_cost", "regions")["ours_ns"], "< 10", "")
+    (alone,) = take_turns(301, [PROGRAMS / "marker_cost", "regions"])  # one run lasts only 2 ms
+    loop = f"the timing loop alone takes {alone['bare_ns']:.2g} ns"
+    show("region with nobody measuring, ns", alone["ours_ns"], "< 10", loop)
     session = run(PROGRAMS / "marker_cost", "session")
     show_ratio("session start and stop / bare reads", session["ours_ns"], session["bare_ns"], "<= 2", "ns")
 
@@ -134,7 +136,7 @@ def scaling() -> None:
         }
         for what, command in cases.items():
             small, large = run(*command(1)), run(*command(10))
-            show_ratio(f"10 times the {what}, CPU time", large["cpu_ns"], small["cpu_ns"], "<= 10", "ms", 1e6)
+            show_ratio(f"10 times the {what}, CPU time", large["cpu_ns"], small["cpu_ns"], "~ 10", "ms", 1e6)
             show_ratio("  and peak memory", large["peak_kb"], small["peak_kb"], "", "kB")
 
 
