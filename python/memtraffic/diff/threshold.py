@@ -12,14 +12,8 @@ _WITHIN = "within the threshold"
 _INCOMPLETE = {"cut_short": "a recording was cut short", "interrupted": "a run was interrupted"}
 # The notes of docs/numbers.md that tell of bytes which one run lost, and another need not.
 _LOSSES = {
-    *(
-        "user_mode_only",
-        "counter_stuck",
-        "counters_starved",
-        "cpu_offline",
-        "cpu_without_pmu",
-        "threads_missed",
-    ),
+    *("user_mode_only", "counter_stuck", "counters_starved"),
+    *("cpu_offline", "cpu_without_pmu", "threads_missed"),
     *("counter_reset", "poll_late", "wrap_missed", "switch_turned_off"),
     *("reads_saturated", "writes_saturated", "sample_failed", "protected_mode", "reader_changed"),
     *("absurd_count", "channel_left_out", "ports_missing", "events_lost"),
