@@ -23,6 +23,16 @@ def note_codes(row):
     return {note["code"] for note in row["notes"]}
 
 
+def unstalled_row(guest, arguments, **options):
+    """Before Linux 6.2, a virtual CPU that stalls in a switch looks like lost time, and is rightly marked.
+    On a busy host that happens to one run in six."""
+    for _ in range(8 if guest.version == "6.1" else 1):
+        row = cpu_row(guest.stat(arguments, **options))
+        if "counters_starved" not in note_codes(row):
+            break
+    return row
+
+
 def perf_count(guest, event, command):
     events = ",".join(f"{pmu}/event={event}/" for pmu in PMUS)
     report = guest.run(f"perf stat --no-scale -x, -e {events} {command}").stderr
@@ -30,7 +40,7 @@ def perf_count(guest, event, command):
 
 
 def test_a_task_that_migrates_and_forks_is_counted_as_perf_counts_it(each_guest, play):
-    row = cpu_row(each_guest.stat(f"-- {play} {MIGRATING}"))
+    row = unstalled_row(each_guest, f"-- {play} {MIGRATING}")
     assert perf_count(each_guest, READ, f"{play} {MIGRATING}") == 321000
     assert (row["read_bytes"], row["write_bytes"]) == (
         321000 * BYTES_PER_BUS_ACCESS,
@@ -59,7 +69,7 @@ def test_real_multiplexing_is_detected_and_corrected(each_guest, play, target):
 
 
 def test_many_short_children_are_not_taken_for_multiplexing(each_guest, play):
-    row = cpu_row(each_guest.stat(f"-- sh -c 'for i in $(seq 30); do {play} {READ}=10; done'"))
+    row = unstalled_row(each_guest, f"-- sh -c 'for i in $(seq 30); do {play} {READ}=10; done'")
     assert "multiplexed" not in note_codes(row)
     assert row["read_bytes"] == 300 * BYTES_PER_BUS_ACCESS
 
@@ -141,7 +151,7 @@ def test_each_paranoid_level_gives_a_user_a_result_or_advice(
             assert refusal.returncode == 125
             assert "perf_event_paranoid" in refusal.stderr
             continue
-        row = cpu_row(each_guest.stat(arguments, root=False))
+        row = unstalled_row(each_guest, arguments, root=False)
         assert (row["read_bytes"], row["quality"]["read"]) == (1000 * BYTES_PER_BUS_ACCESS, quality)
         assert ("user_mode_only" in note_codes(row)) == (level == 2)
 

@@ -63,11 +63,12 @@ static void add_cell(struct mtp_traffic *traffic, const struct mtp_cell *cell, s
 static void raise_incidents(const struct mtp_traffic *traffic, const struct sums *sums, struct mtp_row *row)
 {
     if (sums->starved_ns > traffic->starved_ns) {
-        mtp_row_condition(row, "multiplexed", MTP_ON_ALL, MTP_DOUBT_LOW,
-                          "the counters missed some time, as when the kernel or another tool holds them");
+        mtp_row_condition(
+            row, "multiplexed", MTP_ON_ALL, MTP_DOUBT_LOW,
+            "the counters seem to have missed some time, as when the kernel or another tool holds them");
         /* A code of its own, since a figure that was only scaled has lost nothing. */
         mtp_row_condition(row, "counters_starved", MTP_ON_ALL, MTP_DOUBT_LOW,
-                          "some traffic on CPU %d met no counter, and is left out", sums->starved_cpu);
+                          "any traffic on CPU %d that met no counter is left out", sums->starved_cpu);
     }
     if (sums->outages != traffic->outages)
         mtp_row_incident(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
