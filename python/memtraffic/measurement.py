@@ -2,7 +2,7 @@
 
 import itertools
 import platform
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from ctypes import c_void_p
 
 import msgspec
@@ -22,37 +22,34 @@ def _figure(struct: c.Reading | c.Region) -> Json:
     return figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], msgspec.convert(words, Qualities))
 
 
+def _listed(function: Callable[..., int], struct: c.Sized, names: str, *arguments: object) -> Iterator[Json]:
+    """The named strings of each item in a list that the library gives by index."""
+    for index in itertools.count():
+        if not found(function(*arguments, index, struct)):
+            return
+        yield _strings(struct, names)
+
+
+def _notes(function: Callable[..., int], *arguments: object) -> list[Json]:
+    return list(_listed(function, c.Note(), "code text", *arguments))
+
+
 def _source(session: c_void_p, index: int, reading: c.Reading) -> Json:
-    notes = []
-    note = c.Note()
-    for number in range(reading.note_count):
-        check(library().mtp_session_note(session, index, number, note))
-        notes.append(_strings(note, "code text"))
+    notes = _notes(library().mtp_session_note, session, index)
     names = _strings(reading, "name engine point scope")
     return names | _figure(reading) | {"method": text(reading.method), "notes": notes}
 
 
 def _unavailable(session: c_void_p) -> Iterator[Json]:
-    entry = c.Unavailable()
-    for index in itertools.count():
-        if not found(library().mtp_session_unavailable(session, index, entry)):
-            return
-        yield _strings(entry, "name reason") | {"fix": text(entry.fix) or None, "matters": bool(entry.fix)}
+    for entry in _listed(library().mtp_session_unavailable, c.Unavailable(), "name reason fix", session):
+        yield entry | {"fix": entry["fix"] or None, "matters": bool(entry["fix"])}
 
 
-def _region_notes(session: c_void_p, region: int, source: int) -> Iterator[Json]:
-    note = c.Note()
-    for index in itertools.count():
-        if not found(library().mtp_session_region_note(session, region, source, index, note)):
-            return
-        yield _strings(note, "code text")
-
-
-def _region_figure(name: str, region: c.Region, notes: Iterable[Json]) -> Json:
+def _region_figure(name: str, region: c.Region, notes: list[Json]) -> Json:
     figure = _figure(region)
     for field in ("median_bytes", "p95_bytes", "max_bytes"):
         figure[field] = None if figure["total_bytes"] is None else getattr(region, field)
-    return {"name": name, **figure, "notes": list(notes)}
+    return {"name": name, **figure, "notes": notes}
 
 
 def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
@@ -61,7 +58,8 @@ def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
         figures = []
         for source, name in enumerate(names):
             if found(library().mtp_session_region(session, index, source, region)):
-                figures.append(_region_figure(name, region, _region_notes(session, index, source)))
+                notes = _notes(library().mtp_session_region_note, session, index, source)
+                figures.append(_region_figure(name, region, notes))
         if not figures:
             return
         counts = {field: getattr(region, field) for field in ("count", "unfinished", "duration_ns")}

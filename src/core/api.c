@@ -301,12 +301,8 @@ int mtp_session_event(struct mtp_session *session, size_t index, struct mtp_even
 static int find_region(struct mtp_session *session, size_t index, size_t source,
                        struct mtp_region_summary *summary, struct mtp_region_figure *found)
 {
-    int rc = check_index(session, source);
-    if (rc)
-        return rc;
-    mtp_session_sample(session);
     struct mtp_listener *listener = session->listener;
-    rc = listener ? mtp_listener_region(listener, index, source, summary, found) : MTP_E_RANGE;
+    int rc = listener ? mtp_listener_region(listener, index, source, summary, found) : MTP_E_RANGE;
     if (rc == MTP_E_LIMIT)
         return mtp_refuse(rc, "regions past the first %d names were left out", MTP_MAX_REGIONS);
     return rc ? mtp_refuse(rc, "there is no region %zu", index) : 0;
@@ -314,9 +310,13 @@ static int find_region(struct mtp_session *session, size_t index, size_t source,
 
 int mtp_session_region(struct mtp_session *session, size_t index, size_t source, struct mtp_region *out)
 {
+    int rc = check_index(session, source);
+    if (rc)
+        return rc;
     struct mtp_region_summary summary = {0};
     struct mtp_region_figure found = {0};
-    int rc = find_region(session, index, source, &summary, &found);
+    mtp_session_sample(session);
+    rc = find_region(session, index, source, &summary, &found);
     if (rc)
         return rc;
     struct mtp_region region = {
@@ -346,7 +346,9 @@ int mtp_session_region_note(struct mtp_session *session, size_t region, size_t s
     static _Thread_local struct mtp_figure_note kept;
     struct mtp_region_summary summary;
     struct mtp_region_figure found = {0};
-    int rc = find_region(session, region, source, &summary, &found);
+    int rc = check_index(session, source);
+    if (rc == 0)
+        rc = find_region(session, region, source, &summary, &found);
     if (rc)
         return rc;
     if (index >= found.figure.note_count)
