@@ -13,7 +13,6 @@ def stat(*steps, on=None, flags=()):
     return (on or device("pixel4")).run("stat", "--json", *flags, "--", *marked(*steps))
 
 
-@pytest.mark.slow
 def test_a_thousand_short_regions_are_exact_and_state_their_cost():
     loop = ["repeat 1000", "begin kernel", "play 1920000 0 5 200000", "end kernel", "play 64000 0", "done"]
     kernel = region(stat(*loop, flags=["--source", "cpu", "--cpu", "4-5"]).json, "kernel")
