@@ -12,7 +12,7 @@
 enum {
     ELEMENTS = 1 << 21,
     ARRAY_BYTES = ART_ARRAY_HEADER + ELEMENTS * sizeof(uint32_t),
-    ROUNDS = 6,
+    ROUNDS = 18, /* enough that the start, which cannot be placed, is a small share */
 };
 
 static void read_for(const struct art_object *array, uint64_t span_ns)
