@@ -25,7 +25,7 @@ def note_codes(row):
 
 def unstalled_row(guest, arguments, **options):
     """Before Linux 6.2, a virtual CPU that stalls in a switch looks like lost time, and is rightly marked.
-    On a busy host that happens to one run in six."""
+    On a busy host that happens to as many as one run in six."""
     for _ in range(8 if guest.version == "6.1" else 1):
         row = cpu_row(guest.stat(arguments, **options))
         if "counters_starved" not in note_codes(row):
