@@ -4,10 +4,10 @@
 #include "cli/app.h"
 
 #include "cli/signals.h"
-#include "cli/terminal.h"
 #include "os/child.h"
 #include "os/file.h"
 #include "os/text.h"
+#include "output/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

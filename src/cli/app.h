@@ -2,7 +2,7 @@
 #ifndef MTP_CLI_APP_H
 #define MTP_CLI_APP_H
 
-#include "cli/output.h"
+#include "output/output.h"
 
 /* `argv` runs from the verb on, without --app and -o. `output` is begun only if the run can start.
  * The result is the exit status. */

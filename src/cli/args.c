@@ -1,9 +1,9 @@
 #include "cli/args.h"
 
-#include "cli/terminal.h"
 #include "os/clock.h"
 #include "os/size.h"
 #include "os/text.h"
+#include "output/terminal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

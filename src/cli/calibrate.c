@@ -1,9 +1,9 @@
 #include "cli/args.h"
 #include "cli/self_check.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "os/size.h"
+#include "output/table.h"
+#include "output/terminal.h"
 #include "sources/cpu/survey.h"
 #include "sources/cpu/trial.h"
 

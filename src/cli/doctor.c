@@ -1,13 +1,13 @@
 #include "cli/args.h"
 #include "cli/checkup.h"
 #include "cli/dump.h"
-#include "cli/json.h"
-#include "cli/output.h"
-#include "cli/result/writers.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "os/device.h"
+#include "output/json.h"
+#include "output/output.h"
+#include "output/table.h"
+#include "output/terminal.h"
+#include "result/writers.h"
 #include "sources/cpu/calibration.h"
 
 #include <string.h>

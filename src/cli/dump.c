@@ -1,13 +1,13 @@
 /* Only what is listed here is written, so that no serial number or other identifier can slip in. */
 #include "cli/dump.h"
 
-#include "cli/json.h"
 #include "core/session.h"
 #include "os/child.h"
 #include "os/device.h"
 #include "os/file.h"
 #include "os/pmu.h"
 #include "os/text.h"
+#include "output/json.h"
 #include "sources/cpu/calibration.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 #include "cli/args.h"
-#include "cli/json.h"
-#include "cli/result/writers.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "os/text.h"
+#include "output/json.h"
+#include "output/table.h"
+#include "output/terminal.h"
+#include "result/writers.h"
 #include "sources/cpu/survey.h"
 
 #include <string.h>

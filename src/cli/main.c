@@ -1,7 +1,7 @@
-#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "os/setting.h"
 #include "os/text.h"
+#include "output/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,13 +1,13 @@
-#include "cli/attribution/attribution.h"
-#include "cli/attribution/java.h"
-#include "cli/recording.h"
-#include "cli/result/writers.h"
-#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "os/clock.h"
 #include "os/device.h"
 #include "os/size.h"
 #include "os/ticker.h"
+#include "output/terminal.h"
+#include "result/recording.h"
+#include "result/writers.h"
+#include "sampling/attribution.h"
+#include "sampling/java.h"
 
 #include <string.h>
 #include <unistd.h>

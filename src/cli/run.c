@@ -1,12 +1,12 @@
 #include "cli/run.h"
 
 #include "cli/devfreq.h"
-#include "cli/result/writers.h"
 #include "cli/signals.h"
-#include "cli/terminal.h"
 #include "core/selection.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "output/terminal.h"
+#include "result/writers.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,10 +1,10 @@
 #include "cli/run_options.h"
 
 #include "cli/app.h"
-#include "cli/terminal.h"
 #include "core/selection.h"
 #include "os/clock.h"
 #include "os/text.h"
+#include "output/terminal.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -3,9 +3,9 @@
 #define MTP_CLI_RUN_OPTIONS_H
 
 #include "cli/args.h"
-#include "cli/output.h"
-#include "cli/result/checks.h"
 #include "core/session.h"
+#include "output/output.h"
+#include "result/checks.h"
 
 #define MAX_TARGET_IDS 256
 #define FIRST_VERB_FLAG 100 /* a verb's own flags have ids from here on */

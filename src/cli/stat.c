@@ -1,11 +1,11 @@
-#include "cli/result/spread.h"
-#include "cli/result/writers.h"
 #include "cli/run.h"
 #include "cli/signals.h"
-#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "os/clock.h"
 #include "os/ticker.h"
+#include "output/terminal.h"
+#include "result/spread.h"
+#include "result/writers.h"
 
 #include <signal.h>
 #include <stdlib.h>

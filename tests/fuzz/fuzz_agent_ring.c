@@ -1,4 +1,4 @@
-#include "cli/attribution/agent_records.h"
+#include "sampling/agent_records.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* What users type: sizes, budgets, expectations, source lists and names. */
-#include "cli/result/checks.h"
-#include "cli/terminal.h"
 #include "core/selection.h"
 #include "os/size.h"
+#include "output/terminal.h"
+#include "result/checks.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "cli/attribution/hotspot_attach.h"
-#include "cli/attribution/sample_events.h"
+#include "sampling/hotspot_attach.h"
+#include "sampling/sample_events.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cli/attribution/maps.h"
+#include "sampling/maps.h"
 
 #include <stdlib.h>
 #include <string.h>

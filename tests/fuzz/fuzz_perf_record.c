@@ -1,4 +1,4 @@
-#include "cli/attribution/perf_records.h"
+#include "sampling/perf_records.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

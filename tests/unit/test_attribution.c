@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "cli/attribution/agent_records.h"
-#include "cli/attribution/maps.h"
-#include "cli/attribution/perf_ring.h"
-#include "cli/attribution/sample_events.h"
+#include "sampling/agent_records.h"
+#include "sampling/maps.h"
+#include "sampling/perf_ring.h"
+#include "sampling/sample_events.h"
 
 #include <elf.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 /* memtraffic top: live rates for each engine. */
 #include "cli/args.h"
 #include "cli/signals.h"
-#include "cli/terminal.h"
 #include "cli/top/marks.h"
 #include "cli/top/screen.h"
 #include "cli/top/view.h"
@@ -9,6 +8,7 @@
 #include "core/selection.h"
 #include "os/clock.h"
 #include "os/text.h"
+#include "output/terminal.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 #include "cli/top/view.h"
 
-#include "cli/terminal.h"
 #include "cli/top/marks.h"
 #include "os/clock.h"
 #include "os/text.h"
+#include "output/terminal.h"
 
 #include <string.h>
 

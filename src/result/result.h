@@ -1,0 +1,80 @@
+/* Everything that a run found, copied out of its session so that it outlives it. */
+#ifndef MTP_RESULT_RESULT_H
+#define MTP_RESULT_RESULT_H
+
+#include "core/regions/tally.h"
+
+struct run;
+
+struct figure {
+    uint64_t duration_ns;
+    uint64_t bytes[MTP_DIRECTIONS];
+    uint8_t doubts[MTP_DIRECTIONS];
+    struct mtp_figure_note *notes;
+    size_t note_count;
+};
+
+struct source_result {
+    const char *name, *engine, *point, *scope;
+    char method[512];
+    struct figure figure;
+    struct mtp_part *parts;
+    size_t part_count;
+    struct mtp_fact *facts;
+    size_t fact_count;
+    struct figure idle; /* its duration is 0 unless it was measured */
+};
+
+struct region_result {
+    struct mtp_region_summary summary; /* the name is the result's own copy */
+    struct region_source {
+        struct figure figure;
+        uint64_t median_bytes, p95_bytes, max_bytes;
+    } sources[MTP_MAX_ROWS];
+};
+
+struct result {
+    char *const *command; /* or NULL */
+    int exit_status;      /* or -1 */
+    bool is_interval;
+    bool interrupted; /* before the end that its command or --duration would have set */
+    uint64_t time_ns; /* since the start */
+    uint64_t duration_ns;
+    struct source_result sources[MTP_MAX_ROWS];
+    size_t source_count;
+    struct mtp_absent_source *absent;
+    size_t absent_count;
+    struct region_result *regions;
+    size_t region_count;
+    struct mtp_count *events;
+    size_t event_count;
+    struct mtp_figure_note *warnings;
+    size_t warning_count;
+    bool out_of_memory; /* so something is missing, and it must not be shown */
+};
+
+/* What the writers show: one result, and with --repeat the runs that it is the median of. */
+struct report {
+    const struct result *result;
+    const struct result *runs;
+    size_t run_count;
+    const struct checks *checks; /* or NULL */
+    bool verbose;
+};
+
+/* Both start from a zeroed result. */
+void result_of_interval(struct result *result, struct run *run, enum mtp_span span);
+void result_of_run(struct result *result, struct run *run);
+MTP_PRINTF(3) void result_warn(struct result *result, const char *code, const char *format, ...);
+void result_free(struct result *result);
+
+const struct region_result *result_region(const struct result *result, const char *name);
+/* By its name, or else the first of that engine. -1 if there is none. */
+int result_row(const struct result *result, const char *word);
+/* The figure of a source, in a region unless that is NULL. NULL if the result has none. */
+const struct figure *result_figure(const struct result *result, const char *region, const char *source);
+struct figure part_figure(const struct mtp_part *part, uint64_t duration_ns);
+
+extern const char *const direction_names[MTP_DIRECTIONS];
+
+#endif

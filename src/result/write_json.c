@@ -1,0 +1,266 @@
+#include "os/device.h"
+#include "result/checks.h"
+#include "result/spread.h"
+#include "result/unattributed.h"
+#include "result/writers.h"
+
+void json_quality(struct json *json, const uint8_t doubts[MTP_DIRECTIONS])
+{
+    json_object(json, "quality");
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        json_string(json, direction_names[direction], mtp_quality_name(mtp_quality_of(doubts[direction])));
+    json_end_object(json);
+}
+
+void json_notes(struct json *json, const char *key, const struct mtp_figure_note *notes, size_t count)
+{
+    json_array(json, key);
+    for (size_t i = 0; i < count; i++) {
+        json_object(json, NULL);
+        json_string(json, "code", notes[i].code);
+        json_string(json, "text", notes[i].text);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void json_absent(struct json *json, const struct mtp_absent_source *absent)
+{
+    json_object(json, NULL);
+    json_string(json, "name", absent->name);
+    json_string(json, "reason", absent->why.reason);
+    json_bool(json, "matters", mtp_absence_matters(absent));
+    json_string(json, "fix", absent->why.fix[0] ? absent->why.fix : NULL);
+    json_end_object(json);
+}
+
+void json_device(struct json *json)
+{
+    const struct mtp_device *device = mtp_this_device();
+    json_object(json, "device");
+    json_string(json, "model", device->model[0] ? device->model : NULL);
+    json_string(json, "kernel", device->kernel);
+    json_string(json, "machine", device->machine);
+    json_end_object(json);
+}
+
+static void put_bytes(struct json *json, const uint64_t bytes[MTP_DIRECTIONS],
+                      const uint8_t doubts[MTP_DIRECTIONS])
+{
+    static const char *const keys[] = {"read_bytes", "write_bytes", "total_bytes"};
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        json_maybe(json, keys[direction], bytes[direction], mtp_is_known(doubts[direction]));
+    json_quality(json, doubts);
+}
+
+static void put_repeat(struct json *json, const struct report *report, const char *region, const char *source)
+{
+    if (report->run_count < 2)
+        return;
+    json_object(json, "repeat");
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+        struct spread spread;
+        spread_of(report, region, source, direction, &spread);
+        if (!spread.known) {
+            json_null(json, direction_names[direction]);
+            continue;
+        }
+        json_object(json, direction_names[direction]);
+        json_uint(json, "median", spread.median);
+        json_uint(json, "min", spread.min);
+        json_uint(json, "max", spread.max);
+        json_array(json, "values");
+        for (size_t i = 0; i < report->run_count; i++)
+            json_uint(json, NULL, spread.values[i]);
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+static void put_parts(struct json *json, const struct source_result *source)
+{
+    json_array(json, "parts");
+    for (const struct mtp_part *part = source->parts; part < source->parts + source->part_count; part++) {
+        json_object(json, NULL);
+        json_maybe(json, "cpu", (uint64_t)part->cpu, part->cpu >= 0);
+        json_maybe(json, "tid", (uint64_t)part->tid, part->tid > 0);
+        json_string(json, "label", part->label);
+        put_bytes(json, part->bytes, part->doubts);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_source(struct json *json, const struct report *report, const struct source_result *source)
+{
+    json_object(json, NULL);
+    json_string(json, "name", source->name);
+    json_string(json, "engine", source->engine);
+    json_string(json, "point", source->point);
+    json_string(json, "scope", source->scope);
+    put_bytes(json, source->figure.bytes, source->figure.doubts);
+    json_string(json, "method", source->method);
+    json_notes(json, "notes", source->figure.notes, source->figure.note_count);
+    if (source->part_count)
+        put_parts(json, source);
+    if (source->idle.duration_ns) {
+        json_object(json, "idle");
+        json_uint(json, "duration_ns", source->idle.duration_ns);
+        put_bytes(json, source->idle.bytes, source->idle.doubts);
+        json_end_object(json);
+    }
+    if (report->verbose) {
+        json_object(json, "facts");
+        for (size_t i = 0; i < source->fact_count; i++)
+            json_string(json, source->facts[i].key, source->facts[i].value);
+        json_end_object(json);
+    }
+    put_repeat(json, report, NULL, source->name);
+    json_end_object(json);
+}
+
+static void put_region(struct json *json, const struct report *report, const struct region_result *region)
+{
+    const struct mtp_region_summary *summary = &region->summary;
+    json_object(json, NULL);
+    json_string(json, "name", summary->name);
+    json_uint(json, "count", summary->count);
+    json_uint(json, "unfinished", summary->unfinished);
+    json_uint(json, "duration_ns", summary->duration_ns);
+    json_maybe(json, "median_ns", summary->median_ns, summary->count);
+    json_maybe(json, "read_cost_ns", summary->read_cost_ns, summary->count);
+    json_array(json, "sources");
+    for (size_t row = 0; row < report->result->source_count; row++) {
+        const struct region_source *source = &region->sources[row];
+        bool known = mtp_is_known(source->figure.doubts[MTP_TOTAL]);
+        json_object(json, NULL);
+        json_string(json, "name", report->result->sources[row].name);
+        put_bytes(json, source->figure.bytes, source->figure.doubts);
+        json_maybe(json, "median_bytes", source->median_bytes, known);
+        json_maybe(json, "p95_bytes", source->p95_bytes, known);
+        json_maybe(json, "max_bytes", source->max_bytes, known);
+        json_notes(json, "notes", source->figure.notes, source->figure.note_count);
+        put_repeat(json, report, summary->name, report->result->sources[row].name);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void put_events(struct json *json, const struct result *result)
+{
+    json_array(json, "events");
+    for (const struct mtp_count *event = result->events; event < result->events + result->event_count;
+         event++) {
+        const struct mtp_counter *counter = &event->counter;
+        bool known = mtp_is_known(counter->doubts);
+        json_object(json, NULL);
+        json_string(json, "name", counter->name);
+        json_string(json, "source", event->source);
+        json_cpus(json, "cpus", &counter->cpus);
+        json_maybe(json, "tid", (uint64_t)counter->tid, counter->tid > 0);
+        json_maybe(json, "count", counter->count, known && counter->kind != MTP_COUNTER_DERIVED);
+        json_uint(json, "time_enabled_ns", counter->enabled_ns);
+        json_uint(json, "time_running_ns", counter->running_ns);
+        if (known)
+            json_double(json, "value", event->value);
+        else
+            json_null(json, "value");
+        json_string(json, "unit", counter->unit);
+        json_string(json, "quality", mtp_quality_name(mtp_quality_of(counter->doubts)));
+        json_string(json, "note", counter->note);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_expectations(struct json *json, const struct report *report)
+{
+    static const char *const keys[] = {"read_ratio", "write_ratio", "total_ratio"};
+    json_array(json, "expectations");
+    for (size_t i = 0; i < report->checks->expectation_count; i++) {
+        const struct expectation *expectation = &report->checks->expectations[i];
+        for (size_t row = 0; row < report->result->source_count; row++) {
+            json_object(json, NULL);
+            json_string(json, "region", expectation->region[0] ? expectation->region : NULL);
+            json_string(json, "source", report->result->sources[row].name);
+            json_uint(json, "expected_bytes", expectation->bytes);
+            for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+                json_double(json, keys[direction],
+                            expectation_ratio(expectation, report->result, row, direction));
+            json_end_object(json);
+        }
+    }
+    json_end_array(json);
+}
+
+static void put_budgets(struct json *json, const struct report *report)
+{
+    json_array(json, "budgets");
+    for (size_t i = 0; i < report->checks->budget_count; i++) {
+        const struct budget *budget = &report->checks->budgets[i];
+        struct verdict verdict;
+        judge_budget(budget, report, &verdict);
+        json_object(json, NULL);
+        json_string(json, "spec", budget->spec);
+        json_uint(json, "limit_bytes", budget->limit_bytes);
+        json_maybe(json, "measured_bytes", verdict.measured_bytes, verdict.has_figure);
+        json_bool(json, "passed", verdict.passed);
+        json_string(json, "verdict", verdict.text);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_extras(struct json *json, const struct report *report)
+{
+    const struct result *result = report->result;
+    struct unattributed rest;
+    if (find_unattributed(result, &rest)) {
+        json_object(json, "unattributed");
+        put_bytes(json, rest.figure.bytes, rest.figure.doubts);
+        json_string(json, "method", rest.method);
+        json_end_object(json);
+    }
+    if (result->event_count)
+        put_events(json, result);
+    if (report->checks && report->checks->expectation_count)
+        put_expectations(json, report);
+    if (report->checks && report->checks->budget_count)
+        put_budgets(json, report);
+    if (result->warning_count)
+        json_notes(json, "warnings", result->warnings, result->warning_count);
+}
+
+void write_json(struct json *json, const char *key, const struct report *report)
+{
+    const struct result *result = report->result;
+    json_object(json, key);
+    json_string(json, "format", "memtraffic.result");
+    json_uint(json, "version", 1);
+    if (result->is_interval) {
+        json_bool(json, "interval", true);
+        json_uint(json, "time_ns", result->time_ns);
+    }
+    json_strings(json, "command", result->command);
+    json_maybe(json, "exit_status", (uint64_t)result->exit_status, result->exit_status >= 0);
+    json_uint(json, "duration_ns", result->duration_ns);
+    if (report->run_count > 1)
+        json_uint(json, "runs", report->run_count);
+    json_device(json);
+    json_array(json, "sources");
+    for (size_t row = 0; row < result->source_count; row++)
+        put_source(json, report, &result->sources[row]);
+    json_end_array(json);
+    json_array(json, "unavailable");
+    for (size_t i = 0; i < result->absent_count; i++)
+        json_absent(json, &result->absent[i]);
+    json_end_array(json);
+    json_array(json, "regions");
+    for (size_t i = 0; i < result->region_count; i++)
+        put_region(json, report, &result->regions[i]);
+    json_end_array(json);
+    put_extras(json, report);
+    json_end_object(json);
+}

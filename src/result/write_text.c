@@ -1,0 +1,323 @@
+#include "os/size.h"
+#include "os/text.h"
+#include "output/table.h"
+#include "output/terminal.h"
+#include "result/checks.h"
+#include "result/spread.h"
+#include "result/unattributed.h"
+#include "result/writers.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static const char *mark_of(unsigned doubts)
+{
+    static const char *const marks[] = {
+        [MTP_UNAVAILABLE] = "",   [MTP_MEASURED] = "",      [MTP_ESTIMATED] = "~",
+        [MTP_LOWER_BOUND] = ">=", [MTP_UPPER_BOUND] = "<=", [MTP_MODELLED] = ""};
+    return marks[mtp_quality_of(doubts)];
+}
+
+/* A JSON word with spaces for its underscores. */
+static struct mtp_label spoken(const char *word)
+{
+    struct mtp_label label;
+    mtp_copy(label.text, sizeof label.text, word);
+    for (char *at = label.text; (at = strchr(at, '_'));)
+        *at = ' ';
+    return label;
+}
+
+static struct mtp_label quality_label(unsigned doubts)
+{
+    return spoken(mtp_quality_name(mtp_quality_of(doubts)));
+}
+
+static void print_section(struct table *table, FILE *out)
+{
+    fputc('\n', out);
+    table_print(table, out);
+}
+
+static void bytes_cell(struct table *table, uint64_t bytes, unsigned doubts)
+{
+    table_cell(table, "%s%s", mark_of(doubts), mtp_is_known(doubts) ? mtp_size_label(bytes).text : "n/a");
+}
+
+static void rate_cell(struct table *table, const struct figure *figure)
+{
+    bool has_rate = mtp_has_rate(figure->doubts[MTP_TOTAL]);
+    table_cell(table, "%s",
+               has_rate ? mtp_rate_label(figure->bytes[MTP_TOTAL], figure->duration_ns).text : "n/a");
+}
+
+static void quality_cell(struct table *table, const uint8_t doubts[MTP_DIRECTIONS])
+{
+    if (mtp_quality_of(doubts[MTP_READ]) != mtp_quality_of(doubts[MTP_WRITE]))
+        table_cell(table, "%s / %s", quality_label(doubts[MTP_READ]).text,
+                   quality_label(doubts[MTP_WRITE]).text);
+    else if (!mtp_is_known(doubts[MTP_READ]) && mtp_is_known(doubts[MTP_TOTAL]))
+        table_cell(table, "%s, no split", quality_label(doubts[MTP_TOTAL]).text);
+    else
+        table_cell(table, "%s", quality_label(doubts[MTP_READ]).text);
+}
+
+/* All of a row but its first cell. */
+static void figure_cells(struct table *table, const struct figure *figure, const char *where)
+{
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        bytes_cell(table, figure->bytes[direction], figure->doubts[direction]);
+    rate_cell(table, figure);
+    table_cell(table, "%s", where);
+    quality_cell(table, figure->doubts);
+}
+
+static void part_row(struct table *table, const struct mtp_part *part, uint64_t duration_ns)
+{
+    char place[64] = "";
+    if (part->cpu >= 0)
+        mtp_append(place, sizeof place, " cpu %d", part->cpu);
+    if (part->tid > 0)
+        mtp_append(place, sizeof place, " tid %d", part->tid);
+    table_cell(table, " %s %s", place, part->label);
+    struct figure figure = part_figure(part, duration_ns);
+    figure_cells(table, &figure, "");
+}
+
+static void print_sources(FILE *out, const struct result *result)
+{
+    struct table table = {.alignment = "lrrrrll"};
+    table_cells(&table, "source|read|written|total|rate|where|quality");
+    for (const struct source_result *source = result->sources;
+         source < result->sources + result->source_count; source++) {
+        char where[64];
+        snprintf(where, sizeof where, "%s, %s", spoken(source->point).text, source->scope);
+        table_cell(&table, "%s", source->name);
+        figure_cells(&table, &source->figure, where);
+        for (size_t i = 0; i < source->part_count; i++)
+            part_row(&table, &source->parts[i], source->figure.duration_ns);
+        if (source->idle.duration_ns) {
+            table_cell(&table, "  idle, %s", mtp_time_label(source->idle.duration_ns).text);
+            figure_cells(&table, &source->idle, "");
+        }
+    }
+    struct unattributed rest;
+    if (find_unattributed(result, &rest)) {
+        table_cell(&table, "unattributed");
+        figure_cells(&table, &rest.figure, "dram, system");
+    }
+    print_section(&table, out);
+}
+
+static void print_regions(FILE *out, const struct result *result)
+{
+    struct table table = {.alignment = "lrlrrrrrr"};
+    table_cells(&table, "region|count|source|read|written|median|p95|worst|rate");
+    for (const struct region_result *region = result->regions;
+         region < result->regions + result->region_count; region++) {
+        for (size_t row = 0; row < result->source_count; row++) {
+            const struct region_source *source = &region->sources[row];
+            const struct figure *figure = &source->figure;
+            if (row == 0) {
+                table_cell(&table, "%s", region->summary.name);
+                table_cell(&table, "%" PRIu64, region->summary.count);
+            } else {
+                table_cells(&table, "|");
+            }
+            table_cell(&table, "%s", result->sources[row].name);
+            bytes_cell(&table, figure->bytes[MTP_READ], figure->doubts[MTP_READ]);
+            bytes_cell(&table, figure->bytes[MTP_WRITE], figure->doubts[MTP_WRITE]);
+            bytes_cell(&table, source->median_bytes, figure->doubts[MTP_TOTAL]);
+            bytes_cell(&table, source->p95_bytes, figure->doubts[MTP_TOTAL]);
+            bytes_cell(&table, source->max_bytes, figure->doubts[MTP_TOTAL]);
+            rate_cell(&table, figure);
+        }
+    }
+    print_section(&table, out);
+    fputs("  Median, p95 and worst are of one instance's reads plus writes.\n", out);
+}
+
+static void event_row(struct table *table, const struct mtp_count *event, bool verbose)
+{
+    const struct mtp_counter *counter = &event->counter;
+    char text[256] = "";
+    table_cell(table, "%s", counter->name);
+    if (mtp_cpuset_count(&counter->cpus))
+        mtp_append(text, sizeof text, "cpu %.200s ", mtp_cpuset_list(&counter->cpus).text);
+    if (counter->tid > 0)
+        mtp_append(text, sizeof text, "tid %d", counter->tid);
+    table_cell(table, "%s", text[0] ? mtp_trim(text) : event->source);
+    if (!mtp_is_known(counter->doubts))
+        table_cell(table, "n/a");
+    else if (counter->kind == MTP_COUNTER_DERIVED)
+        table_cell(table, "%.2f", event->value);
+    else
+        table_cell(table, "%" PRIu64, counter->count);
+    table_cell(table, "%s", counter->unit ? counter->unit : "");
+
+    text[0] = '\0';
+    if (counter->running_ns < counter->enabled_ns && mtp_is_known(counter->doubts))
+        mtp_append(text, sizeof text, "ran %.1f%% of the time; ~%.0f if scaled. ",
+                   100.0 * (double)counter->running_ns / (double)counter->enabled_ns, event->value);
+    if (counter->doubts)
+        mtp_append(text, sizeof text, "%s: %s. ", quality_label(counter->doubts).text,
+                   counter->note ? counter->note : "no reason given");
+    if (verbose)
+        mtp_append(text, sizeof text, "enabled %" PRIu64 " ns, running %" PRIu64 " ns", counter->enabled_ns,
+                   counter->running_ns);
+    table_cell(table, "%s", mtp_trim(text));
+}
+
+static void print_events(FILE *out, const struct report *report)
+{
+    struct table table = {.alignment = "llrll"};
+    table_cells(&table, "event|on|count||");
+    for (size_t i = 0; i < report->result->event_count; i++)
+        event_row(&table, &report->result->events[i], report->verbose);
+    print_section(&table, out);
+}
+
+static void spread_row(struct table *table, const struct report *report, const char *region,
+                       const char *source)
+{
+    table_cell(table, "%s%s%s", region ? region : "", region ? ": " : "", source);
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+        struct spread spread;
+        spread_of(report, region, source, direction, &spread);
+        if (spread.known)
+            table_cell(table, "%s (%s to %s)", mtp_size_label(spread.median).text,
+                       mtp_size_label(spread.min).text, mtp_size_label(spread.max).text);
+        else
+            table_cell(table, "n/a");
+    }
+}
+
+static void print_spreads(FILE *out, const struct report *report)
+{
+    const struct result *result = report->result;
+    struct table table = {.alignment = "llll"};
+    table_cells(&table, "median (range)|read|written|total");
+    for (size_t i = 0; i <= result->region_count; i++)
+        for (size_t row = 0; row < result->source_count; row++)
+            spread_row(&table, report, i ? result->regions[i - 1].summary.name : NULL,
+                       result->sources[row].name);
+    print_section(&table, out);
+}
+
+static void print_expectations(FILE *out, const struct report *report)
+{
+    const struct result *result = report->result;
+    struct table table = {.alignment = "llrrr"};
+    table_cells(&table, "measured / expected|source|read|written|total");
+    for (size_t i = 0; i < report->checks->expectation_count; i++) {
+        const struct expectation *expectation = &report->checks->expectations[i];
+        const char *region = expectation->region[0] ? expectation->region : NULL;
+        for (size_t row = 0; row < result->source_count; row++) {
+            const struct figure *figure = result_figure(result, region, result->sources[row].name);
+            table_cell(&table, "%s%s%s%s", mtp_size_label(expectation->bytes).text, region ? " per " : "",
+                       expectation->region, figure ? "" : " (no such region)");
+            table_cell(&table, "%s", result->sources[row].name);
+            for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+                double ratio = expectation_ratio(expectation, result, row, direction);
+                if (figure && !isnan(ratio))
+                    table_cell(&table, "%s%.3f", mark_of(figure->doubts[direction]), ratio);
+                else
+                    table_cell(&table, "n/a");
+            }
+        }
+    }
+    print_section(&table, out);
+}
+
+static void print_source_notes(FILE *out, const struct source_result *source, bool verbose)
+{
+    print_safely(out, "  %s: %s\n", source->name, source->method);
+    for (size_t i = 0; i < source->figure.note_count; i++)
+        print_safely(out, "    - %s\n", source->figure.notes[i].text);
+    for (size_t i = 0; verbose && i < source->fact_count; i++)
+        print_safely(out, "    %s: %s\n", spoken(source->facts[i].key).text, source->facts[i].value);
+}
+
+static void print_region_notes(FILE *out, const struct result *result, const struct region_result *region)
+{
+    if (region->summary.unfinished)
+        print_safely(out, "  %s: %" PRIu64 " unfinished, and left out\n", region->summary.name,
+                     region->summary.unfinished);
+    for (size_t row = 0; row < result->source_count && region->summary.count; row++)
+        for (size_t i = 0; i < region->sources[row].figure.note_count; i++)
+            print_safely(out, "  %s, %s: %s\n", region->summary.name, result->sources[row].name,
+                         region->sources[row].figure.notes[i].text);
+}
+
+static void print_notes(FILE *out, const struct report *report)
+{
+    const struct result *result = report->result;
+    fputc('\n', out);
+    for (size_t row = 0; row < result->source_count; row++)
+        print_source_notes(out, &result->sources[row], report->verbose);
+    struct unattributed rest;
+    if (find_unattributed(result, &rest))
+        print_safely(out, "  unattributed: %s\n", rest.method);
+    for (size_t i = 0; i < result->region_count; i++)
+        print_region_notes(out, result, &result->regions[i]);
+    for (size_t i = 0; i < result->absent_count; i++)
+        if (report->verbose || mtp_absence_matters(&result->absent[i]))
+            print_absent(out, &result->absent[i]);
+    for (size_t i = 0; i < result->warning_count; i++)
+        print_safely(out, "  warning: %s\n", result->warnings[i].text);
+    for (size_t i = 0; i < report->checks->budget_count; i++) {
+        struct verdict verdict;
+        judge_budget(&report->checks->budgets[i], report, &verdict);
+        print_safely(out, "  budget %s %s: %s\n", report->checks->budgets[i].spec,
+                     verdict.passed ? "holds" : "is BROKEN", verdict.text);
+    }
+}
+
+void print_absent(FILE *out, const struct mtp_absent_source *absent)
+{
+    print_safely(out, "  %s is unavailable: %s\n", absent->name, absent->why.reason);
+    if (absent->why.fix[0])
+        print_safely(out, "    fix: %s\n", absent->why.fix);
+}
+
+static void print_title(FILE *out, const struct report *report)
+{
+    const struct result *result = report->result;
+    if (result->is_interval) {
+        fprintf(out, "\nFrom %.3f s to %.3f s:\n", (double)(result->time_ns - result->duration_ns) / 1e9,
+                (double)result->time_ns / 1e9);
+        return;
+    }
+    char command[72] = "";
+    for (char *const *word = result->command; word && *word; word++)
+        mtp_append(command, sizeof command, " %s", *word);
+    fputs("\nMemory traffic", out);
+    print_safely(out, "%s%s%s in %s", command[0] ? " of" : "", command,
+                 strlen(command) + 1 == sizeof command ? "..." : "",
+                 mtp_time_label(result->duration_ns).text);
+    if (result->exit_status > 0)
+        fprintf(out, ", exit status %d", result->exit_status);
+    if (report->run_count > 1)
+        fprintf(out, ", the median of %zu runs", report->run_count);
+    fputs(":\n", out);
+}
+
+void write_text(FILE *out, const struct report *report)
+{
+    const struct result *result = report->result;
+    bool whole = !result->is_interval;
+    print_title(out, report);
+    if (result->source_count)
+        print_sources(out, result);
+    if (result->region_count && result->source_count)
+        print_regions(out, result);
+    if (result->event_count)
+        print_events(out, report);
+    if (report->run_count > 1 && result->source_count)
+        print_spreads(out, report);
+    if (whole && report->checks->expectation_count)
+        print_expectations(out, report);
+    if (whole)
+        print_notes(out, report);
+}

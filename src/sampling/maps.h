@@ -1,0 +1,23 @@
+/* `map` lines: which file, if any, is behind an address. */
+#ifndef MTP_SAMPLING_MAPS_H
+#define MTP_SAMPLING_MAPS_H
+
+#include "output/json.h"
+#include "sampling/build_id.h"
+
+#include <sys/types.h>
+
+struct mapping {
+    uint64_t address, size, offset;
+    bool executable;
+    const char *path;
+};
+
+/* One line of /proc/PID/maps, without its newline. The path points into it. */
+bool mapping_parse(const char *line, struct mapping *mapping);
+
+void mapping_write(struct json *json, uint64_t time_ns, pid_t pid, const struct mapping *mapping);
+/* What the process of a thread has mapped now, at time 0. With an id of -1, all processes. */
+void mappings_write_existing(struct json *json, pid_t id, bool with_data);
+
+#endif

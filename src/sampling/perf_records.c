@@ -1,0 +1,133 @@
+#include "sampling/perf_records.h"
+
+#include "sampling/lines.h"
+#include "sampling/maps.h"
+
+#include <string.h>
+
+struct cursor {
+    const char *at;
+    size_t left;
+    bool overrun;
+};
+
+/* The start of the next `count` items, which the cursor then passes. */
+static const char *take(struct cursor *cursor, uint64_t count, size_t size)
+{
+    const char *start = cursor->at;
+    cursor->overrun |= count > cursor->left / size;
+    if (!cursor->overrun) {
+        cursor->at += count * size;
+        cursor->left -= (size_t)count * size;
+    }
+    return start;
+}
+
+static uint64_t take_number(struct cursor *cursor, size_t width)
+{
+    uint64_t value = 0;
+    const char *start = take(cursor, 1, width);
+    if (!cursor->overrun)
+        memcpy(&value, start, width);
+    return value;
+}
+
+static pid_t take_id(struct cursor *cursor)
+{
+    return (pid_t)take_number(cursor, 4);
+}
+
+static void write_sample(struct json *json, const struct sample_layout *layout, int cpu, unsigned misc,
+                         struct cursor body)
+{
+    pid_t pid = take_id(&body);
+    pid_t tid = take_id(&body);
+    uint64_t time_ns = take_number(&body, 8) + layout->suspended_ns;
+    uint64_t address = layout->has_address ? take_number(&body, 8) : 0;
+    uint64_t depth = take_number(&body, 8);
+    const char *chain = take(&body, depth, 8);
+    uint64_t abi = layout->register_count ? take_number(&body, 8) : PERF_SAMPLE_REGS_ABI_NONE;
+    const char *registers = take(&body, abi ? layout->register_count : 0, 8);
+    /* Process 0 is an idle CPU, or anything outside our PID namespace. */
+    if (body.overrun || (pid == 0 && !layout->keeps_idle))
+        return;
+    /* Only the user's part of the chain was asked for, and a marker leads it. */
+    struct cursor ips = {chain, (size_t)depth * 8};
+    take(&ips, depth > 0, 8);
+    bool in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    bool decodable = abi == PERF_SAMPLE_REGS_ABI_64 && !in_kernel && ips.left;
+    if (decodable && layout->copies)
+        code_copy_around(layout->copies, json, time_ns, pid,
+                         take_number(&(struct cursor){ips.at, ips.left}, 8));
+
+    line_begin(json, "stack", time_ns, pid);
+    json_int(json, "tid", tid);
+    json_int(json, "cpu", cpu);
+    if (in_kernel)
+        json_bool(json, "kernel", true);
+    if (misc & PERF_RECORD_MISC_EXACT_IP)
+        json_bool(json, "exact", true);
+    if (address)
+        json_uint(json, "address", address);
+    line_numbers(json, "ips", ips.at, ips.left / 8);
+    if (decodable)
+        line_numbers(json, "regs", registers, layout->register_count);
+    json_end_object(json);
+}
+
+static void write_mapping(struct json *json, uint64_t time_ns, unsigned misc, struct cursor body)
+{
+    pid_t pid = take_id(&body);
+    take_id(&body);
+    struct mapping mapping = {.executable = !(misc & PERF_RECORD_MISC_MMAP_DATA)};
+    mapping.address = take_number(&body, 8);
+    mapping.size = take_number(&body, 8);
+    mapping.offset = take_number(&body, 8);
+    mapping.path = body.at;
+    if (!body.overrun && memchr(body.at, 0, body.left))
+        mapping_write(json, time_ns, pid, &mapping);
+}
+
+static void write_fork(struct json *json, uint64_t time_ns, struct cursor body)
+{
+    pid_t pid = take_id(&body);
+    pid_t parent = take_id(&body);
+    if (body.overrun || pid == parent)
+        return;
+    line_begin(json, "fork", time_ns, pid);
+    json_int(json, "parent", parent);
+    json_end_object(json);
+}
+
+void perf_record_write(struct json *json, const struct sample_layout *layout, int cpu, const void *record,
+                       size_t size)
+{
+    struct perf_event_header header;
+    struct {
+        int32_t pid, tid;
+        uint64_t time_ns;
+    } trailer;
+    if (size < sizeof header + sizeof trailer)
+        return;
+    memcpy(&header, record, sizeof header);
+    memcpy(&trailer, (const char *)record + size - sizeof trailer, sizeof trailer);
+    trailer.time_ns += layout->suspended_ns;
+    struct cursor body = {(const char *)record + sizeof header, size - sizeof header};
+    if (header.type == PERF_RECORD_SAMPLE) {
+        write_sample(json, layout, cpu, header.misc, body);
+    } else if (header.type == PERF_RECORD_MMAP) {
+        write_mapping(json, trailer.time_ns, header.misc, body);
+    } else if (header.type == PERF_RECORD_FORK) {
+        write_fork(json, trailer.time_ns, body);
+    } else if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+        if (layout->copies)
+            code_copies_forget(layout->copies, trailer.pid);
+        line_begin(json, "exec", trailer.time_ns, trailer.pid);
+        json_end_object(json);
+    } else if (header.type == PERF_RECORD_LOST) {
+        take_number(&body, 8);
+        line_lost(json, trailer.time_ns, trailer.pid, "samples", take_number(&body, 8));
+    } else if (header.type == PERF_RECORD_THROTTLE) {
+        line_lost(json, trailer.time_ns, trailer.pid, "throttled", 0);
+    }
+}

@@ -1,0 +1,19 @@
+/* The ring into which the kernel writes one CPU's samples. */
+#ifndef MTP_SAMPLING_PERF_RING_H
+#define MTP_SAMPLING_PERF_RING_H
+
+#include "sampling/perf_records.h"
+
+struct perf_ring {
+    struct perf_event_mmap_page *page; /* NULL until it is mapped */
+    size_t data_size;
+    int fd, cpu;
+    bool overflowed; /* the kernel reports a loss only ahead of its next record, which may never come */
+};
+
+/* Sends an event's records to the ring. The first event maps it. 0 or negative errno. */
+int perf_ring_add(struct perf_ring *ring, int fd);
+void perf_ring_drain(struct perf_ring *ring, struct json *json, const struct sample_layout *layout);
+void perf_ring_unmap(struct perf_ring *ring);
+
+#endif

@@ -1,0 +1,25 @@
+/* The events that can be sampled on. */
+#ifndef MTP_SAMPLING_SAMPLE_EVENTS_H
+#define MTP_SAMPLING_SAMPLE_EVENTS_H
+
+#include "sources/cpu/topology.h"
+
+struct sample_event {
+    char name[40];
+    const char *unit; /* of the period: "ns", "cycles", "faults" or "events" */
+    uint32_t type;
+    uint64_t config, config1, period;
+    bool gives_addresses;     /* if the CPU can */
+    unsigned bytes_per_count; /* 0 unless it counts traffic */
+};
+
+#define SAMPLE_EVENT_NAMES "cpu-clock, cycles, cache-misses, page-faults or a raw code such as r17"
+
+/* One of SAMPLE_EVENT_NAMES, in any case, with its default period. */
+bool sample_event_named(const char *name, struct sample_event *event);
+/* The event that counts this CPU's traffic, if one is known. */
+bool sample_event_of_traffic(const struct mtp_topology *topology, int cpu, struct sample_event *event);
+/* The event of a DroidPerf option string, with its period. Returns what is wrong with it, or NULL. */
+const char *sample_event_of_droidperf(const char *text, struct sample_event *event);
+
+#endif

@@ -1,0 +1,38 @@
+/* Samples the target's call stacks, and its registers too if objects are wanted. */
+#ifndef MTP_SAMPLING_SAMPLER_H
+#define MTP_SAMPLING_SAMPLER_H
+
+#include "sampling/perf_ring.h"
+#include "sampling/sample_events.h"
+#include "sources/source.h"
+
+struct sampler_plan {
+    const struct mtp_request *request;
+    const struct sample_event *event; /* NULL: each cluster's event of traffic */
+    uint64_t period;                  /* 0: the event's own */
+    bool objects;
+};
+
+/* It starts zeroed. */
+struct sampler {
+    struct mtp_topology topology;
+    struct sampled_cpu {
+        struct perf_ring ring;
+        struct sample_event event;
+    } * cpus;
+    size_t cpu_count;
+    int *fds;
+    size_t fd_count;
+    const struct register_set *registers; /* or NULL */
+    struct sample_layout layout;
+    bool user_only, objects;
+};
+
+/* A command is sampled from its exec, any other target at once. On failure the sampler is closed again. */
+int sampler_open(struct sampler *sampler, const struct sampler_plan *plan, struct mtp_error *err);
+/* The `sampler` line. */
+void sampler_describe(const struct sampler *sampler, struct json *json);
+void sampler_drain(struct sampler *sampler, struct json *json, bool last);
+void sampler_close(struct sampler *sampler);
+
+#endif
