@@ -1,6 +1,7 @@
 """Where the tests find the build, and what they do when something is missing."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -33,3 +34,9 @@ def reference_data(relative):
     if not path.exists():
         pytest.skip(f"no reference data at {path}")
     return path
+
+
+def note_codes():
+    """Each note code with its set of doubts, from the product's table."""
+    rows = re.findall(r'^NOTE\(\w+, "(\w+)", (.*)\)$', (ROOT / "src/sources/notes.def").read_text(), re.M)
+    return {code: set(doubts.lower().split(" | ")) - {"none"} for code, doubts in rows}

@@ -16,15 +16,14 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_note_code_is_explained():
-    raised = (
-        r'(?:mtp_row_\w+|mtp_figure_note|result_warn|report_loss)\(\s*[^,"]+,\s*"(\w+)"|\{"(\w+)", MTP_ON_'
-    )
-    sources = "".join(path.read_text() for path in support.ROOT.glob("src/**/*.c"))
-    codes = {called or listed for called, listed in re.findall(raised, sources)}
-    explained = set(re.findall(r"`(\w+)`", (support.ROOT / "docs/numbers.md").read_text()))
-    assert "multiplexed" in codes
-    assert codes - explained == set()
+def test_the_manual_gives_every_note_code_its_doubts():
+    page = (support.ROOT / "docs/numbers.md").read_text()
+    explained, doubts = {}, None
+    for first, codes in re.findall(r"^\|([^|]*)\|([^|]*)\|", page[page.index("## Note codes") :], re.M):
+        doubts = set(re.findall(r"`(\w+)`", first)) if first.strip() else doubts
+        explained.update(dict.fromkeys(re.findall(r"`(\w+)`", codes), doubts))
+    assert explained["multiplexed"] == {"estimated"}
+    assert explained == support.note_codes()
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ static void add_trial_results(const struct checkup *checkup, struct source_check
     }
     mtp_name_clusters(&checkup->topology, held, names, sizeof names);
     if (held)
-        mtp_row_note(&cpu->rows[0], "multiplexed", MTP_ON_NONE, MTP_DOUBT_NONE,
+        mtp_row_note(&cpu->rows[0], MTP_NOTE_MULTIPLEXED, MTP_ON_NONE,
                      "the kernel or another tool holds the counters of %s; stop other profilers, "
                      "or try --use-devfreq-counters as root",
                      names);
@@ -74,7 +74,7 @@ static void add_trial_results(const struct checkup *checkup, struct source_check
                  "the counters open and never move: the core or its emulator lacks these events, and root "
                  "will not help");
     else if (stuck)
-        mtp_row_note(&cpu->rows[0], "counter_stuck", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_note(&cpu->rows[0], MTP_NOTE_COUNTER_STUCK, MTP_ON_ALL,
                      "the counters of %s open and never move, so traffic there is missed", names);
 }
 

@@ -157,7 +157,7 @@ static void write_row(struct json *json, const struct source_checkup *source, co
         if (!note->standing)
             continue;
         json_object(json, NULL);
-        json_string(json, "code", note->code);
+        json_string(json, "code", mtp_note_name(note->code));
         json_string(json, "text", note->text);
         json_end_object(json);
     }

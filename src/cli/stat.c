@@ -158,7 +158,7 @@ static void add_idle(const struct stat_job *job, struct result *result)
         any |= row >= 0;
     }
     if (job->idle_ns && !any)
-        result_warn(result, "no_idle", "--idle had no effect: no source sees the whole system; try -a");
+        result_warn(result, MTP_NOTE_NO_IDLE, "--idle had no effect: no source sees the whole system; try -a");
 }
 
 static void follow(struct stat_job *job, struct run *run)
@@ -218,7 +218,7 @@ static int measure(struct stat_job *job)
     struct result *shown = median_run(job->runs, count);
     add_idle(job, shown);
     if (job->repeat > 1 && whole_runs < job->repeat)
-        result_warn(shown, "repeat_stopped", "run %zu of %zu %s", whole_runs + 1, (size_t)job->repeat,
+        result_warn(shown, MTP_NOTE_REPEAT_STOPPED, "run %zu of %zu %s", whole_runs + 1, (size_t)job->repeat,
                     interrupted ? "was interrupted" : "failed");
     struct report report = {shown, job->runs, count, &job->options.checks, job->verbose};
     return show(job, &report) ? EXIT_OUR_FAULT : enforce_budgets(&report, status);

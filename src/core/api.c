@@ -255,7 +255,7 @@ int mtp_session_note(struct mtp_session *session, size_t source, size_t index, s
     struct mtp_note note = {.size = sizeof note};
     pthread_mutex_lock(&session->lock);
     if (index < figure->note_count) {
-        note.code = figure->notes[index].code;
+        note.code = mtp_note_name(figure->notes[index].code);
         note.text = figure->notes[index].text;
     }
     pthread_mutex_unlock(&session->lock);
@@ -354,5 +354,5 @@ int mtp_session_region_note(struct mtp_session *session, size_t region, size_t s
     if (index >= found.figure.note_count)
         return mtp_refuse(MTP_E_RANGE, "there is no note %zu", index);
     kept = found.figure.notes[index];
-    return copy_out(out, &(struct mtp_note){sizeof *out, kept.code, kept.text});
+    return copy_out(out, &(struct mtp_note){sizeof *out, mtp_note_name(kept.code), kept.text});
 }

@@ -33,10 +33,10 @@ unsigned mtp_coverage_doubt(uint64_t due_ns, uint64_t counted_ns)
     return counted_ns == 0 ? MTP_DOUBT_UNKNOWN : MTP_DOUBT_ESTIMATED;
 }
 
-void mtp_figure_note(struct mtp_figure *figure, const char *code, unsigned on, unsigned doubt,
+void mtp_figure_note(struct mtp_figure *figure, enum mtp_note_code code, unsigned on,
                      const char *format, ...)
 {
-    mtp_add_doubt(figure->doubts, on, doubt);
+    mtp_add_note_doubts(figure->doubts, code, on);
     if (figure->note_count == MTP_COUNT(figure->notes))
         return;
     struct mtp_figure_note *note = &figure->notes[figure->note_count++];
@@ -66,10 +66,10 @@ void mtp_figure_note_coverage(struct mtp_figure *figure, uint64_t due_ns, uint64
 {
     unsigned doubt = mtp_coverage_doubt(due_ns, counted_ns);
     if (doubt == MTP_DOUBT_UNKNOWN)
-        mtp_figure_note(figure, "multiplexed", MTP_ON_ALL, doubt,
+        mtp_figure_note(figure, MTP_NOTE_MULTIPLEXED, MTP_NO_FIGURE(MTP_ON_ALL),
                         "the counters never ran, because the kernel or another tool held them");
     else if (doubt)
-        mtp_figure_note(figure, "multiplexed", MTP_ON_ALL, doubt,
+        mtp_figure_note(figure, MTP_NOTE_MULTIPLEXED, MTP_ON_ALL,
                         "the counters were shared and ran %.3g%% of the time; the figure is scaled up",
                         MTP_MIN(99.9, 100.0 * (double)counted_ns / (double)due_ns));
 }

@@ -10,7 +10,7 @@ enum mtp_span {
 };
 
 struct mtp_figure_note {
-    const char *code;
+    enum mtp_note_code code;
     char text[MTP_NOTE_SIZE + 32];
 };
 
@@ -45,8 +45,8 @@ static inline bool mtp_has_rate(unsigned doubts)
     return !(doubts & (MTP_DOUBT_UNKNOWN | MTP_DOUBT_MODELLED));
 }
 
-MTP_PRINTF(5)
-void mtp_figure_note(struct mtp_figure *figure, const char *code, unsigned on, unsigned doubt,
+MTP_PRINTF(4)
+void mtp_figure_note(struct mtp_figure *figure, enum mtp_note_code code, unsigned on,
                      const char *format, ...);
 /* A row's figure between two copies of its totals. */
 void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *first,

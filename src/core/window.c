@@ -51,9 +51,9 @@ static void note_late_data(const struct mtp_window *window, size_t row, struct m
     uint64_t missing_ns =
         mtp_rise(mtp_history_end(window->tap->source.rows[row].history), window->last.time_ns);
     if (!window->start_known[row])
-        mtp_figure_note(figure, "no_data", MTP_ON_ALL, MTP_DOUBT_UNKNOWN, "the source delivered no data");
+        mtp_figure_note(figure, MTP_NOTE_NO_DATA, MTP_ON_ALL, "the source delivered no data");
     else if (window->ended && missing_ns > figure->resolution_ns)
-        mtp_figure_note(figure, "data_missing", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_figure_note(figure, MTP_NOTE_DATA_MISSING, MTP_ON_ALL,
                         "the source delivered nothing for the last %s", mtp_time_label(missing_ns).text);
 }
 
@@ -67,11 +67,10 @@ static void make_figure(const struct mtp_window *window, size_t row, const struc
     if (figure->late)
         note_late_data(window, row, figure);
     if (figure->stale)
-        mtp_figure_note(figure, "read_failed", MTP_ON_ALL,
-                        figure->bytes[MTP_TOTAL] ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
+        mtp_figure_note(figure, MTP_NOTE_READ_FAILED, figure->bytes[MTP_TOTAL] ? MTP_ON_ALL : MTP_NO_FIGURE(MTP_ON_ALL),
                         "the read at the end failed: %s", window->failure.reason);
     if (from->stale && !figure->late)
-        mtp_figure_note(figure, "start_failed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_figure_note(figure, MTP_NOTE_START_FAILED, MTP_ON_ALL,
                         "the read at the start failed, so earlier traffic may be included");
 }
 
@@ -93,7 +92,7 @@ int mtp_window_init(struct mtp_window *window, struct mtp_tap *tap, struct mtp_e
     for (size_t row = 0; row < source->row_count; row++) {
         const struct mtp_totals *totals = &source->rows[row].totals;
         mtp_figure_between(&source->rows[row], totals, totals, &window->figures[row]);
-        mtp_figure_note(&window->figures[row], "not_started", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_figure_note(&window->figures[row], MTP_NOTE_NOT_STARTED, MTP_ON_ALL,
                         "the session has not been started");
     }
     pthread_mutex_unlock(&tap->lock);

@@ -95,7 +95,7 @@ static void copy_region(struct result *result, const struct mtp_region_server *s
         struct mtp_region_figure found;
         mtp_ledger_figure(&server->ledger, index, row, &found);
         if (server->turned_away)
-            mtp_figure_note(&found.figure, "markers_lost", MTP_ON_ALL, MTP_DOUBT_LOW,
+            mtp_figure_note(&found.figure, MTP_NOTE_MARKERS_LOST, MTP_ON_ALL,
                             "a process's markers are missing");
         to->sources[row] = (struct region_source){{0}, found.median_bytes, found.p95_bytes, found.max_bytes};
         copy_figure(result, &to->sources[row].figure, &found.figure);
@@ -113,22 +113,21 @@ static void add_warnings(struct result *result, const struct run *run)
 {
     const struct mtp_region_server *server = &run->server;
     if (run->server_failure.code)
-        result_warn(result, "regions_off", "regions were not measured: %s", run->server_failure.reason);
+        result_warn(result, MTP_NOTE_REGIONS_OFF, "regions were not measured: %s", run->server_failure.reason);
     if (server->turned_away || server->ledger.lost)
-        result_warn(
-            result, "markers_lost",
+        result_warn(result, MTP_NOTE_MARKERS_LOST,
             "markers are missing: a link to the program failed, its library is newer than this memtraffic, "
             "or it had over %d regions open on a thread, %d in all or %d marked processes",
             MTP_MAX_REGION_DEPTH, MTP_MAX_OPEN_REGIONS, MTP_MAX_MARKED_PROCESSES);
     if (server->ledger.unnamed)
-        result_warn(result, "too_many_regions",
+        result_warn(result, MTP_NOTE_TOO_MANY_REGIONS,
                     "%" PRIu64 " instances are left out, past the limit of %d region names",
                     server->ledger.unnamed, MTP_MAX_REGIONS);
     result->interrupted = run->interrupted && (run->command_pid || run->options->duration_ns);
     if (result->interrupted)
-        result_warn(result, "interrupted", "the run was interrupted");
+        result_warn(result, MTP_NOTE_INTERRUPTED, "the run was interrupted");
     if (run->timed_out && run->command_pid)
-        result_warn(result, "command_stopped", "the command was stopped when --duration ran out");
+        result_warn(result, MTP_NOTE_COMMAND_STOPPED, "the command was stopped when --duration ran out");
 }
 
 void result_of_run(struct result *result, struct run *run)
@@ -141,7 +140,7 @@ void result_of_run(struct result *result, struct run *run)
     add_warnings(result, run);
 }
 
-void result_warn(struct result *result, const char *code, const char *format, ...)
+void result_warn(struct result *result, enum mtp_note_code code, const char *format, ...)
 {
     struct mtp_figure_note warning = {.code = code};
     MTP_FORMAT(warning.text, sizeof warning.text, format);

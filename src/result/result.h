@@ -65,7 +65,7 @@ struct report {
 /* Both start from a zeroed result. */
 void result_of_interval(struct result *result, struct run *run, enum mtp_span span);
 void result_of_run(struct result *result, struct run *run);
-MTP_PRINTF(3) void result_warn(struct result *result, const char *code, const char *format, ...);
+MTP_PRINTF(3) void result_warn(struct result *result, enum mtp_note_code code, const char *format, ...);
 void result_free(struct result *result);
 
 const struct region_result *result_region(const struct result *result, const char *name);

@@ -86,7 +86,7 @@ static void start_figure_row(struct sheet *sheet, const char *kind, const struct
     set_bytes(sheet, figure->bytes, figure->doubts);
     sheet->codes[0] = '\0';
     for (size_t i = 0; i < figure->note_count; i++)
-        mtp_append(sheet->codes, sizeof sheet->codes, "%s%s", i ? ";" : "", figure->notes[i].code);
+        mtp_append(sheet->codes, sizeof sheet->codes, "%s%s", i ? ";" : "", mtp_note_name(figure->notes[i].code));
     sheet->texts[NOTES] = sheet->codes;
 }
 

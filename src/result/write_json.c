@@ -17,7 +17,7 @@ void json_notes(struct json *json, const char *key, const struct mtp_figure_note
     json_array(json, key);
     for (size_t i = 0; i < count; i++) {
         json_object(json, NULL);
-        json_string(json, "code", notes[i].code);
+        json_string(json, "code", mtp_note_name(notes[i].code));
         json_string(json, "text", notes[i].text);
         json_end_object(json);
     }

@@ -76,23 +76,16 @@ void mtp_scale_bytes(uint64_t bytes[MTP_DIRECTIONS], uint64_t numerator, uint64_
     bytes[MTP_TOTAL] = bytes[MTP_READ] + bytes[MTP_WRITE] + mtp_scale(unsplit, numerator, denominator);
 }
 
-void mtp_add_doubt(uint8_t doubts[MTP_DIRECTIONS], unsigned on, unsigned doubt)
-{
-    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
-        if (on >> direction & 1)
-            doubts[direction] |= (uint8_t)doubt;
-}
-
-static struct mtp_row_note *find_note(struct mtp_row *row, const char *code)
+static struct mtp_row_note *find_note(struct mtp_row *row, enum mtp_note_code code)
 {
     for (size_t i = 0; i < row->note_count; i++)
-        if (!strcmp(row->notes[i].code, code))
+        if (row->notes[i].code == code)
             return &row->notes[i];
     return NULL;
 }
 
 /* The last place is shared by all that do not fit, so that their doubts still count. */
-static struct mtp_row_note *place_note(struct mtp_row *row, const char *code)
+static struct mtp_row_note *place_note(struct mtp_row *row, enum mtp_note_code code)
 {
     struct mtp_row_note *note = find_note(row, code);
     if (note)
@@ -104,16 +97,16 @@ static struct mtp_row_note *place_note(struct mtp_row *row, const char *code)
     return note;
 }
 
-void mtp_row_note(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format, ...)
+void mtp_row_note(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...)
 {
     mtp_row_withdraw(row, code);
     struct mtp_row_note *note = place_note(row, code);
     note->standing = true;
-    mtp_add_doubt(note->doubts, on, doubt);
+    mtp_add_note_doubts(note->doubts, code, on);
     MTP_FORMAT(note->text, sizeof note->text, format);
 }
 
-void mtp_row_withdraw(struct mtp_row *row, const char *code)
+void mtp_row_withdraw(struct mtp_row *row, enum mtp_note_code code)
 {
     struct mtp_row_note *note = find_note(row, code);
     if (note && note->standing) {
@@ -122,26 +115,26 @@ void mtp_row_withdraw(struct mtp_row *row, const char *code)
     }
 }
 
-static struct mtp_row_note *raise_note(struct mtp_row *row, const char *code, unsigned on, unsigned doubt)
+static struct mtp_row_note *raise_note(struct mtp_row *row, enum mtp_note_code code, unsigned on)
 {
     struct mtp_row_note *note = place_note(row, code);
     row->totals.incidents[note - row->notes]++;
-    mtp_add_doubt(note->doubts, on, doubt);
+    mtp_add_note_doubts(note->doubts, code, on);
     return note;
 }
 
-void mtp_row_incident(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
                       ...)
 {
-    struct mtp_row_note *note = raise_note(row, code, on, doubt);
+    struct mtp_row_note *note = raise_note(row, code, on);
     note->counted = true;
     MTP_FORMAT(note->text, sizeof note->text, format);
 }
 
-void mtp_row_condition(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+void mtp_row_condition(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
                        ...)
 {
-    struct mtp_row_note *note = raise_note(row, code, on, doubt);
+    struct mtp_row_note *note = raise_note(row, code, on);
     MTP_FORMAT(note->text, sizeof note->text, format);
 }
 

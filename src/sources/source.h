@@ -8,6 +8,7 @@
 
 #include "os/cpuset.h"
 #include "os/error.h"
+#include "sources/notes.h"
 
 #include <sys/types.h>
 
@@ -47,36 +48,11 @@ struct mtp_request {
 
 /* What a source gives. */
 
-enum mtp_direction {
-    MTP_READ,
-    MTP_WRITE,
-    MTP_TOTAL,
-    MTP_DIRECTIONS,
-};
-
-enum mtp_directions {
-    MTP_ON_NONE = 0,
-    MTP_ON_READ = 1 << MTP_READ | 1 << MTP_TOTAL,
-    MTP_ON_WRITE = 1 << MTP_WRITE | 1 << MTP_TOTAL,
-    MTP_ON_SPLIT = 1 << MTP_READ | 1 << MTP_WRITE, /* the total is not affected */
-    MTP_ON_ALL = MTP_ON_READ | MTP_ON_WRITE,
-};
-
-/* A figure collects these as bits. The highest names its quality, and with none it is `measured`. */
-enum mtp_doubt {
-    MTP_DOUBT_NONE = 0,
-    MTP_DOUBT_HIGH = 1, /* includes more than was asked for */
-    MTP_DOUBT_LOW = 2,  /* some bytes were missed */
-    MTP_DOUBT_ESTIMATED = 4,
-    MTP_DOUBT_MODELLED = 8,
-    MTP_DOUBT_UNKNOWN = 16, /* there is no figure */
-};
-
 #define MTP_MAX_NOTES 16
 #define MTP_NOTE_SIZE 320
 
 struct mtp_row_note {
-    const char *code; /* a string literal */
+    enum mtp_note_code code;
     char text[MTP_NOTE_SIZE];
     uint8_t doubts[MTP_DIRECTIONS];
     bool standing;
@@ -249,22 +225,19 @@ static inline void mtp_add_bytes(uint64_t bytes[MTP_DIRECTIONS], enum mtp_direct
 /* Keeps the total equal to reads plus writes, if it was, in spite of rounding. */
 void mtp_scale_bytes(uint64_t bytes[MTP_DIRECTIONS], uint64_t numerator, uint64_t denominator);
 
-/* Adds `doubt` to the directions in `on`, a set of enum mtp_directions. */
-void mtp_add_doubt(uint8_t doubts[MTP_DIRECTIONS], unsigned on, unsigned doubt);
-
 /* A note that holds for every window, until it is withdrawn. The same code again replaces it. */
-MTP_PRINTF(5)
-void mtp_row_note(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+MTP_PRINTF(4)
+void mtp_row_note(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
                   ...);
-void mtp_row_withdraw(struct mtp_row *row, const char *code);
+void mtp_row_withdraw(struct mtp_row *row, enum mtp_note_code code);
 /* Something that just happened. It marks only the windows that it falls in, and their note says how often.
  * Give incidents and standing notes different codes. */
-MTP_PRINTF(5)
-void mtp_row_incident(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+MTP_PRINTF(4)
+void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
                       ...);
 /* The same for a state of affairs that a read finds, where how often is of no interest. */
-MTP_PRINTF(5)
-void mtp_row_condition(struct mtp_row *row, const char *code, unsigned on, unsigned doubt, const char *format,
+MTP_PRINTF(4)
+void mtp_row_condition(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
                        ...);
 
 /* For a row whose data comes after the fact, in batches. Call this in `open`, and set poll_ns. Windows and

@@ -31,7 +31,7 @@ static int read_stand_in(struct mtp_source *source, struct mtp_error *err)
     struct mtp_row *row = &source->rows[0];
     mtp_add_bytes(row->totals.bytes, MTP_READ, stand_in.bytes_read - row->totals.bytes[MTP_READ]);
     if (atomic_exchange(&stand_in.loses_counts, false))
-        mtp_row_incident(row, "counter_reset", MTP_ON_ALL, MTP_DOUBT_LOW, "reset");
+        mtp_row_incident(row, MTP_NOTE_COUNTER_RESET, MTP_ON_ALL, "reset");
     return 0;
 }
 

@@ -111,7 +111,7 @@ void mtp_ledger_figure(const struct mtp_ledger *ledger, size_t region, size_t ro
     mtp_session_figure(ledger->session, row, MTP_WHOLE, &result->figure);
     mtp_tally_figure(ledger->tallies[region], row, result);
     if (ledger->lost)
-        mtp_figure_note(&result->figure, "markers_lost", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_figure_note(&result->figure, MTP_NOTE_MARKERS_LOST, MTP_ON_ALL,
                         "%" PRIu64 " marker calls were lost, and may have been this region's", ledger->lost);
 }
 

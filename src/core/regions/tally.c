@@ -201,12 +201,12 @@ static bool note_shortness(const struct mtp_region_summary *summary, struct mtp_
 {
     struct mtp_label median = mtp_time_label(summary->median_ns);
     if (summary->median_ns / LONG_ENOUGH < figure->resolution_ns)
-        mtp_figure_note(figure, "region_too_short", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_figure_note(figure, MTP_NOTE_REGION_TOO_SHORT, MTP_ON_ALL,
                         "the median instance takes %s, and this source resolves only %s", median.text,
                         mtp_time_label(figure->resolution_ns).text);
     else if (summary->median_ns / LONG_ENOUGH < summary->read_cost_ns &&
              mtp_has_rate(figure->doubts[MTP_TOTAL]))
-        mtp_figure_note(figure, "region_too_short", MTP_ON_NONE, MTP_DOUBT_NONE,
+        mtp_figure_note(figure, MTP_NOTE_REGION_TOO_SHORT, MTP_ON_NONE,
                         "the median instance takes %s, and the reads at each end %s: they disturb it",
                         median.text, mtp_time_label(summary->read_cost_ns).text);
     else
@@ -232,21 +232,19 @@ void mtp_tally_figure(const struct mtp_tally *tally, size_t row, struct mtp_regi
     result->too_short = false;
 
     if (tally->count == 0) {
-        mtp_figure_note(figure, "never_finished", MTP_ON_ALL, MTP_DOUBT_UNKNOWN, "no instance ended");
+        mtp_figure_note(figure, MTP_NOTE_NEVER_FINISHED, MTP_ON_ALL, "no instance ended");
         return;
     }
     mtp_figure_note_coverage(figure, row_tally->due_ns, row_tally->counted_ns);
     if (row_tally->unread)
-        mtp_figure_note(figure, "read_failed", MTP_ON_ALL,
-                        row_tally->totals.count ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
+        mtp_figure_note(figure, MTP_NOTE_READ_FAILED, row_tally->totals.count ? MTP_ON_ALL : MTP_NO_FIGURE(MTP_ON_ALL),
                         "the source had no reading for %" PRIu64 " of %" PRIu64 " instances",
                         row_tally->unread, tally->count);
     if (figure->late)
-        mtp_figure_note(figure, "interpolated", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_figure_note(figure, MTP_NOTE_INTERPOLATED, MTP_ON_ALL,
                         "interpolated between the source's samples");
     if (guessed)
-        mtp_figure_note(
-            figure, "overlap_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_figure_note(figure, MTP_NOTE_OVERLAP_GUESSED, MTP_ON_ALL,
             "a thread reported so late that what it shared with other instances had to be estimated");
     result->too_short = note_shortness(&summary, figure);
 }

@@ -39,13 +39,13 @@ static void check_for_silence(const struct adreno *gpu, struct mtp_row *row)
 {
     bool silent = row->totals.bytes[MTP_TOTAL] == 0;
     if (silent && gpu->gpu_worked)
-        mtp_row_note(row, "counter_stuck", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(row, MTP_NOTE_COUNTER_STUCK, MTP_NO_FIGURE(MTP_ON_ALL),
                      "the GPU was busy, but no bus beat was counted");
     else if (silent && gpu->pwrstats.trace && !gpu->pwrstats.event_ns && !gpu->knows_busy_time)
-        mtp_row_note(row, "counter_stuck", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(row, MTP_NOTE_COUNTER_STUCK, MTP_NO_FIGURE(MTP_ON_ALL),
                      "the GPU's governor reported nothing: either the GPU was idle or the governor is off");
     else
-        mtp_row_withdraw(row, "counter_stuck");
+        mtp_row_withdraw(row, MTP_NOTE_COUNTER_STUCK);
 }
 
 static int read_meter(struct mtp_source *source, struct mtp_error *err)
@@ -54,7 +54,7 @@ static int read_meter(struct mtp_source *source, struct mtp_error *err)
     bool was_locked = gpu->meter.was_locked;
     int rc = mtp_adreno_meter_read(&gpu->meter, err);
     if (rc == MTP_E_DENIED && !was_locked && gpu->bus.count > 0)
-        mtp_row_incident(source->rows, "switch_turned_off", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(source->rows, MTP_NOTE_SWITCH_TURNED_OFF, MTP_ON_ALL,
                          "something turned the perfcounter switch off during the run, such as another "
                          "memtraffic --unlock that ended");
     if (rc)
@@ -141,14 +141,14 @@ static int start_locked(struct mtp_source *source, const struct mtp_error *lock)
     if (source->row_count > 0 &&
         mtp_adreno_pwrstats_open(&gpu->pwrstats, source->rows, gpu->chip.beat_bytes, &no_trace) == 0) {
         source->poll_ns = TRACE_POLL_NS;
-        mtp_row_note(source->rows, "counters_locked", MTP_ON_SPLIT, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(source->rows, MTP_NOTE_COUNTERS_LOCKED, MTP_ON_SPLIT,
                      "%s, so reads and writes cannot be told apart; %s", lock->reason, lock->fix);
         return 0;
     }
     if (!gpu->events.uses_sysfs || gpu->pwrstats.trace)
         return lock->code;
     if (source->row_count > 0)
-        mtp_row_note(source->rows, "counters_locked", MTP_ON_ALL, MTP_DOUBT_UNKNOWN, "%s; %s", lock->reason,
+        mtp_row_note(source->rows, MTP_NOTE_COUNTERS_LOCKED, MTP_ON_ALL, "%s; %s", lock->reason,
                      lock->fix);
     return 0;
 }
@@ -158,7 +158,7 @@ static void describe_trust(struct mtp_source *source)
     const struct adreno *gpu = source->state;
     struct mtp_row *row = source->rows;
     if (gpu->chip.traits & MTP_ADRENO_UNLISTED)
-        mtp_row_note(row, "width_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_row_note(row, MTP_NOTE_WIDTH_GUESSED, MTP_ON_ALL,
                      "chip id 0x%08x is not in the table, so %u bytes a beat is a guess; please report it",
                      gpu->chip.id, gpu->chip.beat_bytes);
     else if (row->method[0])

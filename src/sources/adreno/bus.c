@@ -94,11 +94,11 @@ void mtp_adreno_bus_describe(const struct mtp_adreno_bus *bus, const struct mtp_
         describe_direction(bus, meter, MTP_WRITE, ", write", row);
     } else {
         describe_direction(bus, meter, MTP_TOTAL, "total", row);
-        mtp_row_note(row, "no_split", MTP_ON_SPLIT, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(row, MTP_NOTE_NO_SPLIT, MTP_ON_SPLIT,
                      "no bus counter was free to count reads and writes apart");
     }
     if (bus->short_of_ports)
-        mtp_row_note(row, "ports_missing", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_note(row, MTP_NOTE_PORTS_MISSING, MTP_ON_ALL,
                      "this GPU may have four bus ports, and counters were free for only two");
 }
 
@@ -109,26 +109,26 @@ static void check_split(const struct mtp_adreno_bus *bus, struct mtp_row *row)
     uint64_t larger = MTP_MAX(sum, bus->beats[MTP_TOTAL]);
     uint64_t difference = larger - MTP_MIN(sum, bus->beats[MTP_TOTAL]);
     if (larger >= CHECKED_FROM_BEATS && difference > larger / 100 * TOLERATED_PERCENT)
-        mtp_row_note(row, "counters_disagree", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(row, MTP_NOTE_COUNTERS_DISAGREE, MTP_ON_ALL,
                      "reads and writes do not add up to the kernel's count of all beats (adreno:VBIF:85), so "
                      "this GPU numbers its counters differently");
     else
-        mtp_row_withdraw(row, "counters_disagree");
+        mtp_row_withdraw(row, MTP_NOTE_COUNTERS_DISAGREE);
 }
 
 static void note_verdict(enum mtp_adreno_verdict verdict, struct mtp_row *row)
 {
     if (verdict == MTP_RISE_AFTER_RESET)
-        mtp_row_incident(row, "counter_reset", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_COUNTER_RESET, MTP_ON_ALL,
                          "the GPU slept or restarted, which cleared its counters before they were read");
     else if (verdict == MTP_RISE_MAY_HIDE_RESET)
-        mtp_row_incident(row, "poll_late", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_POLL_LATE, MTP_ON_ALL,
                          "the counters went unread for so long that the GPU may have slept and cleared them");
     else if (verdict == MTP_RISE_MAY_HIDE_WRAP)
-        mtp_row_incident(row, "wrap_missed", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_WRAP_MISSED, MTP_ON_ALL,
                          "the counters went unread for so long that they may have wrapped unseen");
     else if (verdict == MTP_RISE_ABSURD)
-        mtp_row_incident(row, "absurd_count", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_ABSURD_COUNT, MTP_ON_ALL,
                          "the driver gave an impossible count, which was left out");
 }
 

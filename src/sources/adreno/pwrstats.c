@@ -23,7 +23,7 @@ int mtp_adreno_pwrstats_open(struct mtp_adreno_pwrstats *stats, struct mtp_row *
     row->resolution_ns = GOVERNOR_PERIOD_NS;
     snprintf(row->method, sizeof row->method,
              "data beats from the kgsl_pwrstats tracepoint: total = sum of ram_time x %u B", beat_bytes);
-    mtp_row_note(row, "governor_counts", MTP_ON_ALL, MTP_DOUBT_LOW,
+    mtp_row_note(row, MTP_NOTE_GOVERNOR_COUNTS, MTP_ON_ALL,
                  "these are the counts of the GPU's governor, which drops the last ones before each sleep");
     return 0;
 }
@@ -35,7 +35,7 @@ static void take_event(const struct mtp_trace_event *event, void *user)
     /* Despite its name, ram_time is the beats since the previous event. */
     if (!event->fields || !mtp_trace_field(event->fields, " total=", &span_us) ||
         !mtp_trace_field(event->fields, " ram_time=", &beats) || beats > MAX_EVENT_BEATS) {
-        mtp_row_incident(stats->row, "events_lost", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(stats->row, MTP_NOTE_EVENTS_LOST, MTP_ON_ALL,
                          "trace events were lost or garbled");
         return;
     }

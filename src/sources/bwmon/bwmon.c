@@ -51,10 +51,10 @@ static void count_report(struct mtp_row *row, const struct monitor *monitor,
     if (monitor->lost_events || span_ns > MAX_SILENCE_NS) {
         span_ns = MTP_MIN(span_ns, report->window_ns);
         mtp_row_known_until(row, time_ns - span_ns);
-        mtp_row_incident(row, "events_lost", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_EVENTS_LOST, MTP_ON_ALL,
                          "a monitor's reports were lost or did not come, and that time is left out");
     } else if (span_ns > report->window_ns + report->window_ns / 4) {
-        mtp_row_note(row, "peak_rate", MTP_ON_ALL, MTP_DOUBT_HIGH,
+        mtp_row_note(row, MTP_NOTE_PEAK_RATE, MTP_ON_ALL,
                      "this chip reports only its busiest %.3g ms between two reports, and that peak is taken "
                      "for the whole time: a bursty load comes out far too high",
                      (double)report->window_ns / MTP_MILLISECOND);
@@ -115,11 +115,11 @@ static void describe(struct mtp_source *source)
         }
     }
     row->resolution_ns = WINDOW_NS;
-    mtp_row_note(row, "from_rates", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+    mtp_row_note(row, MTP_NOTE_FROM_RATES, MTP_ON_ALL,
                  "derived from rates that are reported about every 50 ms; %s",
                  state->place == MTP_BWMON_DDR ? "the monitor may not see every engine and channel"
                                                : "the monitors see only the CPUs' traffic");
-    mtp_row_note(row, "no_split", MTP_ON_SPLIT, MTP_DOUBT_UNKNOWN,
+    mtp_row_note(row, MTP_NOTE_NO_SPLIT, MTP_ON_SPLIT,
                  "the monitors count reads and writes together");
     mtp_source_fact(source, "checked_on_hardware", "no: it has run only on a simulated tracepoint");
 }

@@ -18,7 +18,7 @@ void mtp_parts_open(struct mtp_parts *parts, const struct mtp_traffic *traffic, 
     if (parts->threads.own.task_count)
         source->poll_ns = THREAD_POLL_NS;
     else if (!request->no_inherit)
-        mtp_row_note(&source->rows[MTP_CORE_ROW], "threads_not_split", MTP_ON_NONE, MTP_DOUBT_NONE,
+        mtp_row_note(&source->rows[MTP_CORE_ROW], MTP_NOTE_THREADS_NOT_SPLIT, MTP_ON_NONE,
                      "no counters are free to tell new threads from the one that started them; "
                      "attach with -p once they are running");
 }

@@ -28,7 +28,7 @@ void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cell 
     for (size_t i = 0; i < traffic->caveat_count; i++) {
         const struct mtp_caveat *caveat = &traffic->caveats[i];
         if (caveat->row == row && caveat->clusters >> cell->cluster & 1)
-            mtp_add_doubt(doubts, caveat->on, caveat->doubt);
+            mtp_add_note_doubts(doubts, caveat->code, caveat->on);
     }
     if (row == MTP_EXIT_ROW)
         mtp_add_doubt(doubts, MTP_ON_WRITE, MTP_DOUBT_UNKNOWN);

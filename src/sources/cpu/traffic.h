@@ -16,8 +16,8 @@ enum mtp_cpu_row {
 
 /* Something that holds for a core's figures, and so for the row whenever that core contributes. */
 struct mtp_caveat {
-    const char *code;
-    unsigned on, doubt;
+    enum mtp_note_code code;
+    unsigned on;
     char text[MTP_NOTE_SIZE];
     unsigned clusters; /* a bit set */
     bool standing;     /* it holds for every cluster */

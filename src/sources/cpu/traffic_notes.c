@@ -64,34 +64,33 @@ enum caveat {
 
 /* The cores' names go between the two texts. */
 static const struct {
-    const char *code;
-    unsigned on, doubt;
+    enum mtp_note_code code;
+    unsigned on;
     const char *before, *after;
 } caveat_rows[CAVEATS] = {
-    [CLEAN_EVICTIONS] = {"clean_evictions", MTP_ON_WRITE, MTP_DOUBT_HIGH, "on ",
+    [CLEAN_EVICTIONS] = {MTP_NOTE_CLEAN_EVICTIONS, MTP_ON_WRITE, "on ",
                          ", writes may include clean lines that move to the next cache"},
-    [COMBINED_ONLY] = {"combined_only", MTP_ON_SPLIT, MTP_DOUBT_UNKNOWN, "on ",
+    [COMBINED_ONLY] = {MTP_NOTE_COMBINED_ONLY, MTP_ON_SPLIT, "on ",
                        ", one counter has reads and writes together"},
-    [STREAMING_WRITES] = {"streaming_writes", MTP_ON_WRITE, MTP_DOUBT_LOW, "on ",
+    [STREAMING_WRITES] = {MTP_NOTE_STREAMING_WRITES, MTP_ON_WRITE, "on ",
                           ", stores that bypass the L2 cache may be missed"},
-    [WRITES_UNRELIABLE] = {"writes_unreliable", MTP_ON_WRITE,
-                           MTP_DOUBT_ESTIMATED | MTP_DOUBT_LOW | MTP_DOUBT_HIGH, "on ",
+    [WRITES_UNRELIABLE] = {MTP_NOTE_WRITES_UNRELIABLE, MTP_ON_WRITE, "on ",
                            ", writes include clean lines and miss some stores"},
-    [PREFETCHES] = {"prefetches_missed", MTP_ON_READ, MTP_DOUBT_LOW, "on ", ", the event leaves out "},
-    [WIDTH_GUESSED] = {"width_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+    [PREFETCHES] = {MTP_NOTE_PREFETCHES_MISSED, MTP_ON_READ, "on ", ", the event leaves out "},
+    [WIDTH_GUESSED] = {MTP_NOTE_WIDTH_GUESSED, MTP_ON_ALL,
                        "the bytes for each count are a guess on ",
                        "; 'memtraffic calibrate --save' measures them"},
-    [WIDTH_UNUSUAL] = {"width_unusual", MTP_ON_ALL, MTP_DOUBT_ESTIMATED, "the calibrated factor of ",
+    [WIDTH_UNUSUAL] = {MTP_NOTE_WIDTH_UNUSUAL, MTP_ON_ALL, "the calibrated factor of ",
                        " is no bus width, so it may hold only for streaming"},
-    [WIDTH_UNKNOWN] = {"width_unknown", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+    [WIDTH_UNKNOWN] = {MTP_NOTE_WIDTH_UNKNOWN, MTP_ON_ALL,
                        "the bytes for each count are unknown on ",
                        ", so there are only raw counts; 'memtraffic calibrate --save' may find them"},
-    [CORE_UNCERTAIN] = {"core_uncertain", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+    [CORE_UNCERTAIN] = {MTP_NOTE_CORE_UNCERTAIN, MTP_ON_ALL,
                         "the kernel shows one identity for all of ", ", and some may be other cores"},
-    [REFILL_UNCHECKED] = {"refill_unchecked", MTP_ON_READ, MTP_DOUBT_ESTIMATED,
+    [REFILL_UNCHECKED] = {MTP_NOTE_REFILL_UNCHECKED, MTP_ON_READ,
                           "nobody has checked the refill event of ", "; 'memtraffic calibrate --save' does"},
-    [REFILL_LOW] = {"refill_low", MTP_ON_READ, MTP_DOUBT_LOW, "the refill event of ", " misses some lines"},
-    [REFILL_HIGH] = {"refill_high", MTP_ON_READ, MTP_DOUBT_HIGH, "the refill event of ",
+    [REFILL_LOW] = {MTP_NOTE_REFILL_LOW, MTP_ON_READ, "the refill event of ", " misses some lines"},
+    [REFILL_HIGH] = {MTP_NOTE_REFILL_HIGH, MTP_ON_READ, "the refill event of ",
                      " counts some lines twice"},
 };
 
@@ -117,7 +116,7 @@ static unsigned caveats_of(const struct mtp_cluster *cluster, const struct mtp_r
 static void add_caveat(struct mtp_traffic *traffic, enum caveat kind, struct mtp_source *source)
 {
     const struct mtp_topology *topology = traffic->topology;
-    struct mtp_caveat caveat = {caveat_rows[kind].code, caveat_rows[kind].on, caveat_rows[kind].doubt,
+    struct mtp_caveat caveat = {caveat_rows[kind].code, caveat_rows[kind].on,
                                 .standing = true,
                                 .row = kind >= REFILL_UNCHECKED ? MTP_EXIT_ROW : MTP_CORE_ROW};
     char names[MTP_NOTE_SIZE / 2];
@@ -135,7 +134,7 @@ static void add_caveat(struct mtp_traffic *traffic, enum caveat kind, struct mtp
                caveat.standing && kind <= PREFETCHES ? "these cores" : names, caveat_rows[kind].after,
                kind == PREFETCHES ? topology->clusters[0].core->x86->misses : "");
     if (caveat.standing)
-        mtp_row_note(&source->rows[caveat.row], caveat.code, caveat.on, caveat.doubt, "%s", caveat.text);
+        mtp_row_note(&source->rows[caveat.row], caveat.code, caveat.on, "%s", caveat.text);
     traffic->caveats[traffic->caveat_count++] = caveat;
 }
 
@@ -147,19 +146,19 @@ void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source
         struct mtp_row *row = &source->rows[i];
         describe_method(traffic, i, row->method, sizeof row->method);
         if (traffic->recipes.user_only)
-            mtp_row_note(row, "user_mode_only", MTP_ON_ALL, MTP_DOUBT_LOW,
+            mtp_row_note(row, MTP_NOTE_USER_MODE_ONLY, MTP_ON_ALL,
                          "what the kernel does for the program is left out; "
                          "'sudo sysctl kernel.perf_event_paranoid=1' includes it");
     }
     if (traffic->has_exit_row)
-        mtp_row_note(&source->rows[MTP_EXIT_ROW], "reads_only", MTP_ON_WRITE, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(&source->rows[MTP_EXIT_ROW], MTP_NOTE_READS_ONLY, MTP_ON_WRITE,
                      "no event of a core shows the writes that leave its cluster");
     if (traffic->topology->clusters[0].core->x86)
-        mtp_row_note(core_row, "reads_only", 1 << MTP_WRITE, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(core_row, MTP_NOTE_READS_ONLY, 1 << MTP_WRITE,
                      "no event of an x86 core shows writes to memory, so the total is the reads alone");
     for (int kind = 0; kind < CAVEATS; kind++)
         add_caveat(traffic, (enum caveat)kind, source);
     if (traffic->recipes.calibration_fault.code)
-        mtp_row_note(core_row, "calibration_ignored", MTP_ON_NONE, MTP_DOUBT_NONE, "%s",
+        mtp_row_note(core_row, MTP_NOTE_CALIBRATION_IGNORED, MTP_ON_NONE, "%s",
                      traffic->recipes.calibration_fault.reason);
 }

@@ -97,11 +97,10 @@ static void note_gaps_in_attachment(const struct mtp_tally *tally, struct mtp_ro
         if (track->cells[i].no_pmu)
             mtp_cpuset_add(&bare, track->cells[i].cpu);
     if (mtp_cpuset_count(&bare))
-        mtp_row_note(row, "cpu_without_pmu", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_note(row, MTP_NOTE_CPU_WITHOUT_PMU, MTP_ON_ALL,
                      "the kernel offers no PMU for CPUs %s", mtp_cpuset_list(&bare).text);
     if (tally->threads_missed)
-        mtp_row_note(
-            row, "threads_missed", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_note(row, MTP_NOTE_THREADS_MISSED, MTP_ON_ALL,
             "the process kept starting threads while the counters were opened, so some may be left out");
 }
 

@@ -63,23 +63,21 @@ static void add_cell(struct mtp_traffic *traffic, const struct mtp_cell *cell, s
 static void raise_incidents(const struct mtp_traffic *traffic, const struct sums *sums, struct mtp_row *row)
 {
     if (sums->starved_ns > traffic->starved_ns) {
-        mtp_row_condition(
-            row, "multiplexed", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_condition(row, MTP_NOTE_MULTIPLEXED, MTP_ON_NONE,
             "the counters seem to have missed some time, as when the kernel or another tool holds them");
         /* A code of its own, since a figure that was only scaled has lost nothing. */
-        mtp_row_condition(row, "counters_starved", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_condition(row, MTP_NOTE_COUNTERS_STARVED, MTP_ON_ALL,
                           "any traffic on CPU %d that met no counter is left out", sums->starved_cpu);
     }
     if (sums->outages != traffic->outages)
-        mtp_row_incident(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_CPU_OFFLINE, MTP_ON_ALL,
                          "CPU %s went offline or came online, and traffic just after that was missed",
                          mtp_cpuset_list(&sums->interrupted).text);
     if (sums->absences != traffic->absences)
-        mtp_row_condition(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_condition(row, MTP_NOTE_CPU_OFFLINE, MTP_ON_ALL,
                           "the program ran uncounted on a CPU that was offline at the start, or has no PMU");
     if (sums->unconfirmed_counts > traffic->unconfirmed_counts)
-        mtp_row_condition(
-            row, "core_assumed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_row_condition(row, MTP_NOTE_CORE_ASSUMED, MTP_ON_ALL,
             "CPU %d was offline at the start, and may not be the kind of core that it is counted as",
             sums->unconfirmed_cpu);
 }
@@ -104,7 +102,7 @@ static void raise_caveats(const struct mtp_traffic *traffic, const struct sums *
                                counts_in_row(own, own->counts, caveat->row);
         }
         if (contributed)
-            mtp_row_condition(&source->rows[caveat->row], caveat->code, caveat->on, caveat->doubt, "%s",
+            mtp_row_condition(&source->rows[caveat->row], caveat->code, caveat->on, "%s",
                               caveat->text);
     }
 }
@@ -146,12 +144,12 @@ static void note_stuck(struct mtp_traffic *traffic, const struct sums *sums, siz
         stuck |= (unsigned)own->stuck[row] << i;
     }
     if (!stuck) {
-        mtp_row_withdraw(out, "counter_stuck");
+        mtp_row_withdraw(out, MTP_NOTE_COUNTER_STUCK);
         return;
     }
     mtp_name_clusters(traffic->topology, stuck, names, sizeof names);
     mtp_row_note(
-        out, "counter_stuck", MTP_ON_ALL, has_counted(traffic, sums, row) ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
+        out, MTP_NOTE_COUNTER_STUCK, has_counted(traffic, sums, row) ? MTP_ON_ALL : MTP_NO_FIGURE(MTP_ON_ALL),
         "the counters of %s ran and never moved: the core or its emulator lacks these events", names);
 }
 

@@ -162,7 +162,7 @@ static void note_left_out(const struct dram *dram, struct mtp_row *row)
     for (size_t i = 0; i < dram->channel_count; i++)
         if (dram->channels[i].left_out)
             mtp_append(names, sizeof names, "%s%s", names[0] ? ", " : "", dram->channels[i].pmu.name);
-    mtp_row_note(row, "channel_left_out", MTP_ON_ALL, working ? MTP_DOUBT_LOW : MTP_DOUBT_UNKNOWN,
+    mtp_row_note(row, MTP_NOTE_CHANNEL_LEFT_OUT, working ? MTP_ON_ALL : MTP_NO_FIGURE(MTP_ON_ALL),
                  "%zu of %zu channels did not open or gave impossible counts, and are left out: %s",
                  dram->channel_count - working, dram->channel_count, names);
 }
@@ -170,14 +170,14 @@ static void note_left_out(const struct dram *dram, struct mtp_row *row)
 static void note_limits(const struct mtp_dram_controller *controller, struct mtp_row *row)
 {
     if (controller->terms[0].direction == MTP_TOTAL)
-        mtp_row_note(row, "no_split", MTP_ON_SPLIT, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(row, MTP_NOTE_NO_SPLIT, MTP_ON_SPLIT,
                      "this controller counts reads and writes together");
     if (controller->assumption)
-        mtp_row_note(row, "width_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED, "%s", controller->assumption);
+        mtp_row_note(row, MTP_NOTE_WIDTH_GUESSED, MTP_ON_ALL, "%s", controller->assumption);
     if (controller->reach == MTP_DRAM_CPUS_ONLY)
-        mtp_row_note(row, "cpus_only", MTP_ON_ALL, MTP_DOUBT_LOW, "this PMU does not see the GPU's traffic");
+        mtp_row_note(row, MTP_NOTE_CPUS_ONLY, MTP_ON_ALL, "this PMU does not see the GPU's traffic");
     if (controller->reach == MTP_DRAM_CLUSTER_EXIT)
-        mtp_row_note(row, "cpus_only", MTP_ON_NONE, MTP_DOUBT_NONE,
+        mtp_row_note(row, MTP_NOTE_CPUS_ONLY, MTP_ON_NONE,
                      "this is what leaves the CPUs' shared cache, not what reaches DRAM");
 }
 
@@ -218,7 +218,7 @@ static void add_step(struct dram *dram, struct mtp_dram_channel *channel, const 
     if (step->stopped) {
         /* Most drivers move their events to another CPU. If this one did not, the cpumask tells where to go.
          */
-        mtp_row_incident(row, "cpu_offline", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_CPU_OFFLINE, MTP_ON_ALL,
                          "%s stopped counting for a while, as it does when its CPU goes offline",
                          channel->pmu.name);
         mtp_dram_channel_open(channel);
@@ -247,16 +247,15 @@ static int dram_read(struct mtp_source *source, struct mtp_error *err)
         if (dram->bytes[direction] > (int64_t)totals[direction])
             mtp_add_bytes(totals, direction, (uint64_t)dram->bytes[direction] - totals[direction]);
     if (totals[MTP_TOTAL] || starved)
-        mtp_row_withdraw(row, "counter_stuck");
+        mtp_row_withdraw(row, MTP_NOTE_COUNTER_STUCK);
     else
-        mtp_row_note(row, "counter_stuck", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(row, MTP_NOTE_COUNTER_STUCK, MTP_NO_FIGURE(MTP_ON_ALL),
                      "the controller's counters have not moved");
     if (starved)
-        mtp_row_note(
-            row, "counter_taken", starved, MTP_DOUBT_UNKNOWN,
+        mtp_row_note(row, MTP_NOTE_COUNTER_TAKEN, starved,
             "an event never got a counter: another tool holds them, or the run was too short for its turn");
     else
-        mtp_row_withdraw(row, "counter_taken");
+        mtp_row_withdraw(row, MTP_NOTE_COUNTER_TAKEN);
     return status;
 }
 

@@ -48,16 +48,15 @@ static void add_row(struct mtp_source *source, const struct mtp_mali_device *dev
              gpu->slices == 1 ? "" : "s", product->name ? product->name : "unknown Mali",
              device->interface->name);
     if (!product->name)
-        mtp_row_note(row, "unknown_product", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_row_note(row, MTP_NOTE_UNKNOWN_PRODUCT, MTP_ON_ALL,
                      "this Mali is not in the table, so the counters that all have shared since Bifrost were "
                      "used; please report: GPU id 0x%08" PRIx64 ", %s",
                      gpu->id, device->driver);
     else if (product->layout == MTP_MALI_NO_LAYOUT)
-        mtp_row_note(row, "width_guessed", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_row_note(row, MTP_NOTE_WIDTH_GUESSED, MTP_ON_ALL,
                      "Arm publishes no beat size for Midgard GPUs, so the rule for later ones was used");
     if (device->readers_interfere)
-        mtp_row_note(
-            row, "readers_interfere", MTP_ON_NONE, MTP_DOUBT_NONE,
+        mtp_row_note(row, MTP_NOTE_READERS_INTERFERE, MTP_ON_NONE,
             "if another GPU profiler starts or stops, this driver drops up to %u ms of counts unseen",
             (unsigned)(INTERFERENCE_POLL_NS / MTP_MILLISECOND));
 }
@@ -87,12 +86,12 @@ static int mali_open(struct mtp_source *source, const struct mtp_request *reques
     return 0;
 }
 
-static void report_loss(struct mtp_source *source, const char *code, const char *text)
+static void report_loss(struct mtp_source *source, enum mtp_note_code code, const char *text)
 {
     struct mali *mali = source->state;
     mtp_mali_events_lose(&mali->events);
     if (source->row_count)
-        mtp_row_incident(source->rows, code, MTP_ON_ALL, MTP_DOUBT_LOW, "%s", text);
+        mtp_row_incident(source->rows, code, MTP_ON_ALL, "%s", text);
 }
 
 static void count_beats(struct mtp_row *row, const struct mtp_mali_gpu *gpu,
@@ -106,8 +105,8 @@ static void count_beats(struct mtp_row *row, const struct mtp_mali_gpu *gpu,
         mtp_add_bytes(row->totals.bytes, direction,
                       sample->sums[MTP_MALI_MEMORY][index] * gpu->bytes_per_beat);
         if (mtp_mali_mask_has(&sample->saturated, MTP_MALI_MEMORY, index))
-            mtp_row_incident(row, reads ? "reads_saturated" : "writes_saturated",
-                             reads ? MTP_ON_READ : MTP_ON_WRITE, MTP_DOUBT_LOW,
+            mtp_row_incident(row, reads ? MTP_NOTE_READS_SATURATED : MTP_NOTE_WRITES_SATURATED,
+                             reads ? MTP_ON_READ : MTP_ON_WRITE,
                              "a 32-bit counter filled up between two samples");
     }
 }
@@ -125,7 +124,7 @@ static int count_queued_samples(struct mtp_source *source, struct mtp_error *err
         if (source->row_count)
             count_beats(source->rows, &device->gpu, &sample);
         if (sample.was_protected)
-            report_loss(source, "protected_mode",
+            report_loss(source, MTP_NOTE_PROTECTED_MODE,
                         "the GPU worked on protected content, which is not counted");
     }
     return 0;
@@ -150,11 +149,11 @@ static int mali_read(struct mtp_source *source, struct mtp_error *err)
     bool failed = count_queued_samples(source, err) || device->interface->dump(device, err) ||
                   count_queued_samples(source, err);
     if (failed)
-        report_loss(source, "sample_failed", err->reason);
+        report_loss(source, MTP_NOTE_SAMPLE_FAILED, err->reason);
 
     unsigned changes = reader_changes;
     if (changes != mali->reader_changes && device->readers_interfere)
-        report_loss(source, "reader_changed",
+        report_loss(source, MTP_NOTE_READER_CHANGED,
                     "another session of this process opened or closed the counters, and the driver dropped "
                     "some counts");
     mali->reader_changes = changes;

@@ -47,7 +47,7 @@ static int model_open(struct mtp_source *source, const struct mtp_request *reque
                MTP_MODEL_LINE_BYTES);
     mtp_model_describe_caches(caches, row->method, sizeof row->method);
     mtp_append(row->method, sizeof row->method, ")");
-    mtp_row_note(row, "modelled", MTP_ON_ALL, MTP_DOUBT_MODELLED,
+    mtp_row_note(row, MTP_NOTE_MODELLED, MTP_ON_ALL,
                  "a simulated cache, without prefetching or the kernel's work; --cache sets its sizes");
     mtp_source_fact(source, "valgrind", "%s", valgrind);
     if (!request->command)
@@ -118,15 +118,14 @@ static void add_profile(struct model *model, char *text, int pid)
     struct mtp_profile profile;
     if (!mtp_profile_parse(text, &profile, model->keeps_functions ? keep_function : NULL,
                            &model->functions)) {
-        mtp_row_incident(model->row, "model_failed", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_incident(model->row, MTP_NOTE_MODEL_FAILED, MTP_ON_ALL,
                          "Valgrind's counts of process %d could not be read", pid);
         return;
     }
     mtp_add_bytes(model->row->totals.bytes, MTP_READ, profile.read_bytes);
     mtp_add_bytes(model->row->totals.bytes, MTP_WRITE, profile.write_bytes);
     if (profile.from_start && is_forked_copy(model, pid))
-        mtp_row_incident(
-            model->row, "fork_unseen", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_incident(model->row, MTP_NOTE_FORK_UNSEEN, MTP_ON_ALL,
             "the counts of process %d include its parent's, because Valgrind found no fork function; "
             "do not strip a static program",
             pid);
@@ -157,8 +156,7 @@ static int collect(struct model *model)
     int rc = mtp_list_dir(collect_profile, model, "%s", model->folder.path);
     if (rc == 0 && model->parts_collected < written) {
         model->parts_collected = written;
-        mtp_row_incident(
-            model->row, "counts_lost", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_incident(model->row, MTP_NOTE_COUNTS_LOST, MTP_ON_ALL,
             "counts from before an exec were overwritten while memtraffic was held up; run it again");
     }
     return rc;
@@ -195,13 +193,12 @@ static int report_missing(const char *name, void *user)
         take_logs(model, file.pid))
         return 0;
     if (is_running(file.pid))
-        mtp_row_incident(
-            model->row, "process_running", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_incident(model->row, MTP_NOTE_PROCESS_RUNNING, MTP_ON_ALL,
             "process %d outlived the command, and gives its counts only when it ends; make the command "
             "wait for it",
             file.pid);
     else
-        mtp_row_incident(model->row, "counts_lost", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_incident(model->row, MTP_NOTE_COUNTS_LOST, MTP_ON_ALL,
                          "process %d wrote no counts: it was killed, or %s is full or closed to it", file.pid,
                          model->folder.path);
     return 0;
@@ -220,7 +217,7 @@ static void model_settle(struct mtp_source *source, uint64_t stop_ns)
     collect(model);
     mtp_list_dir(report_missing, model, "%s", model->folder.path);
     if (!model->any_process)
-        mtp_row_incident(model->row, "model_failed", MTP_ON_ALL, MTP_DOUBT_UNKNOWN,
+        mtp_row_incident(model->row, MTP_NOTE_MODEL_FAILED, MTP_ON_ALL,
                          "Valgrind did not start the command");
 }
 

@@ -59,10 +59,9 @@ static void note_absent_metrics(struct mtp_qprof_integrator *integrator)
         unknown_on |= seen[metric->direction] ? MTP_ON_NONE : affects[metric->direction];
     }
     if (on)
-        mtp_row_note(integrator->row, "metric_missing", unknown_on ? unknown_on : on,
-                     unknown_on ? MTP_DOUBT_UNKNOWN : MTP_DOUBT_LOW, "the profiler never sent metric%s", ids);
+        mtp_row_note(integrator->row, MTP_NOTE_METRIC_MISSING, on | MTP_NO_FIGURE(unknown_on), "the profiler never sent metric%s", ids);
     else
-        mtp_row_withdraw(integrator->row, "metric_missing");
+        mtp_row_withdraw(integrator->row, MTP_NOTE_METRIC_MISSING);
 }
 
 static void release(struct mtp_qprof_integrator *integrator, uint64_t until_ns)
@@ -112,9 +111,9 @@ static void learn_time(struct mtp_qprof_integrator *integrator, const struct mtp
     if (timebase->unit_ns > 0 && newest > 0)
         mtp_qprof_learn_clock(timebase, newest, batch->arrival_ns, clocks);
     if (timebase->on_known_clock)
-        mtp_row_withdraw(integrator->row, "timed_by_arrival");
+        mtp_row_withdraw(integrator->row, MTP_NOTE_TIMED_BY_ARRIVAL);
     else
-        mtp_row_note(integrator->row, "timed_by_arrival", MTP_ON_ALL, MTP_DOUBT_ESTIMATED,
+        mtp_row_note(integrator->row, MTP_NOTE_TIMED_BY_ARRIVAL, MTP_ON_ALL,
                      "the profiler's clock was not recognised, so samples are timed by their arrival and may "
                      "be placed late");
 }
@@ -130,7 +129,7 @@ static size_t later_samples(const struct mtp_qprof_message *batch, size_t index)
 static void note_gap(const struct mtp_qprof_integrator *integrator, const struct mtp_qprof_stream *stream)
 {
     if (stream == integrator->streams)
-        mtp_row_incident(integrator->row, "samples_missing", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(integrator->row, MTP_NOTE_SAMPLES_MISSING, MTP_ON_ALL,
                          "no samples came for a while, in which the engine slept or its traffic was missed");
 }
 
@@ -174,7 +173,7 @@ static void take_sample(struct mtp_qprof_integrator *integrator, const struct mt
     stream->end_ns = end_ns;
     double bytes_a_second = (double)sample->thousandths * integrator->unit_bytes / 1000;
     if (bytes_a_second > MAX_BYTES_A_SECOND) {
-        mtp_row_incident(integrator->row, "absurd_count", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(integrator->row, MTP_NOTE_ABSURD_COUNT, MTP_ON_ALL,
                          "the profiler gave an impossible rate, which was left out");
         bytes_a_second = 0;
     }

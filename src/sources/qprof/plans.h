@@ -11,7 +11,8 @@ struct mtp_qprof_plan {
     unsigned sampling_ms;
     bool in_megabytes; /* else bytes a second */
     struct mtp_qprof_metric metrics[MTP_QPROF_MAX_METRICS + 1];
-    const char *caveat_code, *caveat; /* what these metrics miss, or NULL */
+    enum mtp_note_code caveat_code;
+    const char *caveat; /* what these metrics miss, or NULL */
 };
 
 struct mtp_qprof_engine {

@@ -109,7 +109,7 @@ static int add_row(struct mtp_source *source, struct mtp_error *err)
     mtp_qprof_integrator_start(&state->integrator, row, plan->metrics, plan->in_megabytes ? 1e6 : 1, started);
     mtp_qprof_describe(plan, started->sampling_ms, row);
     if (state->has_second_core)
-        mtp_row_note(row, "cores_missing", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_note(row, MTP_NOTE_CORES_MISSING, MTP_ON_ALL,
                      "this chip has several NPU cores, and only the first is counted");
     source->poll_ns = POLL_NS;
     return 0;
@@ -156,13 +156,13 @@ static bool take_message(struct qprof *state, uint64_t deadline_ns)
     if (got < 0) {
         explain_end(state, &state->ended);
         mtp_qprof_flush(&state->integrator);
-        mtp_row_incident(row, "helper_died", MTP_ON_ALL, MTP_DOUBT_LOW, "%s; later traffic is missing",
+        mtp_row_incident(row, MTP_NOTE_HELPER_DIED, MTP_ON_ALL, "%s; later traffic is missing",
                          state->ended.reason);
     } else if (got > 0 && message->kind == MTP_QPROF_BATCH && message->arrival_ns <= mtp_now_ns()) {
         struct mtp_qprof_clocks clocks = mtp_qprof_read_clocks();
         mtp_qprof_integrate(&state->integrator, message, &clocks);
     } else if (got > 0 && message->kind != MTP_QPROF_SAID) {
-        mtp_row_incident(row, "events_lost", MTP_ON_ALL, MTP_DOUBT_LOW,
+        mtp_row_incident(row, MTP_NOTE_EVENTS_LOST, MTP_ON_ALL,
                          "a message from " MTP_QPROF_HELPER " was garbled");
     }
     return got > 0;
