@@ -64,6 +64,7 @@ test-tools:
 	scripts/install-packages.sh test
 	scripts/fetch-trace-processor.sh
 	scripts/fetch-bazel.sh
+	scripts/fetch-llama-cpp.sh
 
 test-build: .venv/tools
 	scripts/install-packages.sh check
