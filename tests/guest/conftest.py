@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import adb_guard
 import pytest
 import support
 from guest import debian, machine
@@ -23,6 +24,8 @@ def pytest_collection_modifyitems(items):
 def boot(tmp_path_factory):
     for name in machine.TOOLS:
         support.tool(name)
+    if not adb_guard.real_adb():
+        support.missing("adb")
     if not DEVICE_PROGRAM.exists():
         support.missing(f"{DEVICE_PROGRAM} (make arm64)")
     guests = {}

@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import adb_guard
 import support
 from guest import debian, image
 
@@ -16,7 +17,7 @@ BYTES_PER_BUS_ACCESS = 16  # on a Cortex-A76, which is what every CPU of the gue
 ADB_SERVER_PORT = 5037
 ROOT_SERIAL = "127.0.0.1:6555"
 SHELL_SERIAL = "127.0.0.1:6556"
-TOOLS = ["qemu-system-aarch64", image.COMPILER, "adb", "dtc", "cpio", "make", "unshare", "nsenter", "setpriv"]
+TOOLS = ["qemu-system-aarch64", image.COMPILER, "dtc", "cpio", "make", "unshare", "nsenter", "setpriv"]
 KERNEL_ARGUMENTS = "console=ttyAMA0 quiet panic=-1 mem=992M iomem=relaxed nokaslr mitigations=off norandmaps"
 DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
 
@@ -66,7 +67,7 @@ class Guest:
         self.adb_program.write_text(
             "#!/bin/sh\n"
             f"export HOME={shlex.quote(str(self.folder))} ADB_MDNS=0 ADB_USB=0 ADB_EMU=0\n"
-            f'exec nsenter -t {qemu.pid} --user --net --preserve-credentials {shutil.which("adb")} "$@"\n'
+            f'exec nsenter -t {qemu.pid} --user --net --preserve-credentials {adb_guard.real_adb()} "$@"\n'
         )
         self.adb_program.chmod(0o755)
         server = self._spawn([*DIES_WITH_US, self.adb_program, "nodaemon", "server"], self.environment)
