@@ -1,11 +1,11 @@
 #include "cli/args.h"
-#include "cli/self_check.h"
+#include "cli/calibrate_run.h"
 #include "cli/verbs.h"
+#include "cpu/probe.h"
+#include "cpu/trial.h"
 #include "os/size.h"
 #include "output/table.h"
 #include "output/terminal.h"
-#include "sources/cpu/survey.h"
-#include "sources/cpu/trial.h"
 
 #include <limits.h>
 
@@ -20,8 +20,8 @@ static const struct flag flags[] = {
 
 struct calibrating {
     struct mtp_topology topology;
-    struct mtp_recipes recipes; /* what a run would use now */
-    struct self_check checks[MTP_MAX_CLUSTERS];
+    struct mtp_event_plans plans; /* what a run would use now */
+    struct core_run checks[MTP_MAX_CLUSTERS];
 };
 
 static void show_progress(const char *workload)
@@ -34,7 +34,7 @@ static void check_cluster(size_t index, int cpu, void *user)
     struct calibrating *run = user;
     const struct mtp_cluster *cluster = &run->topology.clusters[index];
     fprintf(stderr, "[%zu/%zu] CPU %d:", index + 1, run->topology.cluster_count, cpu);
-    self_check_run(&run->checks[index], cluster->core, cpu, run->recipes.user_only, show_progress);
+    calibrate_core(&run->checks[index], cluster->core, cpu, run->plans.user_only, show_progress);
     fputc('\n', stderr);
 }
 
@@ -48,7 +48,7 @@ static void add_bytes(struct table *table, uint64_t expected, double counts, dou
         table_cell(table, "%.2f", counts * width / (double)expected);
 }
 
-static void print_results(const struct self_check *check, double width)
+static void print_results(const struct core_run *check, double width)
 {
     bool combined = check->events == MTP_EVENTS_COMBINED;
     struct table table = {.alignment = combined ? "lrrrrr" : "lrrrrrrrr"};
@@ -69,22 +69,22 @@ static void print_results(const struct self_check *check, double width)
     table_print(&table, stdout);
 }
 
-static void print_width(const struct self_check *check, const struct mtp_recipe *recipe)
+static void print_width(const struct core_run *check, const struct mtp_event_plan *plan)
 {
     double width = check->found.width;
     printf("  width:  %s B a count (%.2f measured)", mtp_width_label(width).text, check->measured_width);
-    if (recipe->width == 0)
+    if (plan->width == 0)
         puts(", which was unknown");
-    else if (recipe->width == width)
+    else if (plan->width == width)
         puts(", as in use");
     else
         printf(". MISMATCH: figures with the %s B in use are %.2f times the truth\n",
-               mtp_width_label(recipe->width).text, recipe->width / width);
+               mtp_width_label(plan->width).text, plan->width / width);
     if (mtp_usual_width(width) == 0)
         puts("          That is no usual bus width, so figures that use it are estimates.");
 }
 
-static const char *verdict_on_writes(const struct self_check *check)
+static const char *verdict_on_writes(const struct core_run *check)
 {
     const struct workload_result *read = &check->results[WORKLOAD_READ];
     const struct workload_result *write = &check->results[WORKLOAD_WRITE];
@@ -100,8 +100,8 @@ static const char *verdict_on_writes(const struct self_check *check)
                                                    : "an upper bound: the write pass counted high";
 }
 
-static void print_cluster(const struct mtp_cluster *cluster, const struct mtp_recipe *recipe,
-                          const struct self_check *check)
+static void print_cluster(const struct mtp_cluster *cluster, const struct mtp_event_plan *plan,
+                          const struct core_run *check)
 {
     static const char *const refill_verdicts[] = {
         [MTP_REFILL_EXACT] = "is exact",
@@ -115,11 +115,11 @@ static void print_cluster(const struct mtp_cluster *cluster, const struct mtp_re
         printf(": not calibrated, because %s\n", check->failure);
         return;
     }
-    double width = recipe->width > 0 ? recipe->width : check->found.width;
+    double width = plan->width > 0 ? plan->width : check->found.width;
     printf(", counted at %s B a count (%s)\n", mtp_width_label(width).text,
-           recipe->width > 0 ? mtp_width_source_name(recipe->width_source) : "this run");
+           plan->width > 0 ? mtp_width_source_name(plan->width_source) : "this run");
     print_results(check, width);
-    print_width(check, recipe);
+    print_width(check, plan);
     printf("  writes: %s\n", verdict_on_writes(check));
     if (check->found.refill_trust != MTP_REFILL_UNCHECKED)
         printf("  refill: saw %.0f%% of the lines read, so cpu-exit %s\n", 100 * check->refill_share,
@@ -148,15 +148,15 @@ static int calibrate(struct calibrating *run, bool saving)
     struct mtp_error err;
     size_t calibrated = 0;
     if (mtp_topology_read(&run->topology, &err) ||
-        mtp_cpu_survey(&run->topology, &run->topology.present, MTP_TARGET_SELF, 0, 0, &run->recipes, &err))
+        mtp_cpu_probe(&run->topology, &run->topology.present, MTP_TARGET_SELF, 0, 0, &run->plans, &err))
         return complain_of(&err);
-    if (run->recipes.calibration_fault.code && !saving)
-        complain(0, "%s", run->recipes.calibration_fault.reason);
+    if (run->plans.calibration_fault.code && !saving)
+        complain(0, "%s", run->plans.calibration_fault.reason);
     for (size_t i = 0; i < run->topology.cluster_count; i++)
         run->checks[i].failure = "this process may not run there";
     mtp_run_trials(&run->topology, ~0U, check_cluster, run);
     for (size_t i = 0; i < run->topology.cluster_count; i++) {
-        print_cluster(&run->topology.clusters[i], &run->recipes.of[i], &run->checks[i]);
+        print_cluster(&run->topology.clusters[i], &run->plans.of[i], &run->checks[i]);
         calibrated += !run->checks[i].failure;
     }
     putchar('\n');

@@ -1,14 +1,14 @@
 #include "cli/args.h"
-#include "cli/checkup.h"
+#include "cli/doctor_probe.h"
 #include "cli/dump.h"
 #include "cli/verbs.h"
+#include "cpu/calibration.h"
 #include "os/device.h"
 #include "output/json.h"
 #include "output/output.h"
 #include "output/table.h"
 #include "output/terminal.h"
 #include "result/writers.h"
-#include "sources/cpu/calibration.h"
 
 #include <string.h>
 
@@ -35,28 +35,28 @@ static const char *events_name(enum mtp_core_events events)
     return names[events];
 }
 
-static bool is_only_when_named(const struct source_checkup *source)
+static bool is_only_when_named(const struct probed_source *source)
 {
     return source->ops->flags & (MTP_SOURCE_WHEN_NAMED | MTP_SOURCE_RUNS_COMMAND);
 }
 
 /* Text */
 
-static void print_clusters(const struct checkup *checkup)
+static void print_clusters(const struct doctor_probe *probe)
 {
     struct table table = {.alignment = "lllrlr"};
     struct mtp_cpuset offline = {0};
     table_cells(&table, "cpus|core|events|bytes a count|from|free counters");
-    for (size_t i = 0; i < checkup->topology.cluster_count; i++) {
-        const struct mtp_cluster *cluster = &checkup->topology.clusters[i];
-        const struct mtp_recipe *recipe = &checkup->recipes.of[i];
+    for (size_t i = 0; i < probe->topology.cluster_count; i++) {
+        const struct mtp_cluster *cluster = &probe->topology.clusters[i];
+        const struct mtp_event_plan *plan = &probe->plans.of[i];
         table_cell(&table, "%s", mtp_cpuset_list(&cluster->cpus).text);
         table_cell(&table, "%s", cluster->name);
-        table_cell(&table, "%s", events_name(recipe->events));
-        table_cell(&table, "%s", recipe->width > 0 ? mtp_width_label(recipe->width).text : "n/a");
-        table_cell(&table, "%s", recipe->width > 0 ? mtp_width_source_name(recipe->width_source) : "");
-        if (checkup->free_counters[i] >= 0)
-            table_cell(&table, "%d", checkup->free_counters[i]);
+        table_cell(&table, "%s", events_name(plan->events));
+        table_cell(&table, "%s", plan->width > 0 ? mtp_width_label(plan->width).text : "n/a");
+        table_cell(&table, "%s", plan->width > 0 ? mtp_width_source_name(plan->width_source) : "");
+        if (probe->free_counters[i] >= 0)
+            table_cell(&table, "%d", probe->free_counters[i]);
         else
             table_cell(&table, "n/a");
         MTP_EACH_CPU (cpu, &cluster->assumed)
@@ -66,8 +66,8 @@ static void print_clusters(const struct checkup *checkup)
     table_print(&table, stdout);
     if (mtp_cpuset_count(&offline))
         printf("  offline: %s\n", mtp_cpuset_list(&offline).text);
-    if (checkup->recipes.calibration_fault.code)
-        print_safely(stdout, "  warning: %s\n", checkup->recipes.calibration_fault.reason);
+    if (probe->plans.calibration_fault.code)
+        print_safely(stdout, "  warning: %s\n", probe->plans.calibration_fault.reason);
 }
 
 static void print_detail(const char *key, const char *text)
@@ -76,7 +76,7 @@ static void print_detail(const char *key, const char *text)
         print_safely(stdout, "  %-10s %s: %s\n", "", key, text);
 }
 
-static void print_working(const struct checkup *checkup, const struct source_checkup *source)
+static void print_working(const struct doctor_probe *probe, const struct probed_source *source)
 {
     for (const struct mtp_row *row = source->rows; row < source->rows + source->row_count; row++) {
         print_safely(stdout, "  %-10s works%s: %s scope, at %s\n", row->name,
@@ -88,23 +88,23 @@ static void print_working(const struct checkup *checkup, const struct source_che
     }
     for (size_t i = 0; i < source->fact_count; i++)
         print_detail(source->facts[i].key, source->facts[i].value);
-    if (checkup->system_wide.code && !strcmp(source->ops->name, "cpu")) {
-        print_safely(stdout, "  %-10s blocked: %s\n", "cpu -a", checkup->system_wide.reason);
-        print_detail("fix", checkup->system_wide.fix);
+    if (probe->system_wide.code && !strcmp(source->ops->name, "cpu")) {
+        print_safely(stdout, "  %-10s blocked: %s\n", "cpu -a", probe->system_wide.reason);
+        print_detail("fix", probe->system_wide.fix);
     }
 }
 
-static void print_text(const struct checkup *checkup)
+static void print_text(const struct doctor_probe *probe)
 {
     const struct mtp_device *device = mtp_this_device();
     print_safely(stdout, "memtraffic " MTP_VERSION " on %s%sLinux %s, %s\n", device->model,
                  device->model[0] ? ", " : "", device->kernel, device->machine);
-    print_clusters(checkup);
+    print_clusters(probe);
     puts("\nSources");
-    for (const struct source_checkup *source = checkup->sources;
-         source < checkup->sources + checkup->source_count; source++) {
+    for (const struct probed_source *source = probe->sources; source < probe->sources + probe->source_count;
+         source++) {
         if (source->why.code == 0) {
-            print_working(checkup, source);
+            print_working(probe, source);
             continue;
         }
         print_safely(stdout, "  %-10s %s: %s\n", source->ops->name,
@@ -118,32 +118,32 @@ static void print_text(const struct checkup *checkup)
 
 /* JSON */
 
-static void write_cluster(struct json *json, const struct checkup *checkup, size_t index)
+static void write_cluster(struct json *json, const struct doctor_probe *probe, size_t index)
 {
-    const struct mtp_cluster *cluster = &checkup->topology.clusters[index];
-    const struct mtp_recipe *recipe = &checkup->recipes.of[index];
+    const struct mtp_cluster *cluster = &probe->topology.clusters[index];
+    const struct mtp_event_plan *plan = &probe->plans.of[index];
     json_object(json, NULL);
     json_cpus(json, "cpus", &cluster->cpus);
     json_string(json, "core", cluster->name);
-    if (recipe->width == (double)(uint64_t)recipe->width)
-        json_maybe(json, "bytes_per_count", (uint64_t)recipe->width, recipe->width > 0);
+    if (plan->width == (double)(uint64_t)plan->width)
+        json_maybe(json, "bytes_per_count", (uint64_t)plan->width, plan->width > 0);
     else
-        json_double(json, "bytes_per_count", recipe->width);
+        json_double(json, "bytes_per_count", plan->width);
     json_string(json, "bytes_per_count_from",
-                recipe->width > 0 ? mtp_width_source_name(recipe->width_source) : NULL);
+                plan->width > 0 ? mtp_width_source_name(plan->width_source) : NULL);
     json_string(json, "id", cluster->id);
     json_bool(json, "uncertain", cluster->uncertain);
     json_cpus(json, "offline_cpus", &cluster->assumed);
-    json_string(json, "events", events_name(recipe->events));
+    json_string(json, "events", events_name(plan->events));
     json_string(json, "events_origin", cluster->core->events_origin);
     json_string(json, "width_origin",
-                recipe->width_source == MTP_WIDTH_TABLE ? cluster->core->width_origin : NULL);
-    json_maybe(json, "free_counters", (uint64_t)checkup->free_counters[index],
-               checkup->free_counters[index] >= 0);
+                plan->width_source == MTP_WIDTH_TABLE ? cluster->core->width_origin : NULL);
+    json_maybe(json, "free_counters", (uint64_t)probe->free_counters[index],
+               probe->free_counters[index] >= 0);
     json_end_object(json);
 }
 
-static void write_row(struct json *json, const struct source_checkup *source, const struct mtp_row *row)
+static void write_row(struct json *json, const struct probed_source *source, const struct mtp_row *row)
 {
     json_object(json, NULL);
     json_string(json, "name", row->name);
@@ -169,33 +169,33 @@ static void write_row(struct json *json, const struct source_checkup *source, co
     json_end_object(json);
 }
 
-static void print_json(const struct checkup *checkup)
+static void print_json(const struct doctor_probe *probe)
 {
     struct json json = {stdout, .indent = true};
-    const struct source_checkup *end = checkup->sources + checkup->source_count;
+    const struct probed_source *end = probe->sources + probe->source_count;
     json_object(&json, NULL);
     json_string(&json, "format", "memtraffic.doctor");
     json_uint(&json, "version", 1);
     json_device(&json);
     json_array(&json, "clusters");
-    for (size_t i = 0; i < checkup->topology.cluster_count; i++)
-        write_cluster(&json, checkup, i);
+    for (size_t i = 0; i < probe->topology.cluster_count; i++)
+        write_cluster(&json, probe, i);
     json_end_array(&json);
     json_array(&json, "sources");
-    for (const struct source_checkup *source = checkup->sources; source < end; source++)
+    for (const struct probed_source *source = probe->sources; source < end; source++)
         for (size_t i = 0; source->why.code == 0 && i < source->row_count; i++)
             write_row(&json, source, &source->rows[i]);
     json_end_array(&json);
     json_array(&json, "unavailable");
-    for (const struct source_checkup *source = checkup->sources; source < end; source++)
+    for (const struct probed_source *source = probe->sources; source < end; source++)
         if (source->why.code)
             json_absent(&json,
                         &(struct mtp_absent_source){source->ops->name, source->ops, .why = source->why});
     json_end_array(&json);
-    if (checkup->system_wide.code) {
+    if (probe->system_wide.code) {
         json_object(&json, "system_wide_blocked");
-        json_string(&json, "reason", checkup->system_wide.reason);
-        json_string(&json, "fix", checkup->system_wide.fix);
+        json_string(&json, "reason", probe->system_wide.reason);
+        json_string(&json, "fix", probe->system_wide.fix);
         json_end_object(&json);
     }
     json_end_object(&json);
@@ -219,7 +219,7 @@ int verb_doctor(int argc, char **argv)
                         .usage = "Usage: memtraffic doctor [--json] [--dump FILE]\n\n"
                                  "Shows what can be measured on this device, and how to unblock the rest.",
                         .examples = "  memtraffic doctor\n  memtraffic doctor --dump device.json"};
-    static struct checkup checkup;
+    static struct doctor_probe probe;
     struct output dump;
     struct mtp_error err;
     const char *dump_path = NULL;
@@ -234,8 +234,8 @@ int verb_doctor(int argc, char **argv)
         return complain_of(&err);
     /* Two documents on one stream would be neither. */
     if (!dump_path || strcmp(dump_path, "-") != 0) {
-        checkup_run(&checkup);
-        (json ? print_json : print_text)(&checkup);
+        doctor_probe_run(&probe);
+        (json ? print_json : print_text)(&probe);
     }
     return dump_path ? write_dump(&dump) : 0;
 }

@@ -2,13 +2,13 @@
 #include "cli/dump.h"
 
 #include "core/session.h"
+#include "cpu/calibration.h"
 #include "os/child.h"
 #include "os/device.h"
 #include "os/file.h"
 #include "os/pmu.h"
 #include "os/text.h"
 #include "output/json.h"
-#include "sources/cpu/calibration.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,11 +1,11 @@
 #include "cli/args.h"
 #include "cli/verbs.h"
+#include "cpu/probe.h"
 #include "os/text.h"
 #include "output/json.h"
 #include "output/table.h"
 #include "output/terminal.h"
 #include "result/writers.h"
-#include "sources/cpu/survey.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "sampling/sample_events.h"
 
 #include "agents/droidperf.h"
+#include "cpu/sample_event.h"
 #include "os/perf.h"
 #include "os/text.h"
-#include "sources/cpu/sample_event.h"
 
 #include <strings.h>
 

@@ -2,7 +2,7 @@
 #ifndef MTP_SAMPLING_SAMPLE_EVENTS_H
 #define MTP_SAMPLING_SAMPLE_EVENTS_H
 
-#include "sources/cpu/topology.h"
+#include "cpu/topology.h"
 
 struct sample_event {
     char name[40];

@@ -1,9 +1,9 @@
 #include "sampling/sampler.h"
 
+#include "cpu/access.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "sampling/lines.h"
-#include "sources/cpu/access.h"
 #include "sources/cpu/targets.h"
 
 #include <errno.h>

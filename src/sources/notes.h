@@ -3,13 +3,7 @@
 #define MTP_SOURCES_NOTES_H
 
 #include "os/base.h"
-
-enum mtp_direction {
-    MTP_READ,
-    MTP_WRITE,
-    MTP_TOTAL,
-    MTP_DIRECTIONS,
-};
+#include "os/direction.h"
 
 /* The directions that a note bears on. */
 enum mtp_directions {

@@ -8,19 +8,12 @@
 
 #include "os/cpuset.h"
 #include "os/error.h"
+#include "os/target.h"
 #include "sources/notes.h"
 
 #include <sys/types.h>
 
 /* What is asked for. It lasts only as long as the call to `open`. */
-
-enum mtp_target_kind {
-    MTP_TARGET_SELF,      /* this process, with the threads that it already has */
-    MTP_TARGET_COMMAND,   /* ids[0] is a child that is held before its exec */
-    MTP_TARGET_PROCESSES, /* running processes, with the threads that they already have */
-    MTP_TARGET_THREADS,
-    MTP_TARGET_SYSTEM,
-};
 
 #define MTP_MAX_EVENTS 256
 
@@ -227,18 +220,15 @@ void mtp_scale_bytes(uint64_t bytes[MTP_DIRECTIONS], uint64_t numerator, uint64_
 
 /* A note that holds for every window, until it is withdrawn. The same code again replaces it. */
 MTP_PRINTF(4)
-void mtp_row_note(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
-                  ...);
+void mtp_row_note(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...);
 void mtp_row_withdraw(struct mtp_row *row, enum mtp_note_code code);
 /* Something that just happened. It marks only the windows that it falls in, and their note says how often.
  * Give incidents and standing notes different codes. */
 MTP_PRINTF(4)
-void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
-                      ...);
+void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...);
 /* The same for a state of affairs that a read finds, where how often is of no interest. */
 MTP_PRINTF(4)
-void mtp_row_condition(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
-                       ...);
+void mtp_row_condition(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...);
 
 /* For a row whose data comes after the fact, in batches. Call this in `open`, and set poll_ns. Windows and
  * regions are then interpolated between the points of mtp_row_known_until, and a window with no point in it

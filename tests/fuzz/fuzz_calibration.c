@@ -1,4 +1,4 @@
-#include "sources/cpu/calibration.h"
+#include "cpu/calibration.h"
 
 #include <stdlib.h>
 #include <string.h>

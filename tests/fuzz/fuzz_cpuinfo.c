@@ -1,4 +1,4 @@
-#include "sources/cpu/topology.h"
+#include "cpu/topology.h"
 
 #include <stdlib.h>
 #include <string.h>

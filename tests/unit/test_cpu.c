@@ -1,11 +1,11 @@
 #include "unit.h"
 
+#include "cpu/calibration.h"
+#include "cpu/sample_event.h"
+#include "cpu/trial.h"
 #include "os/text.h"
-#include "sources/cpu/calibration.h"
 #include "sources/cpu/event_names.h"
 #include "sources/cpu/parts.h"
-#include "sources/cpu/sample_event.h"
-#include "sources/cpu/trial.h"
 
 #define ARM_CPU(number, implementer, variant, part)                                                          \
     "processor\t: " #number "\nCPU implementer\t: " #implementer                                             \
@@ -78,16 +78,16 @@ TEST(only_a_width_near_a_usual_one_is_accepted)
 TEST(a_cpus_part_is_no_better_than_the_attachment)
 {
     static struct mtp_traffic traffic = {
-        .recipes.of[0] = {.wanted = true, .events = MTP_EVENTS_SPLIT, .width = 16},
-        .clusters[0] = {.count = 1, .main_count = 1, .ingredients[0].direction = MTP_READ}};
-    struct mtp_cell cell = {
+        .plans.of[0] = {.wanted = true, .events = MTP_EVENTS_SPLIT, .width = 16},
+        .clusters[0] = {.count = 1, .main_count = 1, .events[0].direction = MTP_READ}};
+    struct mtp_cpu_group cpu_group = {
         .members = &(struct mtp_member){.scaled = 10}, .member_count = 1, .running_ns = 1};
-    struct mtp_task task = {.tracks = &(struct mtp_track){&cell, 1}};
-    struct mtp_tally tally = {two_clusters(), .tasks = &task, .task_count = 1};
+    struct mtp_task task = {.task_groups = &(struct mtp_task_group){&cpu_group, 1}};
+    struct mtp_counter_set set = {two_clusters(), .tasks = &task, .task_count = 1};
     struct mtp_source source = {.row_count = 1};
-    struct mtp_parts parts = {&traffic, &tally, .per_core = true};
+    struct mtp_parts parts = {&traffic, &set, .per_core = true};
     for (int missed = 0; missed <= 1; missed++) {
-        tally.threads_missed = missed;
+        set.threads_missed = missed;
         assert_true(mtp_parts_update(&parts, &source));
         assert_int_equal(source.parts[0].bytes[MTP_READ], 160);
         assert_int_equal(source.parts[0].doubts[MTP_READ], missed ? MTP_DOUBT_LOW : MTP_DOUBT_NONE);

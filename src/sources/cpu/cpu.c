@@ -1,8 +1,8 @@
+#include "cpu/probe.h"
 #include "os/clock.h"
 #include "sources/cpu/events.h"
 #include "sources/cpu/parts.h"
 #include "sources/cpu/raw.h"
-#include "sources/cpu/survey.h"
 
 #include <stdlib.h>
 
@@ -11,27 +11,28 @@
 
 struct cpu {
     struct mtp_topology topology;
-    struct mtp_tally tally;
+    struct mtp_counter_set set;
     struct mtp_traffic traffic;
     struct mtp_parts parts;
     struct mtp_raw raw;
 };
 
-static int choose_recipes(struct cpu *cpu, const struct mtp_request *request, struct mtp_error *err)
+static int choose_plans(struct cpu *cpu, const struct mtp_request *request, struct mtp_error *err)
 {
-    unsigned flags = request->target == MTP_TARGET_SYSTEM ? MTP_RECIPE_CHECK_MOTION : 0;
+    unsigned flags = request->target == MTP_TARGET_SYSTEM ? MTP_PLAN_CHECK_HEALTH : 0;
     if (request->per_thread && !request->no_inherit)
-        flags |= MTP_RECIPE_SECOND_SET;
-    return mtp_cpu_survey(&cpu->topology, &request->cpus, request->target, cpu->raw.hardware_count, flags,
-                          &cpu->traffic.recipes, err);
+        flags |= MTP_PLAN_SECOND_SET;
+    return mtp_cpu_probe(&cpu->topology, &request->cpus, request->target, cpu->raw.hardware_count, flags,
+                         &cpu->traffic.plans, err);
 }
 
-static int open_tally(struct cpu *cpu, const struct mtp_request *request, bool frugal, struct mtp_error *err)
+static int open_counters(struct cpu *cpu, const struct mtp_request *request, bool frugal,
+                         struct mtp_error *err)
 {
-    int rc = request->traffic ? mtp_traffic_plan(&cpu->traffic, &cpu->tally, request, frugal, err) : 0;
+    int rc = request->traffic ? mtp_traffic_plan(&cpu->traffic, &cpu->set, request, frugal, err) : 0;
     if (rc == 0)
-        rc = mtp_raw_add_lanes(&cpu->raw, &cpu->tally, err);
-    return rc ? rc : mtp_tally_open(&cpu->tally, request, err);
+        rc = mtp_raw_add_event_groups(&cpu->raw, &cpu->set, err);
+    return rc ? rc : mtp_counter_set_open(&cpu->set, request, err);
 }
 
 static int prepare(struct cpu *cpu, struct mtp_request *request, struct mtp_error *err)
@@ -43,7 +44,7 @@ static int prepare(struct cpu *cpu, struct mtp_request *request, struct mtp_erro
         rc = mtp_raw_plan(&cpu->raw, &cpu->topology, request, err);
     if (rc == 0)
         rc = mtp_topology_select(&cpu->topology, &request->cpus, err);
-    return rc || !request->traffic ? rc : choose_recipes(cpu, request, err);
+    return rc || !request->traffic ? rc : choose_plans(cpu, request, err);
 }
 
 static int cpu_open(struct mtp_source *source, const struct mtp_request *asked, struct mtp_error *err)
@@ -52,18 +53,18 @@ static int cpu_open(struct mtp_source *source, const struct mtp_request *asked, 
     struct cpu *cpu = source->state = calloc(1, sizeof *cpu);
     if (!cpu)
         return mtp_fail_memory(err);
-    cpu->tally.topology = cpu->traffic.topology = &cpu->topology;
+    cpu->set.topology = cpu->traffic.topology = &cpu->topology;
     int rc = prepare(cpu, &request, err);
-    if (rc == 0 && (rc = open_tally(cpu, &request, false, err)) == MTP_E_LIMIT) {
-        mtp_tally_close(&cpu->tally);
-        rc = open_tally(cpu, &request, true, err);
+    if (rc == 0 && (rc = open_counters(cpu, &request, false, err)) == MTP_E_LIMIT) {
+        mtp_counter_set_close(&cpu->set);
+        rc = open_counters(cpu, &request, true, err);
     }
     if (rc == 0)
-        rc = mtp_raw_open(&cpu->raw, &cpu->tally, &request, source, err);
+        rc = mtp_raw_open(&cpu->raw, &cpu->set, &request, source, err);
     if (rc == 0 && request.traffic)
-        rc = mtp_traffic_open(&cpu->traffic, &cpu->tally, source, err);
+        rc = mtp_traffic_open(&cpu->traffic, &cpu->set, source, err);
     if (rc == 0 && request.traffic)
-        mtp_parts_open(&cpu->parts, &cpu->traffic, &cpu->tally, &request, source);
+        mtp_parts_open(&cpu->parts, &cpu->traffic, &cpu->set, &request, source);
     if (request.target == MTP_TARGET_SYSTEM)
         source->poll_ns = HOTPLUG_POLL_NS;
     return rc;
@@ -73,19 +74,19 @@ static int cpu_read(struct mtp_source *source, struct mtp_error *err)
 {
     struct cpu *cpu = source->state;
     mtp_parts_read(&cpu->parts);
-    int rc = mtp_tally_read(&cpu->tally, err);
-    mtp_raw_update(&cpu->raw, &cpu->tally, source);
+    int rc = mtp_counter_set_read(&cpu->set, err);
+    mtp_raw_update(&cpu->raw, &cpu->set, source);
     if (source->row_count == 0)
         return rc;
-    mtp_traffic_update(&cpu->traffic, &cpu->tally, source);
+    mtp_traffic_update(&cpu->traffic, &cpu->set, source);
     return mtp_parts_update(&cpu->parts, source) ? rc : mtp_fail_memory(err);
 }
 
 /* Direct groups have whole widths, so no rounding can make the next read fall below this one. */
-static bool cpu_glance(struct mtp_source *source)
+static bool cpu_read_fast(struct mtp_source *source)
 {
     struct cpu *cpu = source->state;
-    return source->direct_count && mtp_traffic_glance(&cpu->traffic, &cpu->tally, source);
+    return source->direct_count && mtp_traffic_read_fast(&cpu->traffic, &cpu->set, source);
 }
 
 static void cpu_close(struct mtp_source *source)
@@ -94,7 +95,7 @@ static void cpu_close(struct mtp_source *source)
     if (!cpu)
         return;
     mtp_parts_close(&cpu->parts);
-    mtp_tally_close(&cpu->tally);
+    mtp_counter_set_close(&cpu->set);
     mtp_traffic_close(&cpu->traffic);
     mtp_raw_close(&cpu->raw);
     free(cpu);
@@ -113,7 +114,7 @@ const struct mtp_source_ops mtp_cpu_ops = {
     .open = cpu_open,
     .read = cpu_read,
     .close = cpu_close,
-    .glance = cpu_glance,
+    .glance = cpu_read_fast,
     .knows_event = cpu_knows_event,
     .list = mtp_list_cpu_events,
 };

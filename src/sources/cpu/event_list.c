@@ -1,11 +1,11 @@
 /* The CPU's part of `memtraffic list`. */
+#include "cpu/access.h"
+#include "cpu/core_pmu.h"
+#include "cpu/event_plan.h"
 #include "os/file.h"
 #include "os/text.h"
-#include "sources/cpu/access.h"
-#include "sources/cpu/core_pmu.h"
 #include "sources/cpu/event_names.h"
 #include "sources/cpu/events.h"
-#include "sources/cpu/recipe.h"
 
 #include <errno.h>
 #include <string.h>
@@ -32,26 +32,26 @@ static int list_declared(const char *name, void *user)
     return 0;
 }
 
-static void list_ingredient(const struct listing *listing, const struct mtp_ingredient *ingredient,
-                            const char *use)
+static void list_traffic_event(const struct listing *listing, const struct mtp_traffic_event *event,
+                               const char *use)
 {
     char detail[96];
-    snprintf(detail, sizeof detail, "r%llx, %s", (unsigned long long)ingredient->event.config, use);
-    list_one(listing, ingredient->name, detail);
+    snprintf(detail, sizeof detail, "r%llx, %s", (unsigned long long)event->perf.config, use);
+    list_one(listing, event->name, detail);
 }
 
 static void list_cluster(struct listing *listing, const struct mtp_cluster *cluster)
 {
     static const char *const uses[] = {"for the cpu row's reads", "for the cpu row's writes",
                                        "for the cpu row's total"};
-    struct mtp_ingredient ingredients[2];
-    size_t count = mtp_main_ingredients(cluster->core, cluster->core->events, false, ingredients);
+    struct mtp_traffic_event events[2];
+    size_t count = mtp_main_events(cluster->core, cluster->core->events, false, events);
     snprintf(listing->section, sizeof listing->section, "cpu %s %s", mtp_cpuset_list(&cluster->cpus).text,
              cluster->name);
     for (size_t i = 0; cluster->core->events != MTP_EVENTS_NONE && i < count; i++)
-        list_ingredient(listing, &ingredients[i], uses[ingredients[i].direction]);
-    if (mtp_refill_ingredient(cluster->core, false, ingredients))
-        list_ingredient(listing, ingredients, "for the cpu-exit row");
+        list_traffic_event(listing, &events[i], uses[events[i].direction]);
+    if (mtp_refill_event(cluster->core, false, events))
+        list_traffic_event(listing, events, "for the cpu-exit row");
     if (mtp_core_pmu_of(mtp_cpuset_next(&cluster->cpus, 0), &listing->pmu))
         mtp_list_dir(list_declared, listing, MTP_PMU_SYSFS "/%s/events", listing->pmu.name);
 }

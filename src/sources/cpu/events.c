@@ -1,8 +1,8 @@
 #include "sources/cpu/events.h"
 
+#include "cpu/core_pmu.h"
 #include "os/file.h"
 #include "os/text.h"
-#include "sources/cpu/core_pmu.h"
 #include "sources/cpu/event_names.h"
 
 #include <ctype.h>

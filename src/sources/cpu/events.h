@@ -2,8 +2,8 @@
 #ifndef MTP_SOURCES_CPU_EVENTS_H
 #define MTP_SOURCES_CPU_EVENTS_H
 
-#include "sources/cpu/group.h"
-#include "sources/cpu/topology.h"
+#include "cpu/group.h"
+#include "cpu/topology.h"
 #include "sources/source.h"
 
 struct mtp_found_event {

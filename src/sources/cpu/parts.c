@@ -8,13 +8,14 @@
 
 #define THREAD_POLL_NS (10 * MTP_MILLISECOND)
 
-void mtp_parts_open(struct mtp_parts *parts, const struct mtp_traffic *traffic, const struct mtp_tally *tally,
-                    const struct mtp_request *request, struct mtp_source *source)
+void mtp_parts_open(struct mtp_parts *parts, const struct mtp_traffic *traffic,
+                    const struct mtp_counter_set *set, const struct mtp_request *request,
+                    struct mtp_source *source)
 {
-    *parts = (struct mtp_parts){traffic, tally, request->per_core, request->per_thread};
+    *parts = (struct mtp_parts){traffic, set, request->per_core, request->per_thread};
     if (!request->per_thread)
         return;
-    mtp_threads_open(&parts->threads, tally, request, traffic->recipes.second_set_fits);
+    mtp_threads_open(&parts->threads, set, request, traffic->plans.second_set_fits);
     if (parts->threads.own.task_count)
         source->poll_ns = THREAD_POLL_NS;
     else if (!request->no_inherit)
@@ -26,7 +27,7 @@ void mtp_parts_open(struct mtp_parts *parts, const struct mtp_traffic *traffic, 
 void mtp_parts_read(struct mtp_parts *parts)
 {
     if (parts->per_thread)
-        mtp_threads_read(&parts->threads, parts->tally);
+        mtp_threads_read(&parts->threads, parts->set);
 }
 
 void mtp_parts_close(struct mtp_parts *parts)
@@ -46,28 +47,29 @@ struct share {
     char label[sizeof((struct mtp_part *)0)->label];
 };
 
-/* A slot is one cell of the task, or all of them when CPUs are not told apart. */
+/* A slot is one CPU group of the task, or all of them when CPUs are not told apart. */
 static void add_task(const struct mtp_parts *parts, const struct mtp_task *task, size_t slot,
                      struct share *share)
 {
-    const struct mtp_track *track = &task->tracks[MTP_TRAFFIC_LANE];
-    share->cpu = parts->per_core ? track->cells[slot].cpu : -1;
-    for (size_t i = slot; i < (parts->per_core ? slot + 1 : track->cell_count); i++) {
-        const struct mtp_cell *cell = &track->cells[i];
-        if (cell->running_ns == 0 && cell->starved_ns == 0)
+    const struct mtp_task_group *task_group = &task->task_groups[MTP_TRAFFIC_GROUP];
+    share->cpu = parts->per_core ? task_group->cpu_groups[slot].cpu : -1;
+    for (size_t i = slot; i < (parts->per_core ? slot + 1 : task_group->cpu_group_count); i++) {
+        const struct mtp_cpu_group *cpu_group = &task_group->cpu_groups[i];
+        if (cpu_group->running_ns == 0 && cpu_group->starved_ns == 0)
             continue;
         share->ran = true;
-        share->counted_ns += cell->running_ns;
-        share->due_ns += cell->running_ns + cell->scaled_ns;
-        for (size_t member = 0; member < cell->member_count; member++)
-            mtp_traffic_add(parts->traffic, cell->cluster, member, cell->members[member].scaled,
+        share->counted_ns += cpu_group->running_ns;
+        share->due_ns += cpu_group->running_ns + cpu_group->scaled_ns;
+        for (size_t member = 0; member < cpu_group->member_count; member++)
+            mtp_traffic_add(parts->traffic, cpu_group->cluster, member, cpu_group->members[member].scaled,
                             share->bytes);
         for (size_t row = 0; row < MTP_MAX_SOURCE_ROWS; row++) {
-            mtp_traffic_doubt(parts->traffic, cell, row, share->doubts[row]);
-            share->blind[row] |= cell->starved_ns || parts->traffic->clusters[cell->cluster].stuck[row];
+            mtp_traffic_doubt(parts->traffic, cpu_group, row, share->doubts[row]);
+            share->blind[row] |=
+                cpu_group->starved_ns || parts->traffic->clusters[cpu_group->cluster].stuck[row];
         }
     }
-    for (size_t row = 0; track->absences && !parts->per_core && row < MTP_MAX_SOURCE_ROWS; row++)
+    for (size_t row = 0; task_group->absences && !parts->per_core && row < MTP_MAX_SOURCE_ROWS; row++)
         mtp_add_doubt(share->doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
 }
 
@@ -124,7 +126,8 @@ static void describe_thread(const struct mtp_parts *parts, size_t index, pid_t t
 {
     const struct mtp_threads *threads = &parts->threads;
     const char *name = threads->threads[index].name;
-    if (threads->own.task_count == 0 && (parts->tally->lanes[MTP_TRAFFIC_LANE].flags & MTP_GROUP_INHERIT)) {
+    if (threads->own.task_count == 0 &&
+        (parts->set->event_groups[MTP_TRAFFIC_GROUP].flags & MTP_GROUP_INHERIT)) {
         snprintf(share->label, sizeof share->label, "%s (%d) and new threads", name, (int)tid);
         return;
     }
@@ -137,20 +140,20 @@ static void describe_thread(const struct mtp_parts *parts, size_t index, pid_t t
 /* Owner 0 is the whole, or what is left of it after the threads. */
 static bool update_slot(struct mtp_parts *parts, size_t slot, size_t slots, struct mtp_source *source)
 {
-    const struct mtp_tally *tally = parts->threads.own.task_count ? &parts->threads.own : parts->tally;
+    const struct mtp_counter_set *set = parts->threads.own.task_count ? &parts->threads.own : parts->set;
     struct share whole = {0};
-    for (size_t i = 0; i < parts->tally->task_count; i++)
-        add_task(parts, &parts->tally->tasks[i], slot, &whole);
-    for (size_t row = 0; parts->tally->threads_missed && row < MTP_MAX_SOURCE_ROWS; row++)
+    for (size_t i = 0; i < parts->set->task_count; i++)
+        add_task(parts, &parts->set->tasks[i], slot, &whole);
+    for (size_t row = 0; parts->set->threads_missed && row < MTP_MAX_SOURCE_ROWS; row++)
         mtp_add_doubt(whole.doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
     if (!parts->per_thread) {
-        mtp_copy(whole.label, sizeof whole.label, mtp_cluster_of(tally->topology, whole.cpu)->name);
+        mtp_copy(whole.label, sizeof whole.label, mtp_cluster_of(set->topology, whole.cpu)->name);
         return publish(parts, slot, &whole, source);
     }
     for (size_t i = 0; i < parts->threads.count; i++) {
         struct share share = {0};
-        add_task(parts, &tally->tasks[i], slot, &share);
-        describe_thread(parts, i, tally->tasks[i].tid, &share);
+        add_task(parts, &set->tasks[i], slot, &share);
+        describe_thread(parts, i, set->tasks[i].tid, &share);
         if (!publish(parts, (i + 1) * slots + slot, &share, source))
             return false;
         for (size_t row = 0; row < source->row_count; row++)
@@ -167,7 +170,7 @@ bool mtp_parts_update(struct mtp_parts *parts, struct mtp_source *source)
 {
     if (!parts->per_core && !parts->per_thread)
         return true;
-    size_t slots = parts->per_core ? parts->tally->tasks[0].tracks[MTP_TRAFFIC_LANE].cell_count : 1;
+    size_t slots = parts->per_core ? parts->set->tasks[0].task_groups[MTP_TRAFFIC_GROUP].cpu_group_count : 1;
     for (size_t slot = 0; slot < slots; slot++)
         if (!update_slot(parts, slot, slots, source))
             return false;

@@ -1,26 +1,27 @@
 #include "sources/cpu/raw.h"
 
+#include "cpu/access.h"
+#include "cpu/core_pmu.h"
 #include "os/file.h"
 #include "os/text.h"
-#include "sources/cpu/access.h"
-#include "sources/cpu/core_pmu.h"
 #include "sources/cpu/events.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-static struct mtp_raw_lane *lane_for(struct mtp_raw *raw, unsigned group)
+static struct mtp_raw_event_group *event_group_for(struct mtp_raw *raw, unsigned group)
 {
-    for (size_t i = 0; group && i < raw->lane_count; i++)
-        if (raw->lanes[i].group == group)
-            return &raw->lanes[i];
-    struct mtp_raw_lane *lanes = mtp_grow(raw->lanes, raw->lane_count, sizeof *lanes);
-    if (!lanes)
+    for (size_t i = 0; group && i < raw->event_group_count; i++)
+        if (raw->event_groups[i].group == group)
+            return &raw->event_groups[i];
+    struct mtp_raw_event_group *event_groups =
+        mtp_grow(raw->event_groups, raw->event_group_count, sizeof *event_groups);
+    if (!event_groups)
         return NULL;
-    raw->lanes = lanes;
-    lanes[raw->lane_count].group = group;
-    return &lanes[raw->lane_count++];
+    raw->event_groups = event_groups;
+    event_groups[raw->event_group_count].group = group;
+    return &event_groups[raw->event_group_count++];
 }
 
 /* Finds out once whether kernel mode may be counted, and that the kernel knows the event. */
@@ -52,24 +53,26 @@ static int check_event(struct mtp_found_event *found, const struct mtp_topology 
     return 0;
 }
 
-static int join_lane(struct mtp_raw *raw, const struct mtp_event_request *asked,
-                     const struct mtp_found_event *found, struct mtp_raw_event *event, struct mtp_error *err)
+static int join_event_group(struct mtp_raw *raw, const struct mtp_event_request *asked,
+                            const struct mtp_found_event *found, struct mtp_raw_event *event,
+                            struct mtp_error *err)
 {
-    struct mtp_raw_lane *lane = lane_for(raw, asked->group);
-    if (!lane)
+    struct mtp_raw_event_group *event_group = event_group_for(raw, asked->group);
+    if (!event_group)
         return mtp_fail_memory(err);
-    if (lane->count == MTP_MAX_GROUP_EVENTS)
+    if (event_group->count == MTP_MAX_GROUP_EVENTS)
         return mtp_fail(err, MTP_E_INVALID, "a group has at most %d events", MTP_MAX_GROUP_EVENTS);
-    if (lane->count && memcmp(&lane->cpus, &found->cpus, sizeof lane->cpus) != 0)
+    if (event_group->count && memcmp(&event_group->cpus, &found->cpus, sizeof event_group->cpus) != 0)
         return mtp_fail(err, MTP_E_INVALID, "%s and %s are in one group, but not on the same CPUs",
-                        lane->name, asked->name);
-    mtp_append(lane->name, sizeof lane->name, "%s%s", lane->count ? "," : "", asked->name);
-    lane->cpus = found->cpus;
-    event->lane = (size_t)(lane - raw->lanes);
-    event->member = lane->count++;
+                        event_group->name, asked->name);
+    mtp_append(event_group->name, sizeof event_group->name, "%s%s", event_group->count ? "," : "",
+               asked->name);
+    event_group->cpus = found->cpus;
+    event->event_group = (size_t)(event_group - raw->event_groups);
+    event->member = event_group->count++;
     for (size_t i = 0; i < MTP_MAX_CLUSTERS; i++) {
-        lane->plans[i].events[event->member] = found->by_cluster[i];
-        lane->plans[i].count = lane->count;
+        event_group->by_cluster[i].events[event->member] = found->by_cluster[i];
+        event_group->by_cluster[i].count = event_group->count;
     }
     return 0;
 }
@@ -80,9 +83,10 @@ static void count_hardware(struct mtp_raw *raw, const struct mtp_topology *topol
         size_t cluster = mtp_cluster_index(topology, cpu);
         size_t count = 0;
         for (size_t i = 0; i < raw->event_count; i++) {
-            const struct mtp_raw_lane *lane = &raw->lanes[raw->events[i].lane];
-            count += mtp_cpuset_has(&lane->cpus, cpu) &&
-                     lane->plans[cluster].events[raw->events[i].member].type != PERF_TYPE_SOFTWARE;
+            const struct mtp_raw_event_group *event_group = &raw->event_groups[raw->events[i].event_group];
+            count +=
+                mtp_cpuset_has(&event_group->cpus, cpu) &&
+                event_group->by_cluster[cluster].events[raw->events[i].member].type != PERF_TYPE_SOFTWARE;
         }
         raw->hardware_count = MTP_MAX(raw->hardware_count, count);
     }
@@ -105,7 +109,7 @@ int mtp_raw_plan(struct mtp_raw *raw, const struct mtp_topology *topology, const
         if (rc == 0)
             rc = check_event(&found, topology, asked->name, request->target, event, err);
         if (rc == 0)
-            rc = join_lane(raw, asked, &found, event, err);
+            rc = join_event_group(raw, asked, &found, event, err);
         if (rc)
             return rc;
     }
@@ -113,54 +117,58 @@ int mtp_raw_plan(struct mtp_raw *raw, const struct mtp_topology *topology, const
     return 0;
 }
 
-int mtp_raw_add_lanes(struct mtp_raw *raw, struct mtp_tally *tally, struct mtp_error *err)
+int mtp_raw_add_event_groups(struct mtp_raw *raw, struct mtp_counter_set *set, struct mtp_error *err)
 {
-    raw->first_lane = tally->lane_count;
-    for (const struct mtp_raw_lane *own = raw->lanes; own && own < raw->lanes + raw->lane_count; own++) {
-        struct mtp_lane lane = {own->name, own->cpus, own->plans,
-                                own->count == 1 ? MTP_GROUP_READ_SINGLY : 0};
-        if (!mtp_tally_add_lane(tally, &lane))
+    raw->first_event_group = set->event_group_count;
+    for (const struct mtp_raw_event_group *own = raw->event_groups;
+         own && own < raw->event_groups + raw->event_group_count; own++) {
+        struct mtp_event_group event_group = {own->name, own->cpus, own->by_cluster,
+                                              own->count == 1 ? MTP_GROUP_READ_SINGLY : 0};
+        if (!mtp_counter_set_add_event_group(set, &event_group))
             return mtp_fail_memory(err);
     }
     return 0;
 }
 
-static const struct mtp_track *track_of(const struct mtp_raw *raw, const struct mtp_tally *tally, size_t task,
-                                        size_t event)
+static const struct mtp_task_group *
+task_group_of(const struct mtp_raw *raw, const struct mtp_counter_set *set, size_t task, size_t event)
 {
-    return &tally->tasks[task].tracks[raw->first_lane + raw->events[event].lane];
+    return &set->tasks[task].task_groups[raw->first_event_group + raw->events[event].event_group];
 }
 
-static bool add_counter(struct mtp_raw *raw, const struct mtp_tally *tally, const struct mtp_request *request,
-                        const struct mtp_raw_counter *cells, struct mtp_source *source)
+static bool add_counter(struct mtp_raw *raw, const struct mtp_counter_set *set,
+                        const struct mtp_request *request, const struct mtp_raw_counter *cpu_groups,
+                        struct mtp_source *source)
 {
     struct mtp_raw_counter *counters = mtp_grow(raw->counters, raw->counter_count, sizeof *counters);
     if (!counters)
         return false;
     raw->counters = counters;
-    struct mtp_counter *counter = mtp_source_add_counter(source, request->events[cells->event].name);
+    struct mtp_counter *counter = mtp_source_add_counter(source, request->events[cpu_groups->event].name);
     if (!counter)
         return false;
-    counters[raw->counter_count++] = *cells;
-    counter->unit = raw->events[cells->event].unit;
-    counter->tid = request->per_thread ? tally->tasks[cells->first_task].tid : 0;
-    for (size_t i = 0; i < cells->cell_count; i++)
-        mtp_cpuset_add(&counter->cpus,
-                       track_of(raw, tally, 0, cells->event)->cells[cells->first_cell + i].cpu);
+    counters[raw->counter_count++] = *cpu_groups;
+    counter->unit = raw->events[cpu_groups->event].unit;
+    counter->tid = request->per_thread ? set->tasks[cpu_groups->first_task].tid : 0;
+    for (size_t i = 0; i < cpu_groups->cpu_group_count; i++)
+        mtp_cpuset_add(
+            &counter->cpus,
+            task_group_of(raw, set, 0, cpu_groups->event)->cpu_groups[cpu_groups->first_cpu_group + i].cpu);
     return true;
 }
 
-int mtp_raw_open(struct mtp_raw *raw, const struct mtp_tally *tally, const struct mtp_request *request,
+int mtp_raw_open(struct mtp_raw *raw, const struct mtp_counter_set *set, const struct mtp_request *request,
                  struct mtp_source *source, struct mtp_error *err)
 {
     raw->threads_merged = request->per_thread && !request->no_inherit;
     for (size_t event = 0; event < raw->event_count; event++) {
-        size_t cpus = track_of(raw, tally, 0, event)->cell_count;
-        struct mtp_raw_counter cells = {event, .task_count = request->per_thread ? 1 : tally->task_count,
-                                        .cell_count = request->per_core ? 1 : cpus};
-        for (; cells.first_task < tally->task_count; cells.first_task += cells.task_count)
-            for (cells.first_cell = 0; cells.first_cell < cpus; cells.first_cell += cells.cell_count)
-                if (!add_counter(raw, tally, request, &cells, source))
+        size_t cpus = task_group_of(raw, set, 0, event)->cpu_group_count;
+        struct mtp_raw_counter cpu_groups = {event, .task_count = request->per_thread ? 1 : set->task_count,
+                                             .cpu_group_count = request->per_core ? 1 : cpus};
+        for (; cpu_groups.first_task < set->task_count; cpu_groups.first_task += cpu_groups.task_count)
+            for (cpu_groups.first_cpu_group = 0; cpu_groups.first_cpu_group < cpus;
+                 cpu_groups.first_cpu_group += cpu_groups.cpu_group_count)
+                if (!add_counter(raw, set, request, &cpu_groups, source))
                     return mtp_fail_memory(err);
     }
     return 0;
@@ -194,35 +202,37 @@ static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_even
     }
 }
 
-void mtp_raw_update(const struct mtp_raw *raw, const struct mtp_tally *tally, struct mtp_source *source)
+void mtp_raw_update(const struct mtp_raw *raw, const struct mtp_counter_set *set, struct mtp_source *source)
 {
     for (size_t i = 0; i < raw->counter_count; i++) {
-        const struct mtp_raw_counter *cells = &raw->counters[i];
-        const struct mtp_raw_event *event = &raw->events[cells->event];
+        const struct mtp_raw_counter *cpu_groups = &raw->counters[i];
+        const struct mtp_raw_event *event = &raw->events[cpu_groups->event];
         struct mtp_counter *counter = &source->counters[i];
         bool starved = false;
         bool bare = false;
         counter->count = counter->enabled_ns = counter->running_ns = counter->losses = 0;
-        for (size_t task = cells->first_task; task < cells->first_task + cells->task_count; task++) {
-            const struct mtp_track *track = track_of(raw, tally, task, cells->event);
-            for (size_t at = cells->first_cell; at < cells->first_cell + cells->cell_count; at++) {
-                const struct mtp_cell *cell = &track->cells[at];
-                counter->count += cell->members[event->member].count;
-                counter->running_ns += cell->running_ns;
-                counter->enabled_ns += cell->running_ns + cell->scaled_ns + cell->starved_ns;
-                counter->losses += cell->outages;
-                starved |= cell->starved_ns > 0 || (cell->no_pmu && tally->tasks[task].tid < 0);
-                bare |= cell->group.count == 0;
+        for (size_t task = cpu_groups->first_task; task < cpu_groups->first_task + cpu_groups->task_count;
+             task++) {
+            const struct mtp_task_group *task_group = task_group_of(raw, set, task, cpu_groups->event);
+            for (size_t at = cpu_groups->first_cpu_group;
+                 at < cpu_groups->first_cpu_group + cpu_groups->cpu_group_count; at++) {
+                const struct mtp_cpu_group *cpu_group = &task_group->cpu_groups[at];
+                counter->count += cpu_group->members[event->member].count;
+                counter->running_ns += cpu_group->running_ns;
+                counter->enabled_ns += cpu_group->running_ns + cpu_group->scaled_ns + cpu_group->starved_ns;
+                counter->losses += cpu_group->outages;
+                starved |= cpu_group->starved_ns > 0 || (cpu_group->no_pmu && set->tasks[task].tid < 0);
+                bare |= cpu_group->perf.count == 0;
             }
-            counter->losses += bare || cells->cell_count > 1 ? track->absences : 0;
+            counter->losses += bare || cpu_groups->cpu_group_count > 1 ? task_group->absences : 0;
         }
-        explain_counter(raw, event, tally->threads_missed && counter->tid == 0, starved, counter);
+        explain_counter(raw, event, set->threads_missed && counter->tid == 0, starved, counter);
     }
 }
 
 void mtp_raw_close(struct mtp_raw *raw)
 {
-    free(raw->lanes);
+    free(raw->event_groups);
     free(raw->events);
     free(raw->counters);
 }

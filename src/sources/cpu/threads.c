@@ -38,22 +38,22 @@ static bool is_named(const struct mtp_request *request, pid_t tid)
     return request->target == MTP_TARGET_SELF && tid == getpid();
 }
 
-void mtp_threads_open(struct mtp_threads *threads, const struct mtp_tally *inherited,
+void mtp_threads_open(struct mtp_threads *threads, const struct mtp_counter_set *inherited,
                       const struct mtp_request *request, bool second_set)
 {
     struct mtp_request alone = *request;
-    struct mtp_lane lane = inherited->lanes[0];
+    struct mtp_event_group event_group = inherited->event_groups[0];
     struct mtp_error ignored;
     alone.no_inherit = true;
-    lane.flags = 0;
+    event_group.flags = 0;
     threads->target = request->target;
     threads->own.topology = inherited->topology;
-    if (second_set && mtp_tally_add_lane(&threads->own, &lane))
-        mtp_tally_open(&threads->own, &alone, &ignored);
+    if (second_set && mtp_counter_set_add_event_group(&threads->own, &event_group))
+        mtp_counter_set_open(&threads->own, &alone, &ignored);
 
-    const struct mtp_tally *tally = threads->own.task_count ? &threads->own : inherited;
-    for (struct mtp_thread *thread; threads->count < tally->task_count && (thread = next_thread(threads));) {
-        pid_t tid = tally->tasks[threads->count++].tid;
+    const struct mtp_counter_set *set = threads->own.task_count ? &threads->own : inherited;
+    for (struct mtp_thread *thread; threads->count < set->task_count && (thread = next_thread(threads));) {
+        pid_t tid = set->tasks[threads->count++].tid;
         thread->leads = is_named(request, tid);
         if (request->target != MTP_TARGET_COMMAND || !request->command) {
             read_name(thread, tid);
@@ -75,7 +75,7 @@ static void adopt(struct mtp_threads *threads, const char *id, bool leads)
         if (threads->own.tasks[i].tid == (pid_t)tid && !threads->own.tasks[i].retired)
             return;
     struct mtp_thread *thread = next_thread(threads);
-    if (!thread || !mtp_tally_add_task(&threads->own, (pid_t)tid))
+    if (!thread || !mtp_counter_set_add_task(&threads->own, (pid_t)tid))
         return;
     thread->leads = leads;
     read_name(thread, (pid_t)tid);
@@ -99,16 +99,16 @@ static void adopt_children(struct mtp_threads *threads, pid_t tid)
     free(text);
 }
 
-void mtp_threads_read(struct mtp_threads *threads, const struct mtp_tally *inherited)
+void mtp_threads_read(struct mtp_threads *threads, const struct mtp_counter_set *inherited)
 {
     struct mtp_error ignored;
     bool second_set = threads->own.task_count > 0;
-    const struct mtp_tally *tally = second_set ? &threads->own : inherited;
+    const struct mtp_counter_set *set = second_set ? &threads->own : inherited;
     for (size_t i = 0; i < threads->count; i++) {
-        pid_t tid = tally->tasks[i].tid;
+        pid_t tid = set->tasks[i].tid;
         if (threads->threads[i].ended)
             continue;
-        if (tally->tasks[i].total.ns > 0 || i >= threads->count_at_open)
+        if (set->tasks[i].total.ns > 0 || i >= threads->count_at_open)
             read_name(&threads->threads[i], tid);
         if (second_set && threads->threads[i].leads)
             mtp_list_dir(adopt_thread, threads, "/proc/%d/task", (int)tid);
@@ -116,14 +116,14 @@ void mtp_threads_read(struct mtp_threads *threads, const struct mtp_tally *inher
         if (second_set && threads->target == MTP_TARGET_COMMAND)
             adopt_children(threads, tid);
     }
-    threads->stale = second_set && mtp_tally_read(&threads->own, &ignored);
+    threads->stale = second_set && mtp_counter_set_read(&threads->own, &ignored);
     for (size_t i = 0; second_set && !threads->stale && i < threads->count; i++)
         if (threads->threads[i].ended && !threads->own.tasks[i].retired)
-            mtp_tally_retire(&threads->own, &threads->own.tasks[i]);
+            mtp_counter_set_retire(&threads->own, &threads->own.tasks[i]);
 }
 
 void mtp_threads_close(struct mtp_threads *threads)
 {
-    mtp_tally_close(&threads->own);
+    mtp_counter_set_close(&threads->own);
     free(threads->threads);
 }

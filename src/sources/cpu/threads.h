@@ -6,7 +6,7 @@
 #ifndef MTP_SOURCES_CPU_THREADS_H
 #define MTP_SOURCES_CPU_THREADS_H
 
-#include "sources/cpu/tally.h"
+#include "sources/cpu/counter_set.h"
 
 #define MTP_THREAD_NAME_SIZE 16
 
@@ -17,8 +17,8 @@ struct mtp_thread {
 };
 
 struct mtp_threads {
-    struct mtp_tally own;       /* has no tasks unless the second set is in use */
-    struct mtp_thread *threads; /* by task: of `own`, or else of the inherited tally */
+    struct mtp_counter_set own; /* has no tasks unless the second set is in use */
+    struct mtp_thread *threads; /* by task: of `own`, or else of the inherited counter set */
     size_t count;
     size_t count_at_open; /* later ones were found only after they had started */
     enum mtp_target_kind target;
@@ -26,10 +26,10 @@ struct mtp_threads {
 };
 
 /* `second_set` says whether there are counters for one. If it does not open, we do without. */
-void mtp_threads_open(struct mtp_threads *threads, const struct mtp_tally *inherited,
+void mtp_threads_open(struct mtp_threads *threads, const struct mtp_counter_set *inherited,
                       const struct mtp_request *request, bool second_set);
 /* Looks for new threads, names and ends, and reads the second set. */
-void mtp_threads_read(struct mtp_threads *threads, const struct mtp_tally *inherited);
+void mtp_threads_read(struct mtp_threads *threads, const struct mtp_counter_set *inherited);
 void mtp_threads_close(struct mtp_threads *threads);
 
 #endif

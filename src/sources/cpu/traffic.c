@@ -3,8 +3,7 @@
 
 double mtp_traffic_width(const struct mtp_traffic *traffic, size_t cluster, size_t member)
 {
-    return member < traffic->clusters[cluster].main_count ? traffic->recipes.of[cluster].width
-                                                          : MTP_LINE_BYTES;
+    return member < traffic->clusters[cluster].main_count ? traffic->plans.of[cluster].width : MTP_LINE_BYTES;
 }
 
 size_t mtp_traffic_row(const struct mtp_traffic *traffic, size_t cluster, size_t member)
@@ -19,24 +18,24 @@ void mtp_traffic_add(const struct mtp_traffic *traffic, size_t cluster, size_t m
     uint64_t whole = (uint64_t)width;
     uint64_t amount = count * whole + (uint64_t)((double)count * (width - (double)whole));
     mtp_add_bytes(bytes[mtp_traffic_row(traffic, cluster, member)],
-                  traffic->clusters[cluster].ingredients[member].direction, amount);
+                  traffic->clusters[cluster].events[member].direction, amount);
 }
 
-void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cell *cell, size_t row,
+void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cpu_group *cpu_group, size_t row,
                        uint8_t doubts[MTP_DIRECTIONS])
 {
     for (size_t i = 0; i < traffic->caveat_count; i++) {
         const struct mtp_caveat *caveat = &traffic->caveats[i];
-        if (caveat->row == row && caveat->clusters >> cell->cluster & 1)
+        if (caveat->row == row && caveat->clusters >> cpu_group->cluster & 1)
             mtp_add_note_doubts(doubts, caveat->code, caveat->on);
     }
     if (row == MTP_EXIT_ROW)
         mtp_add_doubt(doubts, MTP_ON_WRITE, MTP_DOUBT_UNKNOWN);
-    if (traffic->recipes.of[cell->cluster].events == MTP_EVENTS_X86)
+    if (traffic->plans.of[cpu_group->cluster].events == MTP_EVENTS_X86)
         mtp_add_doubt(doubts, 1 << MTP_WRITE, MTP_DOUBT_UNKNOWN);
-    if (traffic->recipes.user_only || cell->outages || cell->starved_ns ||
-        traffic->clusters[cell->cluster].stuck[row])
+    if (traffic->plans.user_only || cpu_group->outages || cpu_group->starved_ns ||
+        traffic->clusters[cpu_group->cluster].stuck[row])
         mtp_add_doubt(doubts, MTP_ON_ALL, MTP_DOUBT_LOW);
-    if (cell->scaled_ns || mtp_cpuset_has(&traffic->unconfirmed, cell->cpu))
+    if (cpu_group->scaled_ns || mtp_cpuset_has(&traffic->unconfirmed, cpu_group->cpu))
         mtp_add_doubt(doubts, MTP_ON_ALL, MTP_DOUBT_ESTIMATED);
 }

@@ -1,13 +1,13 @@
-/* The `cpu` and `cpu-exit` rows: a tally's counts as bytes. */
+/* The `cpu` and `cpu-exit` rows: a counter set's counts as bytes. */
 #ifndef MTP_SOURCES_CPU_TRAFFIC_H
 #define MTP_SOURCES_CPU_TRAFFIC_H
 
-#include "sources/cpu/recipe.h"
-#include "sources/cpu/tally.h"
+#include "cpu/event_plan.h"
+#include "sources/cpu/counter_set.h"
 
-/* The traffic's events are the tally's first lane. */
-#define MTP_TRAFFIC_LANE 0
-#define MTP_MOST_INGREDIENTS 3
+/* The traffic's events are the counter set's first event group. */
+#define MTP_TRAFFIC_GROUP 0
+#define MTP_MOST_TRAFFIC_EVENTS 3
 
 enum mtp_cpu_row {
     MTP_CORE_ROW,
@@ -26,18 +26,18 @@ struct mtp_caveat {
 
 struct mtp_cluster_traffic {
     /* In the group's order: the `main_count` events of the `cpu` row, and then any refill event. */
-    struct mtp_ingredient ingredients[MTP_MOST_INGREDIENTS];
+    struct mtp_traffic_event events[MTP_MOST_TRAFFIC_EVENTS];
     size_t count, main_count;
-    uint64_t counts[MTP_MOST_INGREDIENTS]; /* scaled, as at the last read */
+    uint64_t counts[MTP_MOST_TRAFFIC_EVENTS]; /* scaled, as at the last read */
     size_t first_counter; /* where the width is unknown, the source's counters show the raw counts */
     bool stuck[MTP_MAX_SOURCE_ROWS];
 };
 
 struct mtp_traffic {
     const struct mtp_topology *topology;
-    struct mtp_recipes recipes;
+    struct mtp_event_plans plans;
     struct mtp_cluster_traffic clusters[MTP_MAX_CLUSTERS];
-    struct mtp_group_plan plans[MTP_MAX_CLUSTERS];
+    struct mtp_group_events by_cluster[MTP_MAX_CLUSTERS];
     bool has_exit_row;
     struct mtp_caveat caveats[16];
     size_t caveat_count;
@@ -50,17 +50,17 @@ struct mtp_traffic {
     uint32_t outages, absences;
 };
 
-/* Adds the lane for the recipes. A `frugal` one takes as few descriptors as it can. */
-int mtp_traffic_plan(struct mtp_traffic *traffic, struct mtp_tally *tally, const struct mtp_request *request,
-                     bool frugal, struct mtp_error *err);
-/* Once the tally is open: adds the rows, facts and direct groups. */
-int mtp_traffic_open(struct mtp_traffic *traffic, const struct mtp_tally *tally, struct mtp_source *source,
-                     struct mtp_error *err);
-void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tally,
+/* Adds the event group for the by_cluster. A `frugal` one takes as few descriptors as it can. */
+int mtp_traffic_plan(struct mtp_traffic *traffic, struct mtp_counter_set *set,
+                     const struct mtp_request *request, bool frugal, struct mtp_error *err);
+/* Once the counter set is open: adds the rows, facts and direct groups. */
+int mtp_traffic_open(struct mtp_traffic *traffic, const struct mtp_counter_set *set,
+                     struct mtp_source *source, struct mtp_error *err);
+void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_counter_set *set,
                         struct mtp_source *source);
 /* As a source's `glance`. */
-bool mtp_traffic_glance(const struct mtp_traffic *traffic, struct mtp_tally *tally,
-                        struct mtp_source *source);
+bool mtp_traffic_read_fast(const struct mtp_traffic *traffic, struct mtp_counter_set *set,
+                           struct mtp_source *source);
 void mtp_traffic_close(struct mtp_traffic *traffic);
 
 /* The row that one of a cluster's events feeds, and the bytes for each count of it: 0 if they are unknown. */
@@ -69,8 +69,8 @@ double mtp_traffic_width(const struct mtp_traffic *traffic, size_t cluster, size
 /* Adds `count` of one of a cluster's events to the bytes of the row that it belongs to. */
 void mtp_traffic_add(const struct mtp_traffic *traffic, size_t cluster, size_t member, uint64_t count,
                      uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS]);
-/* Adds the doubts about one cell's share of a row. */
-void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cell *cell, size_t row,
+/* Adds the doubts about one CPU group's share of a row. */
+void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cpu_group *cpu_group, size_t row,
                        uint8_t doubts[MTP_DIRECTIONS]);
 
 /* In traffic_notes.c: the rows' methods and standing notes, and the caveats. */

@@ -1,9 +1,9 @@
 /* What the rows say of how they were measured, and of how far each core's figure can be trusted. */
 #include "sources/cpu/traffic.h"
 
+#include "cpu/calibration.h"
+#include "cpu/trial.h"
 #include "os/text.h"
-#include "sources/cpu/calibration.h"
-#include "sources/cpu/trial.h"
 
 #include <string.h>
 
@@ -11,21 +11,21 @@ static void describe_events(const struct mtp_traffic *traffic, size_t cluster, s
                             size_t size)
 {
     const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
-    const struct mtp_recipe *recipe = &traffic->recipes.of[cluster];
+    const struct mtp_event_plan *plan = &traffic->plans.of[cluster];
     text[0] = '\0';
     if (row == MTP_EXIT_ROW) {
-        mtp_append(text, size, "%s x %d B (", own->ingredients[own->main_count].name, MTP_LINE_BYTES);
+        mtp_append(text, size, "%s x %d B (", own->events[own->main_count].name, MTP_LINE_BYTES);
         return;
     }
     for (size_t i = 0; i < own->main_count; i++) {
-        mtp_append(text, size, "%s%s", i ? ", " : "", own->ingredients[i].name);
-        if (recipe->width > 0)
-            mtp_append(text, size, " x %s B", mtp_width_label(recipe->width).text);
+        mtp_append(text, size, "%s%s", i ? ", " : "", own->events[i].name);
+        if (plan->width > 0)
+            mtp_append(text, size, " x %s B", mtp_width_label(plan->width).text);
     }
-    mtp_append(text, size, " (%s: ", mtp_width_source_name(recipe->width_source));
+    mtp_append(text, size, " (%s: ", mtp_width_source_name(plan->width_source));
 }
 
-/* Neighbouring clusters with the same recipe share one phrase. */
+/* Neighbouring clusters with the same plan share one phrase. */
 static void describe_method(const struct mtp_traffic *traffic, size_t row, char *method, size_t size)
 {
     char previous[128] = "";
@@ -33,7 +33,7 @@ static void describe_method(const struct mtp_traffic *traffic, size_t row, char 
     for (size_t i = 0; i < traffic->topology->cluster_count; i++) {
         const char *name = traffic->topology->clusters[i].name;
         char events[sizeof previous];
-        if (!traffic->recipes.of[i].wanted)
+        if (!traffic->plans.of[i].wanted)
             continue;
         describe_events(traffic, i, row, events, sizeof events);
         if (strcmp(events, previous) != 0)
@@ -77,53 +77,47 @@ static const struct {
     [WRITES_UNRELIABLE] = {MTP_NOTE_WRITES_UNRELIABLE, MTP_ON_WRITE, "on ",
                            ", writes include clean lines and miss some stores"},
     [PREFETCHES] = {MTP_NOTE_PREFETCHES_MISSED, MTP_ON_READ, "on ", ", the event leaves out "},
-    [WIDTH_GUESSED] = {MTP_NOTE_WIDTH_GUESSED, MTP_ON_ALL,
-                       "the bytes for each count are a guess on ",
+    [WIDTH_GUESSED] = {MTP_NOTE_WIDTH_GUESSED, MTP_ON_ALL, "the bytes for each count are a guess on ",
                        "; 'memtraffic calibrate --save' measures them"},
     [WIDTH_UNUSUAL] = {MTP_NOTE_WIDTH_UNUSUAL, MTP_ON_ALL, "the calibrated factor of ",
                        " is no bus width, so it may hold only for streaming"},
-    [WIDTH_UNKNOWN] = {MTP_NOTE_WIDTH_UNKNOWN, MTP_ON_ALL,
-                       "the bytes for each count are unknown on ",
+    [WIDTH_UNKNOWN] = {MTP_NOTE_WIDTH_UNKNOWN, MTP_ON_ALL, "the bytes for each count are unknown on ",
                        ", so there are only raw counts; 'memtraffic calibrate --save' may find them"},
-    [CORE_UNCERTAIN] = {MTP_NOTE_CORE_UNCERTAIN, MTP_ON_ALL,
-                        "the kernel shows one identity for all of ", ", and some may be other cores"},
-    [REFILL_UNCHECKED] = {MTP_NOTE_REFILL_UNCHECKED, MTP_ON_READ,
-                          "nobody has checked the refill event of ", "; 'memtraffic calibrate --save' does"},
+    [CORE_UNCERTAIN] = {MTP_NOTE_CORE_UNCERTAIN, MTP_ON_ALL, "the kernel shows one identity for all of ",
+                        ", and some may be other cores"},
+    [REFILL_UNCHECKED] = {MTP_NOTE_REFILL_UNCHECKED, MTP_ON_READ, "nobody has checked the refill event of ",
+                          "; 'memtraffic calibrate --save' does"},
     [REFILL_LOW] = {MTP_NOTE_REFILL_LOW, MTP_ON_READ, "the refill event of ", " misses some lines"},
-    [REFILL_HIGH] = {MTP_NOTE_REFILL_HIGH, MTP_ON_READ, "the refill event of ",
-                     " counts some lines twice"},
+    [REFILL_HIGH] = {MTP_NOTE_REFILL_HIGH, MTP_ON_READ, "the refill event of ", " counts some lines twice"},
 };
 
-static unsigned caveats_of(const struct mtp_cluster *cluster, const struct mtp_recipe *recipe)
+static unsigned caveats_of(const struct mtp_cluster *cluster, const struct mtp_event_plan *plan)
 {
-    bool writes = recipe->events != MTP_EVENTS_X86;
-    bool unusual =
-        recipe->width_source == MTP_WIDTH_CALIBRATED && mtp_usual_width(recipe->width) != recipe->width;
-    return (unsigned)((writes && recipe->write_trust == MTP_WRITES_HIGH) << CLEAN_EVICTIONS |
-                      (recipe->events == MTP_EVENTS_COMBINED) << COMBINED_ONLY |
-                      (writes && recipe->write_trust == MTP_WRITES_LOW) << STREAMING_WRITES |
-                      (writes && recipe->write_trust == MTP_WRITES_UNRELIABLE) << WRITES_UNRELIABLE |
-                      (recipe->events == MTP_EVENTS_X86) << PREFETCHES |
-                      (recipe->width_source == MTP_WIDTH_GUESSED) << WIDTH_GUESSED |
-                      unusual << WIDTH_UNUSUAL |
-                      (recipe->width_source == MTP_WIDTH_UNKNOWN) << WIDTH_UNKNOWN |
+    bool writes = plan->events != MTP_EVENTS_X86;
+    bool unusual = plan->width_source == MTP_WIDTH_CALIBRATED && mtp_usual_width(plan->width) != plan->width;
+    return (unsigned)((writes && plan->write_trust == MTP_WRITES_HIGH) << CLEAN_EVICTIONS |
+                      (plan->events == MTP_EVENTS_COMBINED) << COMBINED_ONLY |
+                      (writes && plan->write_trust == MTP_WRITES_LOW) << STREAMING_WRITES |
+                      (writes && plan->write_trust == MTP_WRITES_UNRELIABLE) << WRITES_UNRELIABLE |
+                      (plan->events == MTP_EVENTS_X86) << PREFETCHES |
+                      (plan->width_source == MTP_WIDTH_GUESSED) << WIDTH_GUESSED | unusual << WIDTH_UNUSUAL |
+                      (plan->width_source == MTP_WIDTH_UNKNOWN) << WIDTH_UNKNOWN |
                       cluster->uncertain << CORE_UNCERTAIN |
-                      (recipe->refill_trust == MTP_REFILL_UNCHECKED) << REFILL_UNCHECKED |
-                      (recipe->refill_trust == MTP_REFILL_LOW) << REFILL_LOW |
-                      (recipe->refill_trust == MTP_REFILL_HIGH) << REFILL_HIGH);
+                      (plan->refill_trust == MTP_REFILL_UNCHECKED) << REFILL_UNCHECKED |
+                      (plan->refill_trust == MTP_REFILL_LOW) << REFILL_LOW |
+                      (plan->refill_trust == MTP_REFILL_HIGH) << REFILL_HIGH);
 }
 
 static void add_caveat(struct mtp_traffic *traffic, enum caveat kind, struct mtp_source *source)
 {
     const struct mtp_topology *topology = traffic->topology;
-    struct mtp_caveat caveat = {caveat_rows[kind].code, caveat_rows[kind].on,
-                                .standing = true,
+    struct mtp_caveat caveat = {caveat_rows[kind].code, caveat_rows[kind].on, .standing = true,
                                 .row = kind >= REFILL_UNCHECKED ? MTP_EXIT_ROW : MTP_CORE_ROW};
     char names[MTP_NOTE_SIZE / 2];
     for (size_t i = 0; i < topology->cluster_count; i++) {
-        if (!traffic->recipes.of[i].wanted)
+        if (!traffic->plans.of[i].wanted)
             continue;
-        bool applies = caveats_of(&topology->clusters[i], &traffic->recipes.of[i]) >> kind & 1;
+        bool applies = caveats_of(&topology->clusters[i], &traffic->plans.of[i]) >> kind & 1;
         caveat.clusters |= (unsigned)applies << i;
         caveat.standing &= applies;
     }
@@ -145,7 +139,7 @@ void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source
     for (size_t i = 0; i < source->row_count; i++) {
         struct mtp_row *row = &source->rows[i];
         describe_method(traffic, i, row->method, sizeof row->method);
-        if (traffic->recipes.user_only)
+        if (traffic->plans.user_only)
             mtp_row_note(row, MTP_NOTE_USER_MODE_ONLY, MTP_ON_ALL,
                          "what the kernel does for the program is left out; "
                          "'sudo sysctl kernel.perf_event_paranoid=1' includes it");
@@ -158,7 +152,7 @@ void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source
                      "no event of an x86 core shows writes to memory, so the total is the reads alone");
     for (int kind = 0; kind < CAVEATS; kind++)
         add_caveat(traffic, (enum caveat)kind, source);
-    if (traffic->recipes.calibration_fault.code)
+    if (traffic->plans.calibration_fault.code)
         mtp_row_note(core_row, MTP_NOTE_CALIBRATION_IGNORED, MTP_ON_NONE, "%s",
-                     traffic->recipes.calibration_fault.reason);
+                     traffic->plans.calibration_fault.reason);
 }

@@ -1,4 +1,4 @@
-/* Adds a tally's cells up into the rows, and raises the notes that a reading calls for. */
+/* Adds a counter set's CPU groups up into the rows, and raises the notes that a reading calls for. */
 #include "sources/cpu/traffic.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ enum {
 };
 
 struct cluster_sum {
-    uint64_t counts[MTP_MOST_INGREDIENTS], scaled[MTP_MOST_INGREDIENTS];
+    uint64_t counts[MTP_MOST_TRAFFIC_EVENTS], scaled[MTP_MOST_TRAFFIC_EVENTS];
     uint64_t running_ns, scaled_ns, starved_ns;
     uint32_t outages;
 };
@@ -25,45 +25,48 @@ struct sums {
     struct mtp_cpuset interrupted;
 };
 
-static void check_identity(struct mtp_traffic *traffic, const struct mtp_cell *cell, struct sums *sums)
+static void check_identity(struct mtp_traffic *traffic, const struct mtp_cpu_group *cpu_group,
+                           struct sums *sums)
 {
-    uint64_t counts = cell->members[0].count + cell->members[cell->member_count - 1].count;
-    if (counts == 0 || !mtp_cpuset_has(&traffic->unconfirmed, cell->cpu))
+    uint64_t counts = cpu_group->members[0].count + cpu_group->members[cpu_group->member_count - 1].count;
+    if (counts == 0 || !mtp_cpuset_has(&traffic->unconfirmed, cpu_group->cpu))
         return;
-    if (mtp_cluster_confirms(&traffic->topology->clusters[cell->cluster], cell->cpu)) {
-        mtp_cpuset_remove(&traffic->unconfirmed, cell->cpu);
+    if (mtp_cluster_confirms(&traffic->topology->clusters[cpu_group->cluster], cpu_group->cpu)) {
+        mtp_cpuset_remove(&traffic->unconfirmed, cpu_group->cpu);
         return;
     }
     sums->unconfirmed_counts += counts;
-    sums->unconfirmed_cpu = cell->cpu;
+    sums->unconfirmed_cpu = cpu_group->cpu;
 }
 
-static void add_cell(struct mtp_traffic *traffic, const struct mtp_cell *cell, struct sums *sums)
+static void add_cpu_group(struct mtp_traffic *traffic, const struct mtp_cpu_group *cpu_group,
+                          struct sums *sums)
 {
-    struct cluster_sum *sum = &sums->clusters[cell->cluster];
-    for (size_t i = 0; i < cell->member_count; i++) {
-        sum->counts[i] += cell->members[i].count;
-        sum->scaled[i] += cell->members[i].scaled;
+    struct cluster_sum *sum = &sums->clusters[cpu_group->cluster];
+    for (size_t i = 0; i < cpu_group->member_count; i++) {
+        sum->counts[i] += cpu_group->members[i].count;
+        sum->scaled[i] += cpu_group->members[i].scaled;
     }
-    sum->running_ns += cell->running_ns;
-    sum->scaled_ns += cell->scaled_ns;
-    sum->starved_ns += cell->starved_ns;
-    sum->outages += cell->outages;
-    sums->running_ns += cell->running_ns;
-    sums->scaled_ns += cell->scaled_ns;
-    sums->starved_ns += cell->starved_ns;
-    sums->outages += cell->outages;
-    if (cell->starved_ns)
-        sums->starved_cpu = cell->cpu;
-    if (cell->outages || cell->group.count == 0)
-        mtp_cpuset_add(&sums->interrupted, cell->cpu);
-    check_identity(traffic, cell, sums);
+    sum->running_ns += cpu_group->running_ns;
+    sum->scaled_ns += cpu_group->scaled_ns;
+    sum->starved_ns += cpu_group->starved_ns;
+    sum->outages += cpu_group->outages;
+    sums->running_ns += cpu_group->running_ns;
+    sums->scaled_ns += cpu_group->scaled_ns;
+    sums->starved_ns += cpu_group->starved_ns;
+    sums->outages += cpu_group->outages;
+    if (cpu_group->starved_ns)
+        sums->starved_cpu = cpu_group->cpu;
+    if (cpu_group->outages || cpu_group->perf.count == 0)
+        mtp_cpuset_add(&sums->interrupted, cpu_group->cpu);
+    check_identity(traffic, cpu_group, sums);
 }
 
 static void raise_incidents(const struct mtp_traffic *traffic, const struct sums *sums, struct mtp_row *row)
 {
     if (sums->starved_ns > traffic->starved_ns) {
-        mtp_row_condition(row, MTP_NOTE_MULTIPLEXED, MTP_ON_NONE,
+        mtp_row_condition(
+            row, MTP_NOTE_MULTIPLEXED, MTP_ON_NONE,
             "the counters seem to have missed some time, as when the kernel or another tool holds them");
         /* A code of its own, since a figure that was only scaled has lost nothing. */
         mtp_row_condition(row, MTP_NOTE_COUNTERS_STARVED, MTP_ON_ALL,
@@ -77,7 +80,8 @@ static void raise_incidents(const struct mtp_traffic *traffic, const struct sums
         mtp_row_condition(row, MTP_NOTE_CPU_OFFLINE, MTP_ON_ALL,
                           "the program ran uncounted on a CPU that was offline at the start, or has no PMU");
     if (sums->unconfirmed_counts > traffic->unconfirmed_counts)
-        mtp_row_condition(row, MTP_NOTE_CORE_ASSUMED, MTP_ON_ALL,
+        mtp_row_condition(
+            row, MTP_NOTE_CORE_ASSUMED, MTP_ON_ALL,
             "CPU %d was offline at the start, and may not be the kind of core that it is counted as",
             sums->unconfirmed_cpu);
 }
@@ -102,8 +106,7 @@ static void raise_caveats(const struct mtp_traffic *traffic, const struct sums *
                                counts_in_row(own, own->counts, caveat->row);
         }
         if (contributed)
-            mtp_row_condition(&source->rows[caveat->row], caveat->code, caveat->on, "%s",
-                              caveat->text);
+            mtp_row_condition(&source->rows[caveat->row], caveat->code, caveat->on, "%s", caveat->text);
     }
 }
 
@@ -127,9 +130,9 @@ static bool is_stuck(const struct mtp_traffic *traffic, const struct sums *sums,
         /* Until some cluster has counted a refill, nothing shows that the event works at all. */
         double due_bytes = has_counted(traffic, sums, row) ? REFILL_DUE_BYTES : 0;
         return own->stuck[MTP_CORE_ROW] ||
-               (double)sum->counts[0] * traffic->recipes.of[cluster].width > due_bytes;
+               (double)sum->counts[0] * traffic->plans.of[cluster].width > due_bytes;
     }
-    return traffic->recipes.of[cluster].motion != MTP_MOVES && sum->running_ns >= STUCK_AFTER_NS &&
+    return traffic->plans.of[cluster].health != MTP_HEALTH_COUNTING && sum->running_ns >= STUCK_AFTER_NS &&
            (cpu_wide || sum->running_ns >= sums->running_ns / STUCK_SHARE_PARTS);
 }
 
@@ -153,12 +156,12 @@ static void note_stuck(struct mtp_traffic *traffic, const struct sums *sums, siz
         "the counters of %s ran and never moved: the core or its emulator lacks these events", names);
 }
 
-static void update_raw_counters(const struct mtp_traffic *traffic, const struct mtp_tally *tally,
+static void update_raw_counters(const struct mtp_traffic *traffic, const struct mtp_counter_set *set,
                                 size_t cluster, const struct cluster_sum *sum, struct mtp_source *source)
 {
     const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
     struct mtp_counter *counters = &source->counters[own->first_counter];
-    bool incomplete = traffic->recipes.user_only || sum->starved_ns || tally->threads_missed;
+    bool incomplete = traffic->plans.user_only || sum->starved_ns || set->threads_missed;
     for (size_t i = 0; i < own->main_count; i++) {
         counters[i].count = sum->counts[i];
         counters[i].running_ns = sum->running_ns;
@@ -171,28 +174,29 @@ static void update_raw_counters(const struct mtp_traffic *traffic, const struct 
     }
 }
 
-void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tally, struct mtp_source *source)
+void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_counter_set *set,
+                        struct mtp_source *source)
 {
     struct sums sums = {0};
     uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS] = {0};
-    for (size_t i = 0; i < tally->task_count; i++) {
-        const struct mtp_track *track = &tally->tasks[i].tracks[MTP_TRAFFIC_LANE];
-        for (size_t cell = 0; cell < track->cell_count; cell++)
-            add_cell(traffic, &track->cells[cell], &sums);
-        sums.absences += track->absences;
+    for (size_t i = 0; i < set->task_count; i++) {
+        const struct mtp_task_group *task_group = &set->tasks[i].task_groups[MTP_TRAFFIC_GROUP];
+        for (size_t cpu_group = 0; cpu_group < task_group->cpu_group_count; cpu_group++)
+            add_cpu_group(traffic, &task_group->cpu_groups[cpu_group], &sums);
+        sums.absences += task_group->absences;
     }
     raise_caveats(traffic, &sums, source);
     for (size_t row = 0; row < source->row_count; row++) {
         raise_incidents(traffic, &sums, &source->rows[row]);
-        note_stuck(traffic, &sums, row, tally->tasks[0].tid < 0, &source->rows[row]);
+        note_stuck(traffic, &sums, row, set->tasks[0].tid < 0, &source->rows[row]);
     }
     for (size_t i = 0; i < traffic->topology->cluster_count; i++) {
         struct mtp_cluster_traffic *own = &traffic->clusters[i];
         memcpy(own->counts, sums.clusters[i].scaled, sizeof own->counts);
         for (size_t member = 0; member < own->count; member++)
             mtp_traffic_add(traffic, i, member, own->counts[member], bytes);
-        if (traffic->recipes.of[i].wanted && traffic->recipes.of[i].width == 0)
-            update_raw_counters(traffic, tally, i, &sums.clusters[i], source);
+        if (traffic->plans.of[i].wanted && traffic->plans.of[i].width == 0)
+            update_raw_counters(traffic, set, i, &sums.clusters[i], source);
     }
     for (size_t row = 0; row < source->row_count; row++) {
         struct mtp_totals *totals = &source->rows[row].totals;
@@ -207,17 +211,19 @@ void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_tally *tal
     traffic->absences = sums.absences;
 }
 
-bool mtp_traffic_glance(const struct mtp_traffic *traffic, struct mtp_tally *tally, struct mtp_source *source)
+bool mtp_traffic_read_fast(const struct mtp_traffic *traffic, struct mtp_counter_set *set,
+                           struct mtp_source *source)
 {
-    if (!mtp_tally_glance(tally, MTP_TRAFFIC_LANE))
+    if (!mtp_counter_set_read_fast(set, MTP_TRAFFIC_GROUP))
         return false;
     uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS] = {0};
-    for (size_t task = 0; task < tally->task_count; task++) {
-        const struct mtp_track *track = &tally->tasks[task].tracks[MTP_TRAFFIC_LANE];
-        for (const struct mtp_cell *cell = track->cells; cell < track->cells + track->cell_count; cell++)
-            for (size_t i = 0; i < cell->member_count; i++)
-                mtp_traffic_add(traffic, cell->cluster, i,
-                                cell->members[i].just_read - cell->members[i].last_read, bytes);
+    for (size_t task = 0; task < set->task_count; task++) {
+        const struct mtp_task_group *task_group = &set->tasks[task].task_groups[MTP_TRAFFIC_GROUP];
+        for (const struct mtp_cpu_group *cpu_group = task_group->cpu_groups;
+             cpu_group < task_group->cpu_groups + task_group->cpu_group_count; cpu_group++)
+            for (size_t i = 0; i < cpu_group->member_count; i++)
+                mtp_traffic_add(traffic, cpu_group->cluster, i,
+                                cpu_group->members[i].just_read - cpu_group->members[i].last_read, bytes);
     }
     for (size_t row = 0; row < source->row_count; row++)
         for (int direction = 0; direction < MTP_DIRECTIONS; direction++)

@@ -1,7 +1,7 @@
-#include "cli/self_check.h"
+#include "cli/calibrate_run.h"
 
-#include "sources/cpu/recipe.h"
-#include "sources/cpu/trial.h"
+#include "cpu/event_plan.h"
+#include "cpu/trial.h"
 
 #include <limits.h>
 #include <string.h>
@@ -42,7 +42,7 @@ static void copy_pass(void *user)
     memcpy(arrays->to.words, arrays->from.words, arrays->from.bytes);
 }
 
-/* Separate sums for each lane let the compiler use vectors without reordering additions. */
+/* Separate sums for each event group let the compiler use vectors without reordering additions. */
 static void matvec_pass(void *user)
 {
     struct arrays *arrays = user;
@@ -87,12 +87,12 @@ static bool make_arrays(struct arrays *arrays, int cpu)
 }
 
 /* One event a pass, so that one free counter is enough. Negative if it got none. */
-static double count(const struct mtp_ingredient *ingredient, enum workload workload, int cpu,
+static double count(const struct mtp_traffic_event *event, enum workload workload, int cpu,
                     struct arrays *arrays, uint64_t *duration_ns)
 {
     struct mtp_pass_counts pass;
     workloads[workload].before(arrays);
-    if (!mtp_count_pass(&ingredient->event, 1, cpu, workloads[workload].pass, arrays, &pass))
+    if (!mtp_count_pass(&event->perf, 1, cpu, workloads[workload].pass, arrays, &pass))
         return -1;
     *duration_ns = pass.duration_ns;
     return pass.counts[0];
@@ -106,19 +106,19 @@ static bool is_near(double share, double within)
 /* A core that nobody has described has the two events if each sees its own pass alike. */
 static bool has_split_events(int cpu, bool user_only, struct arrays *arrays)
 {
-    struct mtp_ingredient ingredients[2];
+    struct mtp_traffic_event events[2];
     uint64_t duration_ns;
-    mtp_main_ingredients(NULL, MTP_EVENTS_SPLIT, user_only, ingredients);
-    double reads = count(&ingredients[0], WORKLOAD_READ, cpu, arrays, &duration_ns);
+    mtp_main_events(NULL, MTP_EVENTS_SPLIT, user_only, events);
+    double reads = count(&events[0], WORKLOAD_READ, cpu, arrays, &duration_ns);
     return reads * MTP_MOST_WIDTH >= (double)arrays->from.bytes &&
-           is_near(count(&ingredients[1], WORKLOAD_WRITE, cpu, arrays, &duration_ns) / reads, NEAR_WITHIN);
+           is_near(count(&events[1], WORKLOAD_WRITE, cpu, arrays, &duration_ns) / reads, NEAR_WITHIN);
 }
 
-static void run_workloads(struct self_check *check, const struct mtp_core *core, int cpu, bool user_only,
+static void run_workloads(struct core_run *check, const struct mtp_core *core, int cpu, bool user_only,
                           struct arrays *arrays, void (*progress)(const char *workload))
 {
-    struct mtp_ingredient ingredients[2];
-    size_t events = mtp_main_ingredients(core, check->events, user_only, ingredients);
+    struct mtp_traffic_event events[2];
+    size_t event_count = mtp_main_events(core, check->events, user_only, events);
     for (int workload = 0; workload < WORKLOADS && !check->failure; workload++) {
         struct workload_result *result = &check->results[workload];
         size_t bytes = workload == WORKLOAD_MATVEC ? arrays->weights.bytes : arrays->from.bytes;
@@ -126,9 +126,8 @@ static void run_workloads(struct self_check *check, const struct mtp_core *core,
         *result = (struct workload_result){
             workloads[workload].name, {workload == WORKLOAD_WRITE ? 0 : bytes, writes ? bytes : 0}, {-1, -1}};
         progress(result->name);
-        for (size_t i = 0; i < events; i++) {
-            result->counts[i] =
-                count(&ingredients[i], (enum workload)workload, cpu, arrays, &result->duration_ns);
+        for (size_t i = 0; i < event_count; i++) {
+            result->counts[i] = count(&events[i], (enum workload)workload, cpu, arrays, &result->duration_ns);
             if (result->counts[i] < 0)
                 check->failure = "no counter was free";
         }
@@ -168,7 +167,7 @@ static enum mtp_write_trust judge_writes(const struct workload_result *read,
     return !evictions && is_near(share, EXACT_WITHIN) ? MTP_WRITES_EXACT : MTP_WRITES_HIGH;
 }
 
-static void conclude(struct self_check *check)
+static void conclude(struct core_run *check)
 {
     const struct workload_result *read = &check->results[WORKLOAD_READ];
     const struct workload_result *write = &check->results[WORKLOAD_WRITE];
@@ -184,19 +183,19 @@ static void conclude(struct self_check *check)
         check->failure = "its counts bear no relation to the bytes that were moved";
 }
 
-void self_check_run(struct self_check *check, const struct mtp_core *core, int cpu, bool user_only,
+void calibrate_core(struct core_run *check, const struct mtp_core *core, int cpu, bool user_only,
                     void (*progress)(const char *workload))
 {
     struct arrays arrays = {0};
-    struct mtp_ingredient refill;
+    struct mtp_traffic_event refill;
     uint64_t duration_ns;
-    *check = (struct self_check){.events = core->events, .refill_share = -1};
+    *check = (struct core_run){.events = core->events, .refill_share = -1};
     if (!make_arrays(&arrays, cpu))
         check->failure = "there is not enough memory";
     else if (core->events == MTP_EVENTS_UNDOCUMENTED)
         check->events = has_split_events(cpu, user_only, &arrays) ? MTP_EVENTS_SPLIT : MTP_EVENTS_COMBINED;
     run_workloads(check, core, cpu, user_only, &arrays, progress);
-    if (!check->failure && mtp_refill_ingredient(core, user_only, &refill))
+    if (!check->failure && mtp_refill_event(core, user_only, &refill))
         check->refill_share = count(&refill, WORKLOAD_READ, cpu, &arrays, &duration_ns) * MTP_LINE_BYTES /
                               (double)arrays.from.bytes;
     if (!check->failure)

@@ -1,8 +1,8 @@
 /* The event whose overflows best show which code causes a CPU's traffic. */
-#ifndef MTP_SOURCES_CPU_SAMPLE_EVENT_H
-#define MTP_SOURCES_CPU_SAMPLE_EVENT_H
+#ifndef MTP_CPU_SAMPLE_EVENT_H
+#define MTP_CPU_SAMPLE_EVENT_H
 
-#include "sources/cpu/topology.h"
+#include "cpu/topology.h"
 
 struct mtp_sample_event {
     const char *name;

@@ -1,4 +1,4 @@
-#include "sources/cpu/cores.h"
+#include "cpu/cores.h"
 
 #include <string.h>
 

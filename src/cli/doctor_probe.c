@@ -1,32 +1,32 @@
-#include "cli/checkup.h"
+#include "cli/doctor_probe.h"
 
+#include "cpu/access.h"
+#include "cpu/probe.h"
 #include "os/file.h"
-#include "sources/cpu/access.h"
-#include "sources/cpu/survey.h"
 
 #include <string.h>
 
-static void check_clusters(struct checkup *checkup)
+static void check_clusters(struct doctor_probe *probe)
 {
-    struct mtp_topology *topology = &checkup->topology;
+    struct mtp_topology *topology = &probe->topology;
     struct mtp_error why;
     if (mtp_topology_read(topology, &why)) {
         topology->cluster_count = 0;
         return;
     }
-    int rc = mtp_cpu_survey(topology, &topology->present, MTP_TARGET_SELF, 0, MTP_RECIPE_CHECK_MOTION,
-                            &checkup->recipes, &why);
-    mtp_count_free_counters(topology, checkup->free_counters, &why);
+    int rc = mtp_cpu_probe(topology, &topology->present, MTP_TARGET_SELF, 0, MTP_PLAN_CHECK_HEALTH,
+                           &probe->plans, &why);
+    mtp_count_free_counters(topology, probe->free_counters, &why);
     if (rc)
         return;
     struct mtp_cpu_event clock = {PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
     int fd = mtp_try_event(&clock, &topology->present, MTP_TARGET_SYSTEM);
     if (fd < 0)
-        mtp_explain_refusal(&checkup->system_wide, fd, MTP_TARGET_SYSTEM, false);
+        mtp_explain_refusal(&probe->system_wide, fd, MTP_TARGET_SYSTEM, false);
     mtp_close(&fd);
 }
 
-static void check_source(struct source_checkup *result, const struct mtp_source_ops *ops)
+static void check_source(struct probed_source *result, const struct mtp_source_ops *ops)
 {
     static char program[] = "true";
     static char *const command[] = {program, NULL};
@@ -48,27 +48,27 @@ static void check_source(struct source_checkup *result, const struct mtp_source_
 }
 
 /* Any raw event opens, so only the trials show whether the CPU's counters work. */
-static void add_trial_results(const struct checkup *checkup, struct source_checkup *cpu)
+static void add_trial_results(const struct doctor_probe *probe, struct probed_source *cpu)
 {
     unsigned stuck = 0;
     unsigned held = 0;
     bool all_stuck = true;
     char names[MTP_NOTE_SIZE / 2];
-    for (size_t i = 0; i < MTP_MAX_CLUSTERS && i < checkup->topology.cluster_count; i++) {
-        if (checkup->recipes.of[i].motion == MTP_STANDS_STILL)
+    for (size_t i = 0; i < MTP_MAX_CLUSTERS && i < probe->topology.cluster_count; i++) {
+        if (probe->plans.of[i].health == MTP_HEALTH_STUCK)
             stuck |= 1U << i;
         else
             all_stuck = false;
-        if (checkup->free_counters[i] == 0)
+        if (probe->free_counters[i] == 0)
             held |= 1U << i;
     }
-    mtp_name_clusters(&checkup->topology, held, names, sizeof names);
+    mtp_name_clusters(&probe->topology, held, names, sizeof names);
     if (held)
         mtp_row_note(&cpu->rows[0], MTP_NOTE_MULTIPLEXED, MTP_ON_NONE,
                      "the kernel or another tool holds the counters of %s; stop other profilers, "
                      "or try --use-devfreq-counters as root",
                      names);
-    mtp_name_clusters(&checkup->topology, stuck, names, sizeof names);
+    mtp_name_clusters(&probe->topology, stuck, names, sizeof names);
     if (stuck && all_stuck)
         mtp_fail(&cpu->why, MTP_E_IO,
                  "the counters open and never move: the core or its emulator lacks these events, and root "
@@ -78,14 +78,14 @@ static void add_trial_results(const struct checkup *checkup, struct source_check
                      "the counters of %s open and never move, so traffic there is missed", names);
 }
 
-void checkup_run(struct checkup *checkup)
+void doctor_probe_run(struct doctor_probe *probe)
 {
-    memset(checkup, 0, sizeof *checkup);
-    check_clusters(checkup);
-    for (size_t i = 0; i < MTP_COUNT(checkup->sources) && mtp_sources[i]; i++) {
-        struct source_checkup *source = &checkup->sources[checkup->source_count++];
+    memset(probe, 0, sizeof *probe);
+    check_clusters(probe);
+    for (size_t i = 0; i < MTP_COUNT(probe->sources) && mtp_sources[i]; i++) {
+        struct probed_source *source = &probe->sources[probe->source_count++];
         check_source(source, mtp_sources[i]);
         if (source->why.code == 0 && !strcmp(source->ops->name, "cpu"))
-            add_trial_results(checkup, source);
+            add_trial_results(probe, source);
     }
 }

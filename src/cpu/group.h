@@ -1,7 +1,7 @@
 /* Events that count together on one CPU, for one task or for all. An int result is negative errno on failure.
  */
-#ifndef MTP_SOURCES_CPU_GROUP_H
-#define MTP_SOURCES_CPU_GROUP_H
+#ifndef MTP_CPU_GROUP_H
+#define MTP_CPU_GROUP_H
 
 #include "os/perf.h"
 

@@ -1,8 +1,8 @@
 /* Known traffic on one core, and what its counters made of it. */
-#ifndef MTP_CLI_SELF_CHECK_H
-#define MTP_CLI_SELF_CHECK_H
+#ifndef MTP_CLI_CALIBRATE_RUN_H
+#define MTP_CLI_CALIBRATE_RUN_H
 
-#include "sources/cpu/calibration.h"
+#include "cpu/calibration.h"
 
 enum workload {
     WORKLOAD_READ,
@@ -19,7 +19,7 @@ struct workload_result {
     uint64_t duration_ns;
 };
 
-struct self_check {
+struct core_run {
     const char *failure; /* why there are no results, or NULL */
     enum mtp_core_events events;
     struct workload_result results[WORKLOADS];
@@ -29,7 +29,7 @@ struct self_check {
 };
 
 /* Inside a trial on `cpu`. `progress` is told of each workload before it runs. */
-void self_check_run(struct self_check *check, const struct mtp_core *core, int cpu, bool user_only,
+void calibrate_core(struct core_run *check, const struct mtp_core *core, int cpu, bool user_only,
                     void (*progress)(const char *workload));
 
 #endif

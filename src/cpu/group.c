@@ -1,7 +1,7 @@
-#include "sources/cpu/group.h"
+#include "cpu/group.h"
 
+#include "cpu/core_pmu.h"
 #include "os/file.h"
-#include "sources/cpu/core_pmu.h"
 
 #include <errno.h>
 

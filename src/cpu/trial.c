@@ -1,4 +1,4 @@
-#include "sources/cpu/trial.h"
+#include "cpu/trial.h"
 
 #include "os/clock.h"
 #include "os/mapping.h"

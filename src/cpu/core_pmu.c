@@ -1,4 +1,4 @@
-#include "sources/cpu/core_pmu.h"
+#include "cpu/core_pmu.h"
 
 #include "os/file.h"
 #include "os/text.h"

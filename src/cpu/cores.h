@@ -1,6 +1,6 @@
 /* What is known of each kind of core: which events show its traffic, and what one count is worth. */
-#ifndef MTP_SOURCES_CPU_CORES_H
-#define MTP_SOURCES_CPU_CORES_H
+#ifndef MTP_CPU_CORES_H
+#define MTP_CPU_CORES_H
 
 #include "os/base.h"
 

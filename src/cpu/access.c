@@ -1,7 +1,7 @@
-#include "sources/cpu/access.h"
+#include "cpu/access.h"
 
+#include "cpu/core_pmu.h"
 #include "os/file.h"
-#include "sources/cpu/core_pmu.h"
 
 #include <errno.h>
 #include <limits.h>

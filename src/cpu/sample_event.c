@@ -1,6 +1,6 @@
-#include "sources/cpu/sample_event.h"
+#include "cpu/sample_event.h"
 
-#include "sources/cpu/recipe.h"
+#include "cpu/event_plan.h"
 
 enum {
     USUAL_WIDTH = 32
@@ -13,9 +13,9 @@ bool mtp_cpu_sample_event(const struct mtp_topology *topology, int cpu, struct m
     if (!cluster || cluster->core->events == MTP_EVENTS_NONE)
         return false;
     const struct mtp_core *core = cluster->core;
-    struct mtp_ingredient ingredients[2];
-    mtp_main_ingredients(core, core->events, false, ingredients);
-    *event = (struct mtp_sample_event){ingredients[0].name, ingredients[0].event.config,
-                                       ingredients[0].event.config1, core->width ? core->width : USUAL_WIDTH};
+    struct mtp_traffic_event events[2];
+    mtp_main_events(core, core->events, false, events);
+    *event = (struct mtp_sample_event){events[0].name, events[0].perf.config, events[0].perf.config1,
+                                       core->width ? core->width : USUAL_WIDTH};
     return true;
 }

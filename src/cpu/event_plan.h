@@ -1,10 +1,10 @@
 /* For each cluster: which events give its traffic, and what one count of them is worth. */
-#ifndef MTP_SOURCES_CPU_RECIPE_H
-#define MTP_SOURCES_CPU_RECIPE_H
+#ifndef MTP_CPU_EVENT_PLAN_H
+#define MTP_CPU_EVENT_PLAN_H
 
-#include "sources/cpu/group.h"
-#include "sources/cpu/topology.h"
-#include "sources/source.h"
+#include "cpu/group.h"
+#include "cpu/topology.h"
+#include "os/direction.h"
 
 /* Best first. */
 enum mtp_width_source {
@@ -17,13 +17,13 @@ enum mtp_width_source {
 };
 
 /* What a core's counters did when a trial made traffic. */
-enum mtp_motion {
-    MTP_UNTRIED,
-    MTP_MOVES,
-    MTP_STANDS_STILL,
+enum mtp_counter_health {
+    MTP_HEALTH_UNTESTED,
+    MTP_HEALTH_COUNTING,
+    MTP_HEALTH_STUCK,
 };
 
-struct mtp_recipe {
+struct mtp_event_plan {
     bool wanted; /* the request has CPUs in this cluster */
     enum mtp_core_events events;
     double width; /* 0 if it is unknown */
@@ -31,39 +31,39 @@ struct mtp_recipe {
     enum mtp_refill_trust refill_trust;
     enum mtp_write_trust write_trust;
     bool has_room; /* for the counters beyond its own that were asked for */
-    enum mtp_motion motion;
+    enum mtp_counter_health health;
 };
 
-struct mtp_recipes {
-    struct mtp_recipe of[MTP_MAX_CLUSTERS];
+struct mtp_event_plans {
+    struct mtp_event_plan of[MTP_MAX_CLUSTERS];
     bool user_only;                     /* kernel mode may not be counted */
     bool refill_fits, second_set_fits;  /* on every cluster that is wanted */
     struct mtp_error calibration_fault; /* its code is 0 unless a file was ignored */
 };
 
-enum mtp_recipe_flags {
-    MTP_RECIPE_CHECK_MOTION = 1,
-    MTP_RECIPE_NO_TRIAL = 2,
+enum mtp_event_plan_flags {
+    MTP_PLAN_CHECK_HEALTH = 1,
+    MTP_PLAN_NO_TRIAL = 2,
     /* Spare counters go to a second set of the same events, not to the refill event. */
-    MTP_RECIPE_SECOND_SET = 4,
+    MTP_PLAN_SECOND_SET = 4,
 };
 
-/* One event of a recipe. */
-struct mtp_ingredient {
+/* One event of a plan. */
+struct mtp_traffic_event {
     const char *name;
-    struct mtp_cpu_event event;
+    struct mtp_cpu_event perf;
     enum mtp_direction direction;
 };
 
 /* `wanted` and `user_only` are set by the caller. `reserved` counters are left for other events. */
-void mtp_choose_recipes(const struct mtp_topology *topology, struct mtp_recipes *recipes, size_t reserved,
-                        unsigned flags);
+void mtp_choose_event_plans(const struct mtp_topology *topology, struct mtp_event_plans *plans,
+                            size_t reserved, unsigned flags);
 
 /* The one or two events of the `cpu` row. */
-size_t mtp_main_ingredients(const struct mtp_core *core, enum mtp_core_events events, bool user_only,
-                            struct mtp_ingredient ingredients[2]);
+size_t mtp_main_events(const struct mtp_core *core, enum mtp_core_events kind, bool user_only,
+                       struct mtp_traffic_event events[2]);
 /* The event of the `cpu-exit` row, if the core has one. */
-bool mtp_refill_ingredient(const struct mtp_core *core, bool user_only, struct mtp_ingredient *ingredient);
+bool mtp_refill_event(const struct mtp_core *core, bool user_only, struct mtp_traffic_event *event);
 /* "table", "probe", ... */
 const char *mtp_width_source_name(enum mtp_width_source source);
 

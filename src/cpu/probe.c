@@ -1,16 +1,16 @@
-#include "sources/cpu/survey.h"
+#include "cpu/probe.h"
 
+#include "cpu/access.h"
+#include "cpu/trial.h"
 #include "os/file.h"
-#include "sources/cpu/access.h"
-#include "sources/cpu/trial.h"
 
 static int check_access(const struct mtp_topology *topology, const struct mtp_cpuset *cpus,
                         enum mtp_target_kind target, struct mtp_cpu_event *event, struct mtp_error *err)
 {
     const struct mtp_core *core = topology->clusters[0].core;
-    struct mtp_ingredient ingredients[2];
-    mtp_main_ingredients(core, core->events, false, ingredients);
-    *event = ingredients[0].event;
+    struct mtp_traffic_event events[2];
+    mtp_main_events(core, core->events, false, events);
+    *event = events[0].perf;
     int fd = mtp_try_event(event, cpus, target);
     if (fd < 0)
         return mtp_explain_refusal(err, fd, target == MTP_TARGET_SYSTEM ? target : MTP_TARGET_SELF, true);
@@ -18,9 +18,9 @@ static int check_access(const struct mtp_topology *topology, const struct mtp_cp
     return 0;
 }
 
-int mtp_cpu_survey(const struct mtp_topology *topology, const struct mtp_cpuset *cpus,
-                   enum mtp_target_kind target, size_t reserved, unsigned flags, struct mtp_recipes *recipes,
-                   struct mtp_error *err)
+int mtp_cpu_probe(const struct mtp_topology *topology, const struct mtp_cpuset *cpus,
+                  enum mtp_target_kind target, size_t reserved, unsigned flags, struct mtp_event_plans *plans,
+                  struct mtp_error *err)
 {
     struct mtp_cpu_event event;
     int rc = check_access(topology, cpus, target, &event, err);
@@ -29,10 +29,10 @@ int mtp_cpu_survey(const struct mtp_topology *topology, const struct mtp_cpuset 
                  topology->clusters[0].id);
         rc = mtp_suggest(err, "count raw events with -e, or use --source model");
     }
-    *recipes = (struct mtp_recipes){.user_only = event.exclude_kernel};
+    *plans = (struct mtp_event_plans){.user_only = event.exclude_kernel};
     MTP_EACH_CPU (cpu, cpus)
-        recipes->of[mtp_cluster_index(topology, cpu)].wanted = true;
-    mtp_choose_recipes(topology, recipes, reserved, rc ? MTP_RECIPE_NO_TRIAL : flags);
+        plans->of[mtp_cluster_index(topology, cpu)].wanted = true;
+    mtp_choose_event_plans(topology, plans, reserved, rc ? MTP_PLAN_NO_TRIAL : flags);
     return rc;
 }
 

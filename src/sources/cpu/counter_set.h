@@ -1,24 +1,25 @@
-/* Running counts for a request's targets: one group for each task, lane and CPU.
+/* Running counts for a request's targets: one group for each task, event group and CPU.
  *
- * A lane is a set of events that are scheduled together, and may differ from CPU to CPU. The tally follows
- * its tasks across the CPUs, and knows for how long each group should have counted and did not. */
-#ifndef MTP_SOURCES_CPU_TALLY_H
-#define MTP_SOURCES_CPU_TALLY_H
+ * An event group is a set of events that are scheduled together, and may differ from CPU to CPU. The counter
+ * set follows its tasks across the CPUs, and knows for how long each group should have counted and did not.
+ */
+#ifndef MTP_SOURCES_CPU_COUNTER_SET_H
+#define MTP_SOURCES_CPU_COUNTER_SET_H
 
-#include "sources/cpu/group.h"
-#include "sources/cpu/topology.h"
+#include "cpu/group.h"
+#include "cpu/topology.h"
 #include "sources/source.h"
 
-struct mtp_group_plan {
+struct mtp_group_events {
     struct mtp_cpu_event events[MTP_MAX_GROUP_EVENTS];
     size_t count;
 };
 
-struct mtp_lane {
+struct mtp_event_group {
     const char *name; /* for messages */
     struct mtp_cpuset cpus;
-    const struct mtp_group_plan *plans; /* by the CPU's cluster */
-    unsigned flags;                     /* enum mtp_group_flags */
+    const struct mtp_group_events *by_cluster; /* by the CPU's cluster */
+    unsigned flags;                            /* enum mtp_group_flags */
 };
 
 struct mtp_member {
@@ -28,10 +29,10 @@ struct mtp_member {
 };
 
 /* Counts and times run from the open and never fall. */
-struct mtp_cell {
+struct mtp_cpu_group {
     int cpu;
     size_t cluster;
-    struct mtp_group group; /* closed while its CPU refuses it */
+    struct mtp_group perf; /* closed while its CPU refuses it */
     struct mtp_member *members;
     size_t member_count;
     uint64_t running_ns;
@@ -51,10 +52,10 @@ struct mtp_cell {
     int first_leader;
 };
 
-/* One task's cells of one lane. */
-struct mtp_track {
-    struct mtp_cell *cells;
-    size_t cell_count;
+/* One task's CPU groups of one event group. */
+struct mtp_task_group {
+    struct mtp_cpu_group *cpu_groups;
+    size_t cpu_group_count;
     bool everywhere;   /* it counts wherever the task runs */
     bool fell_short;   /* its groups' own times have shown that they were shared */
     uint32_t absences; /* how often the task was found to have run on a CPU that refused the group */
@@ -68,41 +69,42 @@ struct mtp_task_clock {
 };
 
 struct mtp_task {
-    pid_t tid;                     /* -1: all, CPU-wide */
-    struct mtp_track *tracks;      /* by lane */
-    struct mtp_task_clock total;   /* on all CPUs */
-    struct mtp_task_clock *clocks; /* by CPU number */
+    pid_t tid;                          /* -1: all, CPU-wide */
+    struct mtp_task_group *task_groups; /* by event group */
+    struct mtp_task_clock total;        /* on all CPUs */
+    struct mtp_task_clock *clocks;      /* by CPU number */
     uint64_t last_total_ns;
     bool retired; /* it has ended, and its descriptors are closed */
     bool wary;    /* its last reading needed `clocks` */
 };
 
-struct mtp_tally {
+struct mtp_counter_set {
     const struct mtp_topology *topology;
-    struct mtp_lane *lanes;
-    size_t lane_count;
+    struct mtp_event_group *event_groups;
+    size_t event_group_count;
     struct mtp_task *tasks;
     size_t task_count;
     int cpu_limit;
     bool threads_missed; /* the process kept starting threads while we attached */
 };
 
-/* Before the open. `lane->plans` must outlive the tally. False when out of memory. */
-bool mtp_tally_add_lane(struct mtp_tally *tally, const struct mtp_lane *lane);
-int mtp_tally_open(struct mtp_tally *tally, const struct mtp_request *request, struct mtp_error *err);
-/* After a failure some cells are out of date, and the next read makes up for it. */
-int mtp_tally_read(struct mtp_tally *tally, struct mtp_error *err);
-/* Reads one lane into `just_read` and books nothing, which spares the tasks' clocks. False if a read failed,
- * time is being lost, or the counters are CPU-wide. */
-bool mtp_tally_glance(struct mtp_tally *tally, size_t lane);
-void mtp_tally_close(struct mtp_tally *tally);
+/* Before the open. `event_group->by_cluster` must outlive the counter set. False when out of memory. */
+bool mtp_counter_set_add_event_group(struct mtp_counter_set *set, const struct mtp_event_group *event_group);
+int mtp_counter_set_open(struct mtp_counter_set *set, const struct mtp_request *request,
+                         struct mtp_error *err);
+/* After a failure some CPU groups are out of date, and the next read makes up for it. */
+int mtp_counter_set_read(struct mtp_counter_set *set, struct mtp_error *err);
+/* Reads one event group into `just_read` and books nothing, which spares the tasks' clocks. False if a read
+ * failed, time is being lost, or the counters are CPU-wide. */
+bool mtp_counter_set_read_fast(struct mtp_counter_set *set, size_t event_group);
+void mtp_counter_set_close(struct mtp_counter_set *set);
 
 /* Starts to count another task now. It may move the others. */
-bool mtp_tally_add_task(struct mtp_tally *tally, pid_t tid);
+bool mtp_counter_set_add_task(struct mtp_counter_set *set, pid_t tid);
 /* Closes a task's descriptors and keeps its counts. */
-void mtp_tally_retire(const struct mtp_tally *tally, struct mtp_task *task);
+void mtp_counter_set_retire(const struct mtp_counter_set *set, struct mtp_task *task);
 
-/* Opens a cell's group, disabled. 0 or negative errno. */
-int mtp_cell_open(struct mtp_cell *cell, const struct mtp_lane *lane, pid_t tid);
+/* Opens a CPU group's group, disabled. 0 or negative errno. */
+int mtp_cpu_group_open(struct mtp_cpu_group *cpu_group, const struct mtp_event_group *event_group, pid_t tid);
 
 #endif

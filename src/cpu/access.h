@@ -1,9 +1,11 @@
 /* What perf_event_open allows here, and what would lift a refusal. */
-#ifndef MTP_SOURCES_CPU_ACCESS_H
-#define MTP_SOURCES_CPU_ACCESS_H
+#ifndef MTP_CPU_ACCESS_H
+#define MTP_CPU_ACCESS_H
 
-#include "sources/cpu/group.h"
-#include "sources/source.h"
+#include "cpu/group.h"
+#include "os/cpuset.h"
+#include "os/error.h"
+#include "os/target.h"
 
 #define MTP_PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
 

@@ -1,9 +1,9 @@
 /* Small experiments on one core: how many counters are free, and what they count for known traffic. */
-#ifndef MTP_SOURCES_CPU_TRIAL_H
-#define MTP_SOURCES_CPU_TRIAL_H
+#ifndef MTP_CPU_TRIAL_H
+#define MTP_CPU_TRIAL_H
 
-#include "sources/cpu/group.h"
-#include "sources/cpu/topology.h"
+#include "cpu/group.h"
+#include "cpu/topology.h"
 
 typedef void mtp_trial(size_t cluster, int cpu, void *user);
 

@@ -1,9 +1,9 @@
 /* The cores' PMUs as sysfs shows them. Nothing may depend on this: an unrooted phone hides these files. */
-#ifndef MTP_SOURCES_CPU_CORE_PMU_H
-#define MTP_SOURCES_CPU_CORE_PMU_H
+#ifndef MTP_CPU_CORE_PMU_H
+#define MTP_CPU_CORE_PMU_H
 
+#include "cpu/topology.h"
 #include "os/pmu.h"
-#include "sources/cpu/topology.h"
 
 bool mtp_core_pmu_of(int cpu, struct mtp_pmu *pmu);
 /* True only if sysfs can be listed, and has nothing that could be a core's PMU. */

@@ -1,6 +1,6 @@
-#include "sources/cpu/probe.h"
+#include "cpu/width_probe.h"
 
-#include "sources/cpu/trial.h"
+#include "cpu/trial.h"
 
 #include <stdatomic.h>
 
@@ -15,11 +15,11 @@ enum {
 /* What this process has probed. Two threads that race may both probe, which is harmless. */
 static struct {
     _Atomic uint32_t midr; /* 0 until the slot is filled */
-    struct mtp_probe result;
+    struct mtp_width_probe result;
 } probes[2 * MTP_MAX_CLUSTERS];
 static atomic_size_t probe_count;
 
-static bool recall_probe(uint32_t midr, struct mtp_probe *probe)
+static bool recall_probe(uint32_t midr, struct mtp_width_probe *probe)
 {
     for (size_t i = 0; i < MTP_COUNT(probes); i++) {
         if (probes[i].midr == midr) {
@@ -30,7 +30,7 @@ static bool recall_probe(uint32_t midr, struct mtp_probe *probe)
     return false;
 }
 
-static void remember_probe(uint32_t midr, const struct mtp_probe *probe)
+static void remember_probe(uint32_t midr, const struct mtp_width_probe *probe)
 {
     size_t slot = probe_count++;
     if (slot < MTP_COUNT(probes)) {
@@ -48,13 +48,13 @@ static size_t probe_bytes(const struct mtp_core *core, int cpu)
 }
 
 /* One pass with the first or second of the events. False if it could not be counted. */
-static bool count_pass(enum mtp_core_events events, size_t which, bool user_only, int cpu,
-                       void (*pass)(void *), struct mtp_array *array, double *counts)
+static bool count_pass(enum mtp_core_events kind, size_t which, bool user_only, int cpu, void (*pass)(void *),
+                       struct mtp_array *array, double *counts)
 {
-    struct mtp_ingredient ingredients[2];
+    struct mtp_traffic_event events[2];
     struct mtp_pass_counts result;
-    mtp_main_ingredients(NULL, events, user_only, ingredients);
-    bool counted = mtp_count_pass(&ingredients[which].event, 1, cpu, pass, array, &result);
+    mtp_main_events(NULL, kind, user_only, events);
+    bool counted = mtp_count_pass(&events[which].perf, 1, cpu, pass, array, &result);
     *counts = result.counts[0];
     return counted;
 }
@@ -66,7 +66,7 @@ static uint8_t width_from(const struct mtp_array *array, double counts)
 
 /* Where nothing says that BUS_ACCESS_WR exists, it must show that it sees a write pass. */
 static bool probe_split(bool documented, bool user_only, int cpu, struct mtp_array *array,
-                        struct mtp_probe *probe)
+                        struct mtp_width_probe *probe)
 {
     double reads, writes;
     bool counted = count_pass(MTP_EVENTS_SPLIT, 0, user_only, cpu, mtp_read_pass, array, &reads);
@@ -79,7 +79,7 @@ static bool probe_split(bool documented, bool user_only, int cpu, struct mtp_arr
     return counted;
 }
 
-static bool probe_combined(bool user_only, int cpu, struct mtp_array *array, struct mtp_probe *probe)
+static bool probe_combined(bool user_only, int cpu, struct mtp_array *array, struct mtp_width_probe *probe)
 {
     double reads, writes;
     /* The counted write pass then evicts as many dirty lines as it leaves in the cache. */
@@ -92,11 +92,11 @@ static bool probe_combined(bool user_only, int cpu, struct mtp_array *array, str
     return true;
 }
 
-static bool run_probe(const struct mtp_core *core, bool user_only, int cpu, struct mtp_probe *probe)
+static bool run_probe(const struct mtp_core *core, bool user_only, int cpu, struct mtp_width_probe *probe)
 {
     struct mtp_array array;
     bool counted = false;
-    *probe = (struct mtp_probe){0};
+    *probe = (struct mtp_width_probe){0};
     if (!mtp_array_map(&array, probe_bytes(core, cpu)))
         return false;
     if (core->events != MTP_EVENTS_COMBINED) {
@@ -109,7 +109,8 @@ static bool run_probe(const struct mtp_core *core, bool user_only, int cpu, stru
     return counted;
 }
 
-bool mtp_probe_cluster(const struct mtp_cluster *cluster, bool user_only, int cpu, struct mtp_probe *probe)
+bool mtp_probe_width(const struct mtp_cluster *cluster, bool user_only, int cpu,
+                     struct mtp_width_probe *probe)
 {
     if (recall_probe(cluster->midr, probe))
         return true;
@@ -120,16 +121,16 @@ bool mtp_probe_cluster(const struct mtp_cluster *cluster, bool user_only, int cp
 }
 
 /* Fresh pages cannot be in a cache, so working counters see something of this. */
-enum mtp_motion mtp_probe_motion(const struct mtp_ingredient *ingredients, size_t count, int cpu)
+enum mtp_counter_health mtp_probe_health(const struct mtp_traffic_event *events, size_t count, int cpu)
 {
     struct mtp_array array;
     struct mtp_pass_counts filled;
     struct mtp_pass_counts read;
-    enum mtp_motion motion = MTP_UNTRIED;
+    enum mtp_counter_health health = MTP_HEALTH_UNTESTED;
     if (mtp_array_map(&array, SMALLEST_PROBE) &&
-        mtp_count_pass(&ingredients[count - 1].event, 1, cpu, mtp_write_pass, &array, &filled) &&
-        mtp_count_pass(&ingredients[0].event, 1, cpu, mtp_read_pass, &array, &read))
-        motion = filled.counts[0] + read.counts[0] > 0 ? MTP_MOVES : MTP_STANDS_STILL;
+        mtp_count_pass(&events[count - 1].perf, 1, cpu, mtp_write_pass, &array, &filled) &&
+        mtp_count_pass(&events[0].perf, 1, cpu, mtp_read_pass, &array, &read))
+        health = filled.counts[0] + read.counts[0] > 0 ? MTP_HEALTH_COUNTING : MTP_HEALTH_STUCK;
     mtp_array_unmap(&array);
-    return motion;
+    return health;
 }

@@ -1,4 +1,4 @@
-#include "sources/cpu/calibration.h"
+#include "cpu/calibration.h"
 
 #include "os/text.h"
 

@@ -1,10 +1,10 @@
 /* Which CPUs there are, and what kind of core each is. */
-#ifndef MTP_SOURCES_CPU_TOPOLOGY_H
-#define MTP_SOURCES_CPU_TOPOLOGY_H
+#ifndef MTP_CPU_TOPOLOGY_H
+#define MTP_CPU_TOPOLOGY_H
 
+#include "cpu/cores.h"
 #include "os/cpuset.h"
 #include "os/error.h"
-#include "sources/cpu/cores.h"
 
 #define MTP_MAX_CLUSTERS 8
 #define MTP_CPU_SYSFS "/sys/devices/system/cpu"

@@ -1,19 +1,20 @@
 /* The short streaming passes before a run, for what no table or file says of a core. For use inside a trial.
  */
-#ifndef MTP_SOURCES_CPU_PROBE_H
-#define MTP_SOURCES_CPU_PROBE_H
+#ifndef MTP_CPU_WIDTH_PROBE_H
+#define MTP_CPU_WIDTH_PROBE_H
 
-#include "sources/cpu/recipe.h"
+#include "cpu/event_plan.h"
 
-struct mtp_probe {
+struct mtp_width_probe {
     uint8_t width; /* 0 if none was accepted */
     bool split;    /* reads and writes have events of their own */
     bool moved;
 };
 
 /* Each kind of Arm core is probed once in a process. False if its events could not be counted. */
-bool mtp_probe_cluster(const struct mtp_cluster *cluster, bool user_only, int cpu, struct mtp_probe *probe);
+bool mtp_probe_width(const struct mtp_cluster *cluster, bool user_only, int cpu,
+                     struct mtp_width_probe *probe);
 /* Only whether the events of a `cpu` row move at all, which takes far less memory and time. */
-enum mtp_motion mtp_probe_motion(const struct mtp_ingredient *ingredients, size_t count, int cpu);
+enum mtp_counter_health mtp_probe_health(const struct mtp_traffic_event *events, size_t count, int cpu);
 
 #endif

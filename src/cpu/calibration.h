@@ -1,8 +1,8 @@
 /* What `calibrate --save` found out about this device's cores. docs/calibration.md has the format. */
-#ifndef MTP_SOURCES_CPU_CALIBRATION_H
-#define MTP_SOURCES_CPU_CALIBRATION_H
+#ifndef MTP_CPU_CALIBRATION_H
+#define MTP_CPU_CALIBRATION_H
 
-#include "sources/cpu/topology.h"
+#include "cpu/topology.h"
 
 struct mtp_core_calibration {
     double width; /* 0: this core was not calibrated */
