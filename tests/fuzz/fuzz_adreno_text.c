@@ -12,11 +12,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (stats && busy) {
         uint32_t group, countable;
         uint64_t value;
+        struct mtp_adreno_load load;
         struct mtp_error err;
         mtp_adreno_parse_event(stats, MTP_ADRENO_A8XX, &group, &countable, &err);
         mtp_adreno_parse_clock_stats(stats, &value);
-        if (mtp_adreno_parse_gpubusy(busy, &value) && value > 100)
-            abort();
+        mtp_adreno_parse_gpubusy(busy, &load);
     }
     free(stats);
     free(busy);

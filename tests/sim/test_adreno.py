@@ -237,8 +237,19 @@ def test_counters_that_stay_at_zero_on_a_busy_gpu_give_no_figure():
     assert "counter_stuck" in result.note_codes("adreno")
 
 
-def test_an_idle_gpu_moved_nothing():
-    phone, _ = phone_with()
+SHELL_MAY_NOT_READ = ("gpu_clock_stats", "gpuclk", "reset_count", "idle_timer")
+
+
+def test_gpubusy_shows_up_stuck_counters_where_the_shell_may_read_nothing_else():
+    phone, _ = phone_with(stuck=(BUS,), hidden=SHELL_MAY_NOT_READ)
+    result = phone.run(*STAT, "--", *play(READ, engine="gpu", ns=10**9))
+    assert figures(result) == (None, None, "unavailable")
+    assert "counter_stuck" in result.note_codes("adreno")
+
+
+@pytest.mark.parametrize("hidden", [(), ("gpu_clock_stats",)])
+def test_an_idle_gpu_moved_nothing_though_it_was_busy_before_the_run(hidden):
+    phone, _ = phone_with(hidden=hidden)
     assert figures(phone.run(*STAT, "--", *play(READ))) == (0, 0, "measured")
 
 

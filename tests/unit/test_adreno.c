@@ -120,9 +120,10 @@ TEST(load_files_are_read_or_refused)
     assert_int_equal(value, 3120);
     assert_false(mtp_adreno_parse_clock_stats((char[]){""}, &value));
     assert_false(mtp_adreno_parse_clock_stats((char[]){"1 18446744073709551615"}, &value));
-    assert_true(mtp_adreno_parse_gpubusy((char[]){" 333000 1000000"}, &value));
-    assert_int_equal(value, 33);
-    assert_false(mtp_adreno_parse_gpubusy((char[]){"12"}, &value));
+    struct mtp_adreno_load load;
+    assert_true(mtp_adreno_parse_gpubusy((char[]){" 333000 1000000"}, &load));
+    assert_int_equal(load.busy_us, 333000);
+    assert_false(mtp_adreno_parse_gpubusy((char[]){"12"}, &load));
 }
 
 TEST(trace_lines_of_old_and_new_kernels_are_read)

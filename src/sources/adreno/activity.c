@@ -4,6 +4,12 @@
 #include "os/text.h"
 #include "sources/adreno/kgsl.h"
 
+#include <string.h>
+
+enum {
+    WORK_US = 20000 /* no GPU is busy for this long without touching memory */
+};
+
 bool mtp_adreno_clock_hz(uint64_t *hz)
 {
     return mtp_read_u64(hz, MTP_KGSL_SYSFS "/gpuclk") == 0 ||
@@ -25,16 +31,12 @@ bool mtp_adreno_parse_clock_stats(char *text, uint64_t *busy_us)
     return levels > 0;
 }
 
-bool mtp_adreno_parse_gpubusy(char *text, uint64_t *percent)
+bool mtp_adreno_parse_gpubusy(char *text, struct mtp_adreno_load *load)
 {
     const char *busy_text = mtp_next_item(&text, " ");
     const char *total_text = mtp_next_item(&text, " ");
-    uint64_t busy, total;
-    if (!total_text || !mtp_parse_u64(busy_text, &busy) || !mtp_parse_u64(total_text, &total))
-        return false;
-    /* Both are 0 while the GPU is off. */
-    *percent = total ? mtp_scale(100, MTP_MIN(busy, total), total) : 0;
-    return true;
+    return total_text && mtp_parse_u64(busy_text, &load->busy_us) &&
+           mtp_parse_u64(total_text, &load->total_us);
 }
 
 bool mtp_adreno_busy_us(uint64_t *busy_us)
@@ -44,9 +46,37 @@ bool mtp_adreno_busy_us(uint64_t *busy_us)
            mtp_adreno_parse_clock_stats(text, busy_us);
 }
 
-bool mtp_adreno_recent_busy_percent(uint64_t *percent)
+static bool read_recent_load(struct mtp_adreno_load *load)
 {
     char text[64];
     return mtp_read_text(text, sizeof text, MTP_KGSL_SYSFS "/gpubusy") == 0 &&
-           mtp_adreno_parse_gpubusy(text, percent);
+           mtp_adreno_parse_gpubusy(text, load);
+}
+
+bool mtp_adreno_recent_busy_percent(uint64_t *percent)
+{
+    struct mtp_adreno_load load;
+    if (!read_recent_load(&load))
+        return false;
+    *percent = load.total_us ? mtp_scale(100, MTP_MIN(load.busy_us, load.total_us), load.total_us) : 0;
+    return true;
+}
+
+void mtp_adreno_work_start(struct mtp_adreno_work *work)
+{
+    *work = (struct mtp_adreno_work){0};
+    work->knows_busy_time = mtp_adreno_busy_us(&work->first_busy_us);
+    work->knows_load = !work->knows_busy_time && read_recent_load(&work->first_load);
+}
+
+void mtp_adreno_work_look(struct mtp_adreno_work *work)
+{
+    uint64_t busy_us;
+    struct mtp_adreno_load load;
+    if (work->seen)
+        return;
+    if (work->knows_busy_time && mtp_adreno_busy_us(&busy_us))
+        work->seen = mtp_rise(work->first_busy_us, busy_us) > WORK_US;
+    else if (work->knows_load && read_recent_load(&load))
+        work->seen = load.busy_us > WORK_US && memcmp(&load, &work->first_load, sizeof load) != 0;
 }

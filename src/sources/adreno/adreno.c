@@ -12,36 +12,23 @@
 #define MAX_POLL_NS (20 * MTP_MILLISECOND)
 #define TRACE_POLL_NS (50 * MTP_MILLISECOND)
 
-enum {
-    WORK_US = 20000 /* no GPU is busy for this long without touching memory */
-};
-
 struct adreno {
     struct mtp_adreno_chip chip;
     struct mtp_adreno_meter meter;
     struct mtp_adreno_bus bus; /* no counters unless it feeds the row */
     struct mtp_adreno_pwrstats pwrstats;
     struct mtp_adreno_events events;
-    bool knows_busy_time, gpu_worked;
-    uint64_t first_busy_us;
+    struct mtp_adreno_work work;
 };
-
-/* Ask before reading the counters, so that they have seen whatever work this has. */
-static void look_for_work(struct adreno *gpu)
-{
-    uint64_t busy_us;
-    if (gpu->knows_busy_time && !gpu->gpu_worked && mtp_adreno_busy_us(&busy_us))
-        gpu->gpu_worked = mtp_rise(gpu->first_busy_us, busy_us) > WORK_US;
-}
 
 /* Zero is a figure only if the GPU may really have been idle. */
 static void check_for_silence(const struct adreno *gpu, struct mtp_row *row)
 {
     bool silent = row->totals.bytes[MTP_TOTAL] == 0;
-    if (silent && gpu->gpu_worked)
+    if (silent && gpu->work.seen)
         mtp_row_note(row, MTP_NOTE_COUNTER_STUCK, MTP_NO_FIGURE(MTP_ON_ALL),
                      "the GPU was busy, but no bus beat was counted");
-    else if (silent && gpu->pwrstats.trace && !gpu->pwrstats.event_ns && !gpu->knows_busy_time)
+    else if (silent && gpu->pwrstats.trace && !gpu->pwrstats.event_ns && !gpu->work.knows_busy_time)
         mtp_row_note(row, MTP_NOTE_COUNTER_STUCK, MTP_NO_FIGURE(MTP_ON_ALL),
                      "the GPU's governor reported nothing: either the GPU was idle or the governor is off");
     else
@@ -59,7 +46,7 @@ static int read_meter(struct mtp_source *source, struct mtp_error *err)
                          "memtraffic --unlock that ended");
     if (rc)
         return rc;
-    mtp_adreno_events_update(&gpu->events, source, &gpu->meter, gpu->gpu_worked);
+    mtp_adreno_events_update(&gpu->events, source, &gpu->meter, gpu->work.seen);
     return gpu->bus.count > 0 ? mtp_adreno_bus_update(&gpu->bus, &gpu->meter, source->rows, err) : 0;
 }
 
@@ -68,7 +55,7 @@ static int adreno_read(struct mtp_source *source, struct mtp_error *err)
     struct adreno *gpu = source->state;
     bool counts_traffic = gpu->bus.count > 0 || gpu->pwrstats.trace;
     if (gpu->events.uses_meter || (counts_traffic && source->rows->totals.bytes[MTP_TOTAL] == 0))
-        look_for_work(gpu);
+        mtp_adreno_work_look(&gpu->work);
     mtp_adreno_events_read_sysfs(&gpu->events, source);
     int rc = 0;
     if (gpu->meter.count > 0)
@@ -148,8 +135,7 @@ static int start_locked(struct mtp_source *source, const struct mtp_error *lock)
     if (!gpu->events.uses_sysfs || gpu->pwrstats.trace)
         return lock->code;
     if (source->row_count > 0)
-        mtp_row_note(source->rows, MTP_NOTE_COUNTERS_LOCKED, MTP_ON_ALL, "%s; %s", lock->reason,
-                     lock->fix);
+        mtp_row_note(source->rows, MTP_NOTE_COUNTERS_LOCKED, MTP_ON_ALL, "%s; %s", lock->reason, lock->fix);
     return 0;
 }
 
@@ -183,7 +169,7 @@ static int adreno_open(struct mtp_source *source, const struct mtp_request *requ
         return rc;
     if (request->traffic)
         mtp_source_add_row(source, "adreno", "gpu_bus", "system");
-    gpu->knows_busy_time = mtp_adreno_busy_us(&gpu->first_busy_us);
+    mtp_adreno_work_start(&gpu->work);
     rc = gpu->meter.count > 0 ? start_meter(source, err) : 0;
     if (rc == MTP_E_DENIED)
         rc = start_locked(source, err);

@@ -43,6 +43,7 @@ static const struct mtp_adreno_chip chips[] = {
     {0x06090000, ANY_PATCH, "690", A6XX, 32},
     {0x07000200, ANY_PATCH, "702", A6XX, 16},
     {0x07002000, ANY_PATCH, "702", A6XX, 16},
+    {0x07010000, ANY_PATCH, "710", A7XX, 32}, /* the id is from forks of Mesa */
     {0x07030002, EXACT, "725", A7XX, 32},
     {0x07030000, ANY_PATCH, "730", A7XX, 32},
     {0x43030b00, ANY_PATCH, "735", A7XX, 32},

@@ -43,6 +43,7 @@ GPUS = {
     "640": (0x06040001, "a6xx", 32),
     "643": (0x06030500, "a6xx", 32),
     "702": (0x07000200, "a6xx", 16),
+    "710": (0x07010000, "a7xx", 32),
     "730": (0x07030001, "a7xx", 32),
     "750": (0x43051401, "a7xx", 32),
     "830": (0x44050001, "a8xx", 32),
@@ -162,6 +163,8 @@ class Adreno:
         self.count(SP, {0: traffic.ns})
         self.busy_us += traffic.ns // 1000
         self.show(gpu_clock_stats=f"{self.busy_us // 2} {self.busy_us - self.busy_us // 2} 5000 ")
+        if traffic.ns >= 10**9:  # long enough to finish one of the driver's windows
+            self.show(gpubusy=f"{traffic.ns // 1000:7} {traffic.ns // 1000:7}")
         if self.tracefs and self.options.governor:
             fields = f"total=1 busy=1 ram_time={reads + writes} ram_wait=301723 context_count=2"
             self.tracefs.emit(PWRSTATS, f"d_name=kgsl-3d0 {fields}")
