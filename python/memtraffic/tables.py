@@ -2,10 +2,22 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from memtraffic.labels import printable
 
 Rows = Sequence[Sequence[str]]
+
+
+@dataclass
+class Table:
+    """A table for any format. The first row has the headings, and `json` the same figures for scripts."""
+
+    title: str
+    rows: Rows
+    alignment: str
+    notes: list[str] = field(default_factory=list)
+    json: object = None
 
 
 def text_table(rows: Rows, alignment: str) -> str:

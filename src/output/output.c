@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,7 +82,8 @@ static int open_earlier(struct output *output, const char *path, struct mtp_erro
     /* The link is checked and then opened without following, unless it was found to be ours. */
     struct stat status;
     bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && is_trusted(&status);
-    int fd = mtp_open(O_WRONLY | (is_link ? 0 : O_NOFOLLOW), "%s", path);
+    /* O_CREAT: another run may just have moved it aside. */
+    int fd = mtp_open(O_WRONLY | (is_link ? 0 : O_NOFOLLOW | O_CREAT), "%s", path);
     if (fd < 0)
         return mtp_fail_errno(err, fd, "cannot write to %s", path);
     if (fstat(fd, &status)) {
@@ -95,8 +97,6 @@ static int open_earlier(struct output *output, const char *path, struct mtp_erro
         if (S_ISREG(status.st_mode) && prepared)
             fcntl(fd, F_SETFL, O_APPEND);
         output->path = S_ISREG(status.st_mode) && !prepared ? path : NULL;
-        if (status.st_size == 0)
-            output->earlier = OUTPUT_REPLACE;
         return attach_stream(output, fd, err);
     }
     close(fd);
@@ -120,41 +120,68 @@ int output_open(struct output *output, const char *path, enum earlier_file earli
     return attach_stream(output, fd, err);
 }
 
-static int keep_earlier(struct output *output, struct mtp_error *err)
+static bool is_at_its_path(const struct output *output, const struct stat *status)
+{
+    struct stat named;
+    return stat(output->path, &named) == 0 && named.st_dev == status->st_dev &&
+           named.st_ino == status->st_ino;
+}
+
+/* Runs that start together open one file, so whoever writes it holds a lock until its end.
+ * False if it is another run's, or has been removed. */
+static bool take_file(const struct output *output, struct stat *status)
+{
+    int fd = fileno(output->stream);
+    bool busy = flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; /* some file systems have no locks */
+    return !busy && fstat(fd, status) == 0 && status->st_nlink > 0;
+}
+
+static int move_aside(const char *path, struct mtp_error *err)
 {
     char kept[PATH_MAX];
     int fd = -EEXIST;
     /* Creating the name first reserves it, as rename would replace a file that is there. */
     for (int number = 1; fd == -EEXIST && number <= MAX_KEPT_FILES; number++) {
-        snprintf(kept, sizeof kept, "%s.%d", output->path, number);
+        snprintf(kept, sizeof kept, "%s.%d", path, number);
         fd = mtp_open(O_WRONLY | O_CREAT | O_EXCL, "%s", kept);
     }
-    int rc = fd < 0 ? fd : rename(output->path, kept) ? -errno : 0;
+    int rc = fd < 0 ? fd : rename(path, kept) ? -errno : 0;
     if (rc && fd >= 0)
         unlink(kept);
     mtp_close(&fd);
-    if (rc)
-        return mtp_fail_errno(err, rc, "cannot keep the earlier %s as %s", output->path, kept);
-    complain(0, "the earlier %s is now %s", output->path, kept);
-
-    fd = mtp_open(O_WRONLY | O_CREAT | O_EXCL, "%s", output->path);
-    if (fd < 0)
-        return mtp_fail_errno(err, fd, "cannot write to %s", output->path);
-    fclose(output->stream);
-    return attach_stream(output, fd, err);
+    if (rc == 0)
+        complain(0, "the earlier %s is now %s", path, kept);
+    /* ENOENT: another run has just moved it. */
+    return rc && rc != -ENOENT ? mtp_fail_errno(err, rc, "cannot keep the earlier %s as %s", path, kept) : 0;
 }
 
 int output_begin(struct output *output, struct mtp_error *err)
 {
-    bool in_the_way = !output->begun && output->path && !output->created;
+    bool ready = output->begun || !output->path;
     output->begun = true;
-    if (!in_the_way)
+    if (ready)
         return 0;
-    if (output->earlier == OUTPUT_KEEP)
-        return keep_earlier(output, err);
-    return ftruncate(fileno(output->stream), 0)
-               ? mtp_fail_errno(err, errno, "cannot write to %s", output->name)
-               : 0;
+    for (int attempt = 0; attempt < MAX_KEPT_FILES; attempt++) {
+        struct stat status;
+        bool taken = take_file(output, &status);
+        if (taken && status.st_size == 0)
+            return 0;
+        if (taken && output->earlier == OUTPUT_REPLACE && is_at_its_path(output, &status))
+            return ftruncate(fileno(output->stream), 0)
+                       ? mtp_fail_errno(err, errno, "cannot write to %s", output->name)
+                       : 0;
+        if (move_aside(output->path, err))
+            return err->code;
+        int fd = mtp_open(O_WRONLY | O_CREAT | O_EXCL, "%s", output->path);
+        if (fd == -EEXIST)
+            continue;
+        if (fd < 0)
+            return mtp_fail_errno(err, fd, "cannot write to %s", output->path);
+        fclose(output->stream);
+        if (attach_stream(output, fd, err))
+            return err->code;
+    }
+    return mtp_fail(err, MTP_E_IO, "cannot write to %s: other runs keep taking it", output->name);
 }
 
 void output_flush(struct output *output)
@@ -165,7 +192,10 @@ void output_flush(struct output *output)
 
 int output_close(struct output *output, struct mtp_error *err)
 {
-    if (output->created && !output->begun)
+    struct stat status;
+    if (output->created && !output->begun &&
+        (!output->stream ||
+         (take_file(output, &status) && status.st_size == 0 && is_at_its_path(output, &status))))
         unlink(output->path);
     if (!output->stream)
         return 0;

@@ -25,7 +25,8 @@ struct output {
 int output_open(struct output *output, const char *path, enum earlier_file earlier, struct mtp_error *err);
 /* A descriptor that is already open, such as standard error. It is not closed. */
 int output_adopt(struct output *output, int fd, const char *name, struct mtp_error *err);
-/* Call once there is something to write. Only now does an earlier file make way, and `stream` may change. */
+/* Call once there is something to write. Only now does an earlier file make way, and `stream` may change.
+ * A file that another run is writing is always kept. */
 int output_begin(struct output *output, struct mtp_error *err);
 /* Keeps the cause of a failure for output_close. */
 void output_flush(struct output *output);
