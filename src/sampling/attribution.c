@@ -53,7 +53,8 @@ int attribution_prepare(struct attribution *attribution, struct run_options *opt
         return complain_of(&err);
     if (!attribution_measures_command(&options->config.request))
         return 0;
-    if (preload_prepare(&attribution->preload, attribution->agents.address, attribution->large_bytes, &err))
+    if (preload_prepare(&attribution->preload, options->config.request.command[0],
+                        attribution->agents.address, attribution->large_bytes, &err))
         complain(0, "samples will be placed by mapping, not by allocation: %s (%s)", err.reason, err.fix);
     run->env = attribution->preload.env;
     return 0;

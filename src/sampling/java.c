@@ -1,5 +1,6 @@
 #include "sampling/java.h"
 
+#include "os/loadable.h"
 #include "output/terminal.h"
 #include "sampling/agents.h"
 #include "sampling/hotspot_attach.h"
@@ -12,7 +13,7 @@
 
 static int find_agent(char path[PATH_MAX], struct mtp_error *err)
 {
-    if (preload_find_library(JAVA_LIBRARY, path, PATH_MAX, err))
+    if (mtp_find_loadable(JAVA_LIBRARY, NULL, path, PATH_MAX, err))
         return mtp_suggest(err, "build memtraffic where a JDK is installed");
     return 0;
 }

@@ -2,8 +2,8 @@
 
 #include "agents/protocol.h"
 #include "os/file.h"
+#include "os/loadable.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -11,25 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-int preload_find_library(const char *file, char *path, size_t size, struct mtp_error *err)
-{
-    static const char *const places[] = {"", "../lib/memtraffic/", "../lib64/memtraffic/"};
-    int rc = -ENOENT;
-    for (size_t i = 0; i < MTP_COUNT(places) && rc && rc != -EPERM; i++) {
-        char name[NAME_MAX];
-        snprintf(name, sizeof name, "%s%s", places[i], file);
-        rc = mtp_find_companion(name, path, size);
-    }
-    if (rc == 0)
-        return 0;
-    if (rc == -EPERM)
-        return mtp_fail(err, MTP_E_DENIED, "%s belongs to another user, so it is not loaded", path);
-    char program[PATH_MAX];
-    mtp_own_program(program, sizeof program);
-    mtp_fail(err, MTP_E_UNAVAILABLE, "%s is not beside %s", file, program);
-    return mtp_suggest(err, "put it there; for a phone, build it with the NDK");
-}
 
 bool preload_set(struct preload *preload, const char *name, const char *value, const char *separator)
 {
@@ -55,7 +36,8 @@ static int make_path_plain(char *path, size_t size, struct mtp_error *err)
     return 0;
 }
 
-int preload_prepare(struct preload *preload, const char *address, uint64_t large_bytes, struct mtp_error *err)
+int preload_prepare(struct preload *preload, const char *command, const char *address, uint64_t large_bytes,
+                    struct mtp_error *err)
 {
     char large[24];
     snprintf(large, sizeof large, "%" PRIu64, large_bytes ? large_bytes : AGENT_DEFAULT_LARGE);
@@ -63,7 +45,7 @@ int preload_prepare(struct preload *preload, const char *address, uint64_t large
         !preload_set(preload, AGENT_LARGE_VARIABLE, large, NULL))
         return mtp_fail_memory(err);
     char path[PATH_MAX];
-    if (preload_find_library(PRELOAD_LIBRARY, path, sizeof path, err) ||
+    if (mtp_find_loadable(PRELOAD_LIBRARY, command, path, sizeof path, err) ||
         make_path_plain(path, sizeof path, err))
         return err->code;
     /* AddressSanitizer would end a program in which it is not the first library. */

@@ -12,12 +12,10 @@ struct preload {
     size_t count;
 };
 
-/* Where an agent's library is: beside this program, or in ../lib/memtraffic. */
-int preload_find_library(const char *file, char *path, size_t size, struct mtp_error *err);
 /* Sets NAME to `value`, ahead of what our own environment has there if `separator` is not NULL. */
 bool preload_set(struct preload *preload, const char *name, const char *value, const char *separator);
 /* A `large_bytes` of 0 is the default. The address is passed on even if there is no recorder to load. */
-int preload_prepare(struct preload *preload, const char *address, uint64_t large_bytes,
+int preload_prepare(struct preload *preload, const char *command, const char *address, uint64_t large_bytes,
                     struct mtp_error *err);
 void preload_free(struct preload *preload);
 

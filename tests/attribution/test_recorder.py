@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import support
@@ -111,3 +112,20 @@ def test_a_recorder_that_another_user_planted_is_not_loaded(tmp_path, path, owne
     done = subprocess.run([shutil.copy(support.MEMTRAFFIC, tmp_path), *words], capture_output=True, text=True)
     assert ("libmemtraffic-malloc" in done.stdout) == loaded
     assert ("belongs to another user" in done.stderr) != loaded
+
+
+@pytest.mark.parametrize("has_both", [False, True])
+def test_a_program_of_the_other_word_size_never_gets_our_own_recorder(tmp_path, path, has_both):
+    """Linux goes by the machine, not the class, so the relabelled program still runs."""
+    content = bytearray(Path(support.tool("printenv")).read_bytes())
+    content[4] = 1  # ELFCLASS32
+    program = tmp_path / "narrow"
+    program.write_bytes(content)
+    program.chmod(0o755)
+    (tmp_path / "32").mkdir()
+    for folder in (tmp_path, tmp_path / "32")[: 1 + has_both]:
+        shutil.copy(support.BUILD / "libmemtraffic-malloc.so", folder)
+    _, *words = record_command(path, "--objects", "--", program, "LD_PRELOAD")
+    done = subprocess.run([shutil.copy(support.MEMTRAFFIC, tmp_path), *words], capture_output=True, text=True)
+    assert done.stdout == (f"{tmp_path}/32/libmemtraffic-malloc.so\n" if has_both else "")
+    assert ("narrow is a 32-bit program" in done.stderr) != has_both
