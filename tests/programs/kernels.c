@@ -5,9 +5,13 @@
  *   fork, vfork, spawn, clone   a child that ends at once, or after the following steps for `fork`
  *   exec                        goes on with the following steps in a new image
  *   hang                        prints the process id, and waits for a line
+ *   threads N                   N threads that are all alive at once
+ *   deep                        recurses until BYTES of stack are in use
+ *   altstack                    a thread handles a signal on a stack that lies above its own
  *   illegal                     an instruction that Valgrind does not know */
 #include "memtraffic.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
@@ -73,6 +77,52 @@ static void start_child(const char *how)
         exit(2);
 }
 
+static void *meet(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+static void start_threads(unsigned count)
+{
+    static pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 1 << 17);
+    for (pthread_t thread; count > 0; count--)
+        if (pthread_create(&thread, &small, meet, &barrier))
+            exit(2);
+    meet(&barrier);
+}
+
+__attribute__((noinline)) static char descend(size_t bytes) // NOLINT(misc-no-recursion)
+{
+    volatile char frame[4096] = {0};
+    return (char)(bytes > sizeof frame ? descend(bytes - sizeof frame) + frame[0] : 0);
+}
+
+static void on_signal(int number)
+{
+    sum = (char)(number + getpid());
+}
+
+static void *take_signal(void *stack)
+{
+    sigaltstack(stack, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    return NULL;
+}
+
+static void signal_on_high_stack(void)
+{
+    char stack[1 << 16];
+    pthread_t thread;
+    pthread_create(&thread, NULL, take_signal, &(stack_t){.ss_sp = stack, .ss_size = sizeof stack});
+    pthread_join(thread, NULL);
+}
+
 static bool run_pass(const char *name)
 {
     static const struct {
@@ -111,6 +161,12 @@ int main(int argc, char **argv)
         } else if (!strcmp(step, "hang")) {
             dprintf(STDOUT_FILENO, "%d\n", (int)getpid());
             getchar();
+        } else if (!strcmp(step, "threads")) {
+            start_threads((unsigned)strtoul(argv[++i], NULL, 0));
+        } else if (!strcmp(step, "deep")) {
+            sum = descend(size);
+        } else if (!strcmp(step, "altstack")) {
+            signal_on_high_stack();
         } else if (!strcmp(step, "illegal")) {
             illegal_instruction();
         } else if (!run_pass(step)) {

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import resource
 import signal
 import subprocess
 import sys
@@ -114,6 +115,46 @@ def test_programs_that_we_did_not_write(model):
     assert 0 < model.run(["gzip", "-1", "-k", "lines"]).row["read_bytes"] < START_UP
     written = model.run([sys.executable, "-S", "-c", f"bytearray({ARRAY})"]).row["write_bytes"]
     assert ARRAY - LAST_LEVEL < written < ARRAY + 2 * LAST_LEVEL
+
+
+GO_PROGRAM = """package main
+import "runtime"
+func main() {
+    a := make([]byte, 32<<20)
+    go func() { for { runtime.GC() } }() // each collection asks for a preemption
+    for i := 0; i < len(a); i += 64 { a[i]++ }
+}"""
+
+
+def test_a_go_program_gets_a_figure(model):
+    (model.folder / "scan.go").write_text(GO_PROGRAM)
+    subprocess.run([support.tool("go"), "build", "scan.go"], cwd=model.folder, check=True)
+    assert model.run(["./scan"]).row["read_bytes"] > ARRAY
+    model.run(["sh", "-c", "echo $GODEBUG"], GODEBUG="gctrace=0")
+    assert model.stdout == "gctrace=0,asyncpreemptoff=1\n"
+
+
+def test_more_threads_than_valgrind_expects(model):
+    assert model.run(kernels("threads", "520", "read")).row["read_bytes"] > ARRAY
+
+
+def test_the_stack_is_as_large_as_ulimit_says(model):
+    limits = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (2 * ARRAY, limits[1]))
+    try:
+        model.run(kernels("deep"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_STACK, limits)
+    assert model.status == 0
+    assert model.row["write_bytes"] > ARRAY - LAST_LEVEL
+
+
+def test_a_crash_of_valgrind_is_given_with_its_own_reason(model):
+    if model.run(kernels("altstack")).status == 0:  # a Valgrind that can follow the handler
+        assert model.row["read_bytes"] > 0
+    else:
+        model.assert_no_figure("model_failed")
+        assert "alternate stack" in model.row["notes"][-1]["text"]
 
 
 def test_an_unknown_instruction_in_a_child_gives_no_figure(model):

@@ -1,6 +1,7 @@
 #include "sources/model/caches.h"
 #include "sources/model/functions.h"
 #include "sources/model/profile.h"
+#include "sources/model/valgrind.h"
 #include "unit.h"
 
 #include <stdio.h>
@@ -103,6 +104,15 @@ TEST(bad_caches_are_refused_by_name)
     }
 }
 
+TEST(an_unknown_crash_is_quoted)
+{
+    struct mtp_row row = {0};
+    assert_false(mtp_valgrind_check_log("==7== Warning: set address range perms\n", 7, &row));
+    assert_true(mtp_valgrind_check_log(
+        "\nvalgrind: the 'impossible' happened:\n   Killed by fatal signal\n\n", 7, &row));
+    assert_string_equal(row.notes[0].text, "process 7: Valgrind crashed: Killed by fatal signal");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +122,7 @@ int main(void)
         cmocka_unit_test(many_functions_stay_apart),
         cmocka_unit_test(caches_get_ways_that_make_the_sets_a_power_of_two),
         cmocka_unit_test(bad_caches_are_refused_by_name),
+        cmocka_unit_test(an_unknown_crash_is_quoted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

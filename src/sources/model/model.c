@@ -125,7 +125,8 @@ static void add_profile(struct model *model, char *text, int pid)
     mtp_add_bytes(model->row->totals.bytes, MTP_READ, profile.read_bytes);
     mtp_add_bytes(model->row->totals.bytes, MTP_WRITE, profile.write_bytes);
     if (profile.from_start && is_forked_copy(model, pid))
-        mtp_row_incident(model->row, MTP_NOTE_FORK_UNSEEN, MTP_ON_ALL,
+        mtp_row_incident(
+            model->row, MTP_NOTE_FORK_UNSEEN, MTP_ON_ALL,
             "the counts of process %d include its parent's, because Valgrind found no fork function; "
             "do not strip a static program",
             pid);
@@ -156,7 +157,8 @@ static int collect(struct model *model)
     int rc = mtp_list_dir(collect_profile, model, "%s", model->folder.path);
     if (rc == 0 && model->parts_collected < written) {
         model->parts_collected = written;
-        mtp_row_incident(model->row, MTP_NOTE_COUNTS_LOST, MTP_ON_ALL,
+        mtp_row_incident(
+            model->row, MTP_NOTE_COUNTS_LOST, MTP_ON_ALL,
             "counts from before an exec were overwritten while memtraffic was held up; run it again");
     }
     return rc;
@@ -193,14 +195,16 @@ static int report_missing(const char *name, void *user)
         take_logs(model, file.pid))
         return 0;
     if (is_running(file.pid))
-        mtp_row_incident(model->row, MTP_NOTE_PROCESS_RUNNING, MTP_ON_ALL,
+        mtp_row_incident(
+            model->row, MTP_NOTE_PROCESS_RUNNING, MTP_ON_ALL,
             "process %d outlived the command, and gives its counts only when it ends; make the command "
             "wait for it",
             file.pid);
     else
         mtp_row_incident(model->row, MTP_NOTE_COUNTS_LOST, MTP_ON_ALL,
-                         "process %d wrote no counts: it was killed, or %s is full or closed to it", file.pid,
-                         model->folder.path);
+                         "process %d wrote no counts: it was killed, or Valgrind gave up with a message on "
+                         "standard error, or it could not write in %s",
+                         file.pid, model->folder.path);
     return 0;
 }
 
@@ -217,8 +221,7 @@ static void model_settle(struct mtp_source *source, uint64_t stop_ns)
     collect(model);
     mtp_list_dir(report_missing, model, "%s", model->folder.path);
     if (!model->any_process)
-        mtp_row_incident(model->row, MTP_NOTE_MODEL_FAILED, MTP_ON_ALL,
-                         "Valgrind did not start the command");
+        mtp_row_incident(model->row, MTP_NOTE_MODEL_FAILED, MTP_ON_ALL, "Valgrind did not start the command");
 }
 
 static void model_close(struct mtp_source *source)
