@@ -22,6 +22,7 @@ enum {
     PERIOD,
     OBJECT_SIZE,
     AGENT_ADDRESS,
+    TRACED,
 };
 
 static const struct flag record_flags[] = {
@@ -32,6 +33,7 @@ static const struct flag record_flags[] = {
     {"--period", NULL, "N", "events between samples; nanoseconds for cpu-clock", PERIOD},
     {"--object-size", NULL, "SIZE", "follow every block from this size (default 64 KiB)", OBJECT_SIZE},
     {"--agent-address", NULL, "ADDRESS", NULL, AGENT_ADDRESS},
+    {"--traced", NULL, NULL, NULL, TRACED},
     {0},
 };
 
@@ -50,6 +52,7 @@ struct record_job {
     struct recording recording;
     struct attribution attribution;
     const char *agent_address; /* of the agent that --adb has attached to an app */
+    bool traced; /* --adb adds a trace, which may have rows of its own, and tells what is still lacking */
 };
 
 static void follow(struct record_job *job)
@@ -108,6 +111,7 @@ static int finish(struct record_job *job)
 static int measure(struct record_job *job)
 {
     struct mtp_error err;
+    job->options.config.allow_empty |= job->traced;
     int status = run_open(&job->run);
     if (status == 0)
         status = attribution_open(&job->attribution, &job->run);
@@ -118,7 +122,7 @@ static int measure(struct record_job *job)
     /* Said now, since nobody wants to learn it on opening the recording. */
     const struct mtp_absent_source *absent;
     for (size_t i = 0; (absent = mtp_session_absent(job->run.session, i)); i++)
-        if (mtp_absence_matters(absent))
+        if (mtp_absence_matters(absent) && !job->traced)
             print_absent(stderr, absent);
     mtp_this_device(); /* it may run getprop, which should not be measured */
     job->recording.json.out = job->output.stream;
@@ -188,6 +192,9 @@ static int take_flag(struct record_job *job, const struct args *args, int id)
         return take_sample_event(args, &attribution->event);
     case AGENT_ADDRESS:
         job->agent_address = args->value;
+        return 0;
+    case TRACED:
+        job->traced = true;
         return 0;
     case PERIOD:
         return args_number(args, 1, INT64_MAX, &attribution->period);
