@@ -1,11 +1,13 @@
 """Reads recordings and saved results: the one place where their bytes become objects."""
 
 import functools
+import gzip
 import io
 import itertools
 import json
 import operator
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -14,12 +16,14 @@ import msgspec
 from memtraffic import lines as line_types
 from memtraffic import result
 from memtraffic.errors import MemtrafficError
-from memtraffic.recording import Column, Recording
+from memtraffic.recording import Recording
 from memtraffic.result import Json, Result
+from memtraffic.tracks import Column
 
 StrPath = str | os.PathLike[str]
 MAX_LINE_LENGTH = 100_000_000  # and that of a whole result
 _DAMAGE = (ValueError, msgspec.ValidationError)
+_GZIP_MAGIC = b"\x1f\x8b"
 _BATCH = 500  # small enough to stay in the cache
 _decode_bulk = msgspec.json.Decoder(line_types.BulkLine).decode
 _decode_object = msgspec.json.Decoder(dict).decode
@@ -28,18 +32,26 @@ _text_of = operator.itemgetter(1)
 
 def _text_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
-    text = io.TextIOWrapper(stream, encoding=json.detect_encoding(stream.peek(4)[:4]))
+    is_packed = stream.peek(2).startswith(_GZIP_MAGIC)
+    plain = gzip.GzipFile(fileobj=stream) if is_packed else stream
+    text = None
     try:
+        text = io.TextIOWrapper(plain, encoding=json.detect_encoding(plain.peek(4)[:4]))
         pieces = iter(functools.partial(text.readline, MAX_LINE_LENGTH), "")
         yield from filter(_text_of, enumerate(map(str.strip, pieces), 1))
+    except EOFError:
+        pass  # gzip was stopped with the recording, which is then cut short
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise MemtrafficError(f"{name} is a damaged gzip file: {error}") from error
     except UnicodeDecodeError as error:
         if error.reason not in ("unexpected end of data", "truncated data"):
             raise MemtrafficError(
-                f"{name} is not UTF-8 text, so it is compressed, saved in another encoding, or not ours"
+                f"{name} is not UTF-8 text, so it is packed with something other than gzip, saved in "
+                "another encoding, or not ours"
             ) from None
     finally:
         # The stream is the caller's to close.
-        if not stream.closed:
+        if text and not stream.closed:
             text.detach()
 
 

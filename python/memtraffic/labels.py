@@ -3,7 +3,10 @@
 import re
 from itertools import groupby
 
+from memtraffic.doubts import Quality
+
 SECOND = 1_000_000_000
+MARKS: dict[Quality, str] = {"estimated": "~", "lower_bound": ">=", "upper_bound": "<="}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -25,7 +28,7 @@ def cpu_list(cpus: list[int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def _three_digits(amount: int, units: tuple[str, ...]) -> str:
+def _three_digits(amount: float, units: tuple[str, ...]) -> str:
     value, unit = float(amount), 0
     while value >= 999.5 and unit + 1 < len(units):
         value /= 1000
@@ -34,9 +37,13 @@ def _three_digits(amount: int, units: tuple[str, ...]) -> str:
     return f"{value:.{decimals}f} {units[unit]}"
 
 
-def size_label(count: int | None) -> str:
+def size_label(count: float | None) -> str:
     """Decimal units: "512 B", "1.26 GB"."""
     return "n/a" if count is None else _three_digits(count, ("B", "kB", "MB", "GB", "TB", "PB"))
+
+
+def marked_size(count: float | None, quality: Quality) -> str:
+    return "n/a" if count is None else MARKS.get(quality, "") + size_label(count)
 
 
 def rate_label(count: int | None, duration_ns: int) -> str:

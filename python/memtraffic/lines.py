@@ -1,10 +1,13 @@
 """The lines of a recording, as docs/recording-format.md describes them."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import msgspec
 
-from memtraffic.result import Count, Device, Json, Note, Qualities, Unavailable
+from memtraffic.doubts import UNSTATED, Doubts, Qualities
+from memtraffic.notes import FigureNote
+from memtraffic.result import Count, Device, Json, Unavailable
 
 FORMAT = "memtraffic"
 VERSION = 1
@@ -23,6 +26,7 @@ class Header:
     monotonic: int | None = None
     realtime: int | None = None
     interval_ns: Count
+    instance_notes: bool = False
     unavailable: list[Unavailable] = field(default_factory=list)
 
 
@@ -34,6 +38,7 @@ class SourceLine:
     point: str
     scope: str
     method: str
+    mode: str | None = None
     resolution_ns: Count = 0
     late: bool = False
 
@@ -42,7 +47,27 @@ class SourceLine:
 class QualityLine:
     source: Count
     quality: Qualities
-    notes: list[Note]
+    notes: list[FigureNote]
+    doubts: Doubts = UNSTATED
+
+
+@dataclass
+class IncidentLine:
+    source: Count
+    code: str
+    t0: Count
+    t1: Count
+
+
+@dataclass(kw_only=True)
+class EventLine:
+    id: int
+    name: str
+    source: str
+    cpus: list[int] = field(default_factory=list)
+    tid: int | None = None
+    unit: str | None = None
+    kind: Literal["total", "gauge", "derived"]
 
 
 @dataclass
@@ -51,6 +76,11 @@ class Unfinished:
     pid: int
     tid: int
     t0: Count
+
+
+@dataclass
+class Skipped(Unfinished):
+    t1: Count
 
 
 @dataclass
@@ -65,9 +95,10 @@ class EndLine:
 class SampleLine(msgspec.Struct, tag="sample", gc=False):
     t: Count
     v: list[Triple | None]
+    e: list[float | None] | None = None
 
 
-class RegionLine(msgspec.Struct, tag="region", gc=False):
+class RegionLine(msgspec.Struct, tag="region", gc=False, omit_defaults=True):
     name: str
     pid: int
     tid: int
@@ -75,6 +106,8 @@ class RegionLine(msgspec.Struct, tag="region", gc=False):
     t1: Count
     origins: list[Triple | None] = msgspec.field(name="from")
     bytes: list[Triple | None]
+    notes: list[list[str]] | None = None
+    events: list[float | None] | None = None
 
 
 BulkLine = SampleLine | RegionLine

@@ -8,9 +8,10 @@ from ctypes import c_void_p
 import msgspec
 
 from memtraffic import library as c
+from memtraffic.doubts import Doubts, named_by
 from memtraffic.errors import MemtrafficError
 from memtraffic.library import check, found, library, text
-from memtraffic.result import DIRECTIONS, FORMAT, VERSION, Json, Qualities, Result, SourceFigure, figure_json
+from memtraffic.result import DIRECTIONS, Json, Qualities, Result, SourceFigure, figure_json
 
 
 def _strings(struct: c.Sized, names: str) -> Json:
@@ -19,7 +20,11 @@ def _strings(struct: c.Sized, names: str) -> Json:
 
 def _figure(struct: c.Reading | c.Region) -> Json:
     words = {d: text(library().mtp_quality_name(getattr(struct, f"{d}_quality"))) for d in DIRECTIONS}
-    return figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], msgspec.convert(words, Qualities))
+    quality = msgspec.convert(words, Qualities)
+    doubts = Doubts.each(lambda direction: named_by(quality.of(direction)))
+    figure = figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], doubts)
+    del figure["doubts"]  # the library gives only the gravest
+    return figure
 
 
 def _listed(function: Callable[..., int], struct: c.Sized, names: str, *arguments: object) -> Iterator[Json]:
@@ -78,18 +83,14 @@ def _read(session: c_void_p) -> Result:
     for index in range(library().mtp_session_source_count(session)):
         check(library().mtp_session_read(session, index, reading))
         sources.append(_source(session, index, reading))
-    return Result.from_json(
-        {
-            "format": FORMAT,
-            "version": VERSION,
-            "command": [],
-            "exit_status": None,
-            "duration_ns": reading.duration_ns,
-            "device": {"model": None, "kernel": platform.release(), "machine": platform.machine()},
-            "sources": sources,
-            "unavailable": list(_unavailable(session)),
-            "regions": list(_regions(session, [source["name"] for source in sources])),
-        }
+    return Result.build(
+        command=[],
+        exit_status=None,
+        duration_ns=reading.duration_ns,
+        device={"model": None, "kernel": platform.release(), "machine": platform.machine()},
+        sources=sources,
+        unavailable=list(_unavailable(session)),
+        regions=list(_regions(session, [source["name"] for source in sources])),
     )
 
 

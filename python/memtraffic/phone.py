@@ -13,8 +13,8 @@ from decimal import Decimal
 from memtraffic import files
 from memtraffic.adb import AdbError, Device
 from memtraffic.adb.remote_run import STOP_FLAG, RemoteRun
-from memtraffic.adb.result_file import ResultFile
 from memtraffic.errors import MemtrafficError, UsageError
+from memtraffic.output import OutputFile
 from memtraffic.recording import Interval, Recording
 from memtraffic.result import DIRECTIONS, Direction, Figure, Note, Quality, Unavailable
 
@@ -72,7 +72,7 @@ class _Run:
         self.changed = threading.Condition()
         self.recording: Recording | None = None
         self.ended = False
-        self._saved = ResultFile(save) if save else None
+        self._saved = OutputFile(save) if save else None
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115  closed by finish()
         self._remote = RemoteRun(device, words, self._consume, self._messages)
 
@@ -215,7 +215,7 @@ class Phone:
         figure = next(each for each in result.sources if each.name == source)
         samples = self.samples(source, start_ns, end_ns)
         read, write, total = (_traffic(each, figure, result.duration_ns, samples) for each in DIRECTIONS)
-        return Statistics(result.duration_ns, read, write, total, figure.notes)
+        return Statistics(result.duration_ns, read, write, total, [*figure.notes])
 
     @property
     def _running(self) -> bool:

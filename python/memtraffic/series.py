@@ -39,6 +39,19 @@ class Series:
         after = bisect_left(self.times, time)
         return self.times[after] == time or all(c[after - 1] == c[after] for c in self.totals if c)
 
+    def readings_around(self, span: tuple[int, int]) -> tuple[int, int]:
+        """The span, widened to the nearest readings outside it."""
+        first, last = bisect_right(self.times, span[0]) - 1, bisect_left(self.times, span[1])
+        return self.times[first] if first >= 0 else span[0], self.times[last] if last < len(
+            self.times
+        ) else span[1]
+
+    def totals_at(self, time: int) -> list[int | None]:
+        """None for a direction that is unknown, and for all three outside the readings."""
+        if not self.times[0] <= time <= self.times[-1]:
+            return [None] * 3
+        return [total[0] if total else None for total in self._totals_at(time)]
+
     def _totals_at(self, time: int) -> list[list[int]]:
         """A list of one for each known direction, as if traffic were even between two readings."""
         after = bisect_left(self.times, time)

@@ -95,8 +95,14 @@ int args_time(const struct args *args, uint64_t unit_ns, uint64_t least_ns, uint
     static const struct {
         const char *name;
         uint64_t ns;
-    } units[] = {{"us", MTP_MICROSECOND}, {"ms", MTP_MILLISECOND}, {"s", MTP_SECOND},
-                 {"sec", MTP_SECOND},     {"m", 60 * MTP_SECOND},  {"min", 60 * MTP_SECOND},
+    } units[] = {{"ns", 1},
+                 {"us", MTP_MICROSECOND},
+                 {"\u00b5s", MTP_MICROSECOND},
+                 {"ms", MTP_MILLISECOND},
+                 {"s", MTP_SECOND},
+                 {"sec", MTP_SECOND},
+                 {"m", 60 * MTP_SECOND},
+                 {"min", 60 * MTP_SECOND},
                  {"h", 3600 * MTP_SECOND}};
     char text[64];
     mtp_copy(text, sizeof text, args->value);

@@ -50,17 +50,29 @@ class Lines:
         for number in range(len(self.sources)):
             self.add("quality", t=START, source=number, quality=quality, notes=[])
 
-    def add(self, kind, **fields):
+    def add(self, kind, /, **fields):
         self.lines.append({"type": kind, **fields})
         return self
 
     def sample(self, ms, *readings):
         return self.add("sample", t=START + ms * MS, v=[r and triple(*r) for r in readings])
 
-    def region(self, name, first_ms, last_ms, origin, moved, tid=70):
+    def region(self, name, first_ms, last_ms, origin, moved, tid=70, **more):
         times = {"t0": START + first_ms * MS, "t1": START + last_ms * MS}
         origins, amounts = ([pair and triple(*pair)] * len(self.sources) for pair in (origin, moved))
-        return self.add("region", name=name, pid=70, tid=tid, **times, **{"from": origins}, bytes=amounts)
+        return self.add(
+            "region", name=name, pid=70, tid=tid, **times, **{"from": origins}, bytes=amounts, **more
+        )
+
+    def noted(self, source=0, **passing):
+        """A quality line whose notes are all of lost bytes. Each code says whether it is passing."""
+        low = {direction: ["low"] for direction in MEASURED}
+        notes = [{"code": code, "text": code, "doubts": low, "passing": it} for code, it in passing.items()]
+        quality = dict.fromkeys(MEASURED, "lower_bound")
+        return self.add("quality", t=START, source=source, quality=quality, doubts=low, notes=notes)
+
+    def incident(self, code, first_ms, last_ms):
+        return self.add("incident", source=0, code=code, t0=START + first_ms * MS, t1=START + last_ms * MS)
 
     def end(self, ms, *totals):
         sources = [source | figure(*pair) for source, pair in zip(self.sources, totals, strict=True)]

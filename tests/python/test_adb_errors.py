@@ -8,7 +8,6 @@ import sys
 import pytest
 import support
 from memtraffic.adb import command_line
-from memtraffic.adb.result_file import ResultFile
 
 STAND_IN = """#!/bin/sh
 case $1 in
@@ -80,16 +79,6 @@ def test_a_local_command_that_no_phone_can_run_is_refused(refusal, tmp_path, con
 @pytest.mark.parametrize("path", ["missing/out.json", "."])
 def test_a_result_that_cannot_be_written_is_refused_before_the_run(refusal, path):
     assert f"cannot write to {path}" in refusal("--adb", "stat", "-o", path, "--", "true")
-
-
-def test_a_link_in_the_results_place_is_not_followed(tmp_path):
-    (tmp_path / "other").write_text("other")
-    (tmp_path / "out").symlink_to("other")
-    result = ResultFile(str(tmp_path / "out"))
-    result.write(b"result")
-    result.publish()
-    result.close()
-    assert [(tmp_path / name).read_text() for name in ("out", "other")] == ["result", "other"]
 
 
 @pytest.mark.parametrize("output", ["-o f", "-of", "-o=f", "--output f", "--output=f"])

@@ -20,6 +20,25 @@ def noted(read, quality, *codes):
     return result([CPU | figure(read, 0, dict.fromkeys(MEASURED, quality)) | {"notes": notes}])
 
 
+def tokens(*runs, doubts=(), error=0):
+    """A result with the runs of --repeat, each a list of its tokens' reads. The last has the doubts."""
+
+    def one_run(reads, doubts):
+        ordered, count = sorted(reads), len(reads)
+        if not reads:
+            return single(10**6)
+        spread = {"mean": sum(reads) // count, "median": ordered[(count - 1) // 2], "max": ordered[-1]}
+        spread["p95"] = ordered[(95 * count + 99) // 100 - 1]
+        cpu = figure(sum(reads), 0) | {f"{name}_bytes": spread[name] for name in ("median", "p95", "max")}
+        cpu |= {"name": "cpu", "doubts": dict.fromkeys(MEASURED, doubts), "percentile_error": error}
+        cpu["per_instance"] = {"read": spread, "write": dict.fromkeys(spread, 0), "total": spread}
+        region = {"name": "token", "count": count, "unfinished": 0, "duration_ns": 1, "sources": [cpu]}
+        return single(10**6, regions=[region])
+
+    each = [one_run(reads, doubts if reads is runs[-1] else []) for reads in runs]
+    return each[0] | ({"runs": len(each), "each_run": each} if runs[1:] else {})
+
+
 def reads_only(read):
     return result([CPU | figure(read, None)])
 
@@ -63,8 +82,10 @@ def compare(tmp_path, capsys):
         (repeated(999, 1000, 1001), repeated(1049, 1050, 1051), "more", 5),
         (repeated(9000, 999, 1000, 1000, 1001), repeated(1049, 1050, 1050, 1050, 1051), "more", 5),
         (repeated(900, 1000, 1100), single(1050), "noise", 5),
-        (with_region(1000, 1010), with_region(950, 960, count=50), "less", -5),
-        (with_region(1000, 2000), with_region(950, 1900), "noise", -5),
+        (with_region(1000, 1010), with_region(950, 960, count=50), "less?", -5),
+        (with_region(1000, 9000), with_region(1170, 9900), "more?", 17),
+        (tokens([9] * 10, [9] * 10, [9] * 10), tokens([18] * 20, [18] * 10, [18] * 8), "more", 100),
+        (single(1000), result([CPU | {"mode": "user"} | figure(1, 0)]), "not comparable", None),
         (single(1000), single(None), "unavailable", None),
         (single(1000), result([CPU | {"scope": "system"} | figure(1, 0)]), "not comparable", None),
         (with_region(1000, 1010), single(10**6), "only before", None),
@@ -90,6 +111,7 @@ def test_runs_of_one_program_are_rarely_called_a_change(runs):
 
 LOWER = dict.fromkeys(MEASURED, "lower_bound")
 UPPER = dict.fromkeys(MEASURED, "upper_bound")
+MODELLED = result([CPU | {"name": "model"} | figure(9, 0, dict.fromkeys(MEASURED, "modelled"))])
 STOPPED = {"exit_status": None, "warnings": [{"code": "command_stopped", "text": ""}]}
 
 
@@ -121,7 +143,35 @@ STOPPED = {"exit_status": None, "warnings": [{"code": "command_stopped", "text":
         (result([]), result([]), "5%", 123, "neither run has such a figure"),
         (single(1000), single(900, LOWER), "5%", 123, "can hide a rise"),
         (single(1000, UPPER), single(900), "5%", 123, "can hide a rise"),
-        (single(1000, UPPER), single(900, UPPER), "5%", 0, "Passed"),
+        (single(1000, UPPER), single(900, UPPER), "5%", 123, "no reason given"),
+        (
+            noted(9, "upper_bound", "clean_evictions"),
+            noted(9, "upper_bound", "clean_evictions"),
+            "5%",
+            0,
+            "Passed",
+        ),
+        (noted(9, "estimated", "start_failed"), noted(9, "estimated"), "5%", 123, "too high (start_failed)"),
+        (
+            noted(9, "lower_bound", "poll_late"),
+            noted(9, "lower_bound", "poll_late"),
+            "5%",
+            123,
+            "(poll_late)",
+        ),
+        (noted(9, "estimated"), noted(9, "estimated", "of_a_later_release"), "5%", 123, "too low"),
+        (tokens([9]), tokens([9], doubts=["low", "estimated"]), "token:cpu=5%", 123, "too low"),
+        (tokens([9]), tokens([9], doubts=["estimated"]), "token:cpu=5%", 0, "Passed"),
+        (tokens([9] * 64), tokens([9000] * 8 + [9] * 56), "token:cpu.read=5%", 123, "rose 12,4"),
+        (tokens([9] * 64), tokens([9000] * 8 + [9] * 56), "token:cpu.read.median=5%", 0, "Passed"),
+        (tokens([9] * 64), tokens([9000] * 8 + [9] * 56), "token:cpu.read.p95=5%", 123, "read.p95 rose"),
+        (tokens([1000]), tokens([1045], error=0.01), "token:cpu.p95=5%", 123, "may be off by 1.0%"),
+        (tokens([1000]), tokens([1045], error=0.01), "token:cpu.max=5%", 0, "Passed"),
+        (with_region(9, 9), tokens([9]), "token:cpu.read.p95=5%", 123, "the figure is unavailable"),
+        (tokens([9], [9]), tokens([9], []), "token:cpu=5%", 123, "the figure is unavailable"),
+        (repeated(900, 1000), repeated(1300, 1500), "5%", 123, "rose 44.44%"),
+        (tokens([9]), tokens([9]) | STOPPED, "token:cpu=5%", 0, "Passed"),
+        (MODELLED, MODELLED, "cpu.read=5%", 0, "Passed"),
         (noted(1000, "estimated"), noted(9, "estimated", "cpu_offline"), "5%", 123, "(cpu_offline)"),
         (noted(1000, "lower_bound"), noted(9, "lower_bound", "helper_died"), "5%", 123, "(helper_died)"),
         (noted(9, "estimated", "user_mode_only"), noted(9, "estimated", "user_mode_only"), "5%", 0, "Passed"),
@@ -136,6 +186,47 @@ STOPPED = {"exit_status": None, "warnings": [{"code": "command_stopped", "text":
 def test_a_threshold_passes_only_what_it_can_vouch_for(compare, before, after, spec, status, text):
     outcome = compare(before, after, "--threshold", spec)
     assert outcome[0] == status and text in outcome[1]
+
+
+@pytest.mark.parametrize(
+    ("last_run", "text"),
+    [
+        ({"exit_status": 134}, "failed with status 134"),
+        ({"warnings": [{"code": "new", "text": "it stopped", "doubts": ["low"]}]}, "after, it stopped"),
+        (tokens([9], doubts=["low"]), "too low"),
+    ],
+)
+def test_a_doubt_of_any_run_is_one_of_the_median(compare, last_run, text):
+    after = tokens([9], [9], [9])
+    after["each_run"][-1] |= last_run
+    status, output = compare(tokens([9]), after, "--threshold", "token:cpu.read=5%")
+    assert status == 123 and text in output
+
+
+def test_an_incident_outside_a_region_does_not_fail_it(compare):
+    after = tokens([9])
+    lost = {direction: ["low"] for direction in MEASURED}
+    note = {"code": "cpu_offline", "text": "", "doubts": lost, "passing": True}
+    after["sources"][0] |= {"doubts": lost, "notes": [note]}
+    assert compare(tokens([9]), after, "--threshold", "token:cpu=5%")[0] == 0
+    assert compare(tokens([9]), after, "--threshold", "cpu=5%")[0] == 123
+
+
+def test_names_that_differ_only_in_bytes_that_are_not_text_stay_apart(compare):
+    def with_two(first):
+        regions = [
+            tokens([read])["regions"][0] | {"name": name}
+            for name, read in (("caf\\xe9", first), ("caf\\xe8", 9))
+        ]
+        return single(10**6, regions=regions)
+
+    status, output = compare(with_two(9), with_two(90), "--threshold", "5%")
+    assert status == 123 and "caf\\xe9:cpu.total rose 900%" in output and "xe8:cpu" not in output
+
+
+@pytest.mark.parametrize("empty", [result([]), reads_only(None)])
+def test_files_with_no_figures_are_an_error(compare, empty):
+    assert compare(empty, empty) == (125, "")
 
 
 def test_counters_taken_from_one_cluster_do_not_pass_for_a_drop(compare):

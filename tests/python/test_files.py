@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 
 import memtraffic
 import pandas as pd
@@ -15,6 +16,8 @@ SAVED_AS = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "blank lines": lambda text: ("\n \n" + text.replace("\n", "\r\r\n") + "\n").encode(),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip in pieces": lambda text: gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
     "no last newline": lambda text: text.rstrip().encode(),
 }
 
@@ -43,6 +46,17 @@ def test_a_recording_cut_at_any_byte_keeps_its_whole_lines(tmp_path):
         samples += b'"bytes"' in whole[:length].split(b"\n")[-1] and not whole[:length].endswith(b"]]}")
         expected = [None, 1000, 1000, 1000, 4000][samples]
         assert memtraffic.load(path).result().source("cpu").read_bytes == expected
+
+
+def test_a_packed_recording_that_was_cut_keeps_its_whole_lines(tmp_path):
+    stream = io.BytesIO()
+    with gzip.GzipFile(fileobj=stream, mode="wb") as packer:
+        packer.write(bursts().text().encode() + b'{"type": "sam')
+        packer.flush()
+        (tmp_path / "run.gz").write_bytes(stream.getvalue())
+    recording = memtraffic.load(tmp_path / "run.gz")
+    assert recording.cut_short and recording.result().source("cpu").read_bytes == 4000
+    assert len(list(lines_of(tmp_path / "run.gz"))) == len(bursts().lines)
 
 
 def test_counts_beyond_a_double_stay_exact(tmp_path):
@@ -75,7 +89,10 @@ REFUSED = {
     "is empty": "\n",
     "is neither a recording": '{"traceEvents": []}',
     "neither a recording": "kind,region,name\n",
-    "not UTF-8 text": gzip.compress(b"{}"),
+    "packed with something other than gzip": lzma.compress(b"{}"),
+    "damaged gzip file": gzip.compress(bursts().text().encode())[:-8] + bytes(8),
+    "one value for each event": bursts().add("sample", t=START + 50 * MS, v=[None], e=[1]).text(),
+    "names a source that was not": bursts().add("incident", source=1, code="x", t0=1, t1=2).text(),
     "version 2 of its format": bursts(version=2).text(),
     "version 3 of its format": json.dumps(result([], version=3)),
     "line 4: this is not a JSON object": bursts().text().replace('{"type": "sample"', "{", 1),

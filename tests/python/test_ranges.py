@@ -1,10 +1,12 @@
 """Results that are worked out from a recording's lines."""
 
+import itertools
 import random
-from itertools import pairwise
+import sys
 
 import memtraffic
 import pytest
+from memtraffic.result import Statistics
 from python.made_up import CPU, GPU, MEASURED, MS, START, Lines, bursts, figure
 
 
@@ -40,7 +42,7 @@ def test_a_range_is_exact_only_between_readings(summarize, start, end, read, qua
 
 def test_neighbouring_ranges_add_up_exactly(summarize):
     edges = [0, *sorted(n / 1000 for n in random.Random(1).sample(range(1, 40_000), 30)), 40]
-    parts = [summarize(bursts(), start, end).source("cpu") for start, end in pairwise(edges)]
+    parts = [summarize(bursts(), start, end).source("cpu") for start, end in itertools.pairwise(edges)]
     assert sum(part.total_bytes for part in parts) == 4400
     assert all(part.read_bytes + part.write_bytes == part.total_bytes for part in parts)
 
@@ -131,3 +133,119 @@ def test_a_range_keeps_the_flaws_of_a_region_that_it_cannot_place(summarize, cod
     cpu = summarize(lines, 0, 10).region("token").source("cpu")
     assert (cpu.read_bytes, cpu.quality.read) == (1000, quality)
     assert codes(cpu.notes) == ([] if quality == "measured" else [code])
+
+
+@pytest.mark.parametrize(("last_total", "quality"), [(4000, "measured"), (9000, "lower_bound")])
+def test_readings_that_end_before_the_run_does_are_a_bound(summarize, last_total, quality):
+    cpu = summarize(bursts().end(90, (last_total, 400)), 10).source("cpu")
+    assert (cpu.read_bytes, cpu.quality.read) == (3000, quality)
+    assert summarize(bursts().end(90, (last_total, 400)), 10, 40).source("cpu").quality.read == "measured"
+
+
+def test_a_file_that_lacks_instances_of_its_result_gives_a_bound(summarize):
+    lines = bursts().end(40, (4000, 400))
+    whole = {"name": "cpu", **figure(4000, 400), **dict.fromkeys(["median_bytes", "p95_bytes", "max_bytes"])}
+    region = {"name": "token", "count": 3, "unfinished": 0, "duration_ns": 1, "sources": [whole]}
+    lines.lines[-1]["result"]["regions"] = [region]
+    assert summarize(lines, 0, 39).region("token").source("cpu").doubts.read == ("low",)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "doubts"),
+    [(0, 10, ()), (30, 40, ()), (10, 20, ("low",)), (0, 40, ("low",)), (25, 30, ("low",))],
+)
+def test_a_range_has_only_its_own_incidents(summarize, start, end, doubts):
+    lines = bursts().noted(cpu_offline=True).incident("cpu_offline", 10, 22)
+    cpu = summarize(lines, start, end).source("cpu")
+    assert (cpu.doubts.read, codes(cpu.notes)) == (doubts, ["cpu_offline"] * len(doubts))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        bursts().noted(user_mode_only=False),
+        bursts().noted(cpu_offline=True),
+        bursts().incident("cpu_offline", 0, 10),
+        bursts().noted(user_mode_only=False, cpu_offline=True).incident("cpu_offline", 30, 40),
+    ],
+    ids=["standing", "cut before its times", "cut before its note", "standing beside passing"],
+)
+def test_a_loss_that_cannot_be_ruled_out_marks_the_range(summarize, lines):
+    assert summarize(lines, 0, 10).source("cpu").quality.read == "lower_bound"
+
+
+@pytest.mark.parametrize("instance_notes", [True, False])
+def test_a_region_has_the_incidents_of_its_own_instances(tmp_path, instance_notes):
+    lines = bursts(instance_notes=instance_notes).noted(cpu_offline=True).incident("cpu_offline", 10, 20)
+    lines.region("load", 11, 19, (0, 0), (0, 0), notes=[["cpu_offline"]]).region(
+        "load", 21, 29, (0, 0), (0, 0)
+    )
+    recording = memtraffic.load(lines.save(tmp_path / "run.jsonl"))
+    others = "measured" if instance_notes else "lower_bound"
+    assert [region.sources[0].quality.read for region in recording.result().regions] == [
+        others,
+        "lower_bound",
+    ]
+    assert [row["read_quality"] for row in recording.region_rows()] == [others, others, "lower_bound", others]
+    assert [row["read_quality"] == "measured" for row in recording.rows()] == [True, False, True, True]
+
+
+def test_markers_that_were_lost_mark_the_regions_of_a_cut_recording(summarize):
+    result = summarize(bursts().add("warning", t=START, code="markers_lost", text="a worker", doubts=[]))
+    assert (result.source("cpu").doubts.read, result.region("token").source("cpu").doubts.read) == (
+        (),
+        ("low",),
+    )
+    assert [(one.code, one.doubts) for one in result.warnings] == [
+        ("cut_short", ("low",)),
+        ("markers_lost", ()),
+    ]
+
+
+def test_an_instance_has_its_own_bytes_where_the_sum_counts_them_once(summarize):
+    lines = Lines().sample(40, (900, 0)).region("work", 0, 20, (0, 0), (500, 20))
+    region = summarize(lines.region("work", 10, 40, (100, 0), (700, 0), tid=71)).region("work")
+    cpu = region.source("cpu")
+    assert (cpu.read_bytes, cpu.per_instance.read, cpu.per_instance.write.max) == (
+        800,
+        Statistics(600, 500, 700, 700),
+        20,
+    )
+    assert (region.time.mean_ns, region.time.max_ns) == (25 * MS, 30 * MS)
+
+
+def test_regions_have_counts_and_times_with_no_source_and_warm_up_is_apart(summarize):
+    lines = Lines()
+    lines.sources, lines.lines = [], lines.lines[:1]
+    lines.add("skipped", name="token", pid=70, tid=70, t0=START, t1=START + MS)
+    lines.region("token", 2, 5, None, None).sample(9)
+    region = summarize(lines).region("token")
+    assert (region.count, region.skipped, region.time.mean_ns, region.sources) == (1, 1, 3 * MS, [])
+    assert summarize(lines, 2, 9).region("token").skipped == 0
+
+
+def test_raw_events_are_counted_in_a_range_and_in_its_regions(summarize):
+    lines = Lines().add("event", id=0, name="r19", source="cpu", cpus=[0], tid=None, unit=None, kind="total")
+    for ms, count in ((10, 70), (20, None), (30, 100), (40, 400)):
+        lines.add("sample", t=START + ms * MS, v=[[0, 0, 0]], e=[count])
+    lines.region("token", 1, 9, (0, 0), (0, 0), events=[60]).region(
+        "token", 31, 39, (0, 0), (0, 0), events=[250]
+    )
+    result = summarize(lines, 10, 40)
+    assert (result.events[0].value, result.region("token").events[0].value) == (330, 250)
+
+
+def test_work_grows_in_step_with_the_names_and_their_unfinished_instances(tmp_path):
+    def calls_for(count):
+        lines = bursts()
+        for number in range(count):
+            lines.add("unfinished", name=f"layer {number}", pid=70, tid=number, t0=START + 5 * MS)
+        recording, steps = memtraffic.load(lines.save(tmp_path / "run.jsonl")), itertools.count()
+        sys.setprofile(lambda *_: next(steps))
+        try:
+            assert len(recording.result(START + MS).regions) == count + 1
+        finally:
+            sys.setprofile(None)
+        return next(steps)
+
+    assert calls_for(400) < 11 * calls_for(40)

@@ -104,7 +104,7 @@ def test_times_as_people_type_them(text):
     assert report.parse_time(text) == 1_500_000_000
 
 
-@pytest.mark.parametrize("text", ["1,5", "-1", "1m", "1:30", "nan", ""])
+@pytest.mark.parametrize("text", ["1,5", "-1", "1:30", "nan", ""])
 def test_an_unclear_time_is_refused(text):
     with pytest.raises(argparse.ArgumentTypeError, match="is not a time"):
         report.parse_time(text)

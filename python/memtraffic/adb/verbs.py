@@ -16,9 +16,9 @@ from memtraffic.adb.command_line import CommandLine
 from memtraffic.adb.device import OUR_FOLDER, Device
 from memtraffic.adb.discovery import AdbError
 from memtraffic.adb.remote_run import STOP_FLAG, Consumer, RemoteRun, script_for
-from memtraffic.adb.result_file import ResultFile
 from memtraffic.errors import MemtrafficError
 from memtraffic.labels import printable
+from memtraffic.output import OutputFile
 
 _MEASURING_VERBS = ("stat", "record")
 
@@ -63,7 +63,7 @@ def _run_on_terminal(device: Device, line: CommandLine) -> int:
     return status
 
 
-def _stream_recording(device: Device, line: CommandLine, result: ResultFile) -> int:
+def _stream_recording(device: Device, line: CommandLine, result: OutputFile) -> int:
     """The recording comes home as it is made, so a pulled cable loses at most its last moment."""
 
     def consume(stream: io.BufferedReader) -> None:
@@ -80,7 +80,7 @@ def _stream_recording(device: Device, line: CommandLine, result: ResultFile) -> 
         raise
 
 
-def _fetch_result(device: Device, line: CommandLine, result: ResultFile) -> int:
+def _fetch_result(device: Device, line: CommandLine, result: OutputFile) -> int:
     """The result goes through a file on the phone, which leaves both of the command's streams to it."""
     remote = f"{OUR_FOLDER}/result-{secrets.token_hex(4)}"
     try:
@@ -121,5 +121,5 @@ def main(serial: str | None, root: bool, args: list[str]) -> int:
         return _run_on_terminal(device, line) if interactive else _run(device, line)
     if line.result_file == "-":
         return _run(device, line, line.result_flag, "-")
-    with contextlib.closing(ResultFile(line.result_file)) as result:
+    with contextlib.closing(OutputFile(line.result_file)) as result:
         return (_stream_recording if line.verb == "record" else _fetch_result)(device, line, result)

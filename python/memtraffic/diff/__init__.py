@@ -6,7 +6,7 @@ from memtraffic import output
 from memtraffic.diff import writers
 from memtraffic.diff.compare import changes_between, warnings_about
 from memtraffic.diff.threshold import Threshold, check
-from memtraffic.errors import OverThresholdError
+from memtraffic.errors import MemtrafficError, OverThresholdError
 from memtraffic.progress import load_with_progress
 from memtraffic.result import Result
 
@@ -28,7 +28,7 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         default=[],
         metavar="SPEC",
         help="exit with 123 if a figure rises by more: 5%% for every total, or cpu.read=5%% or "
-        "token:cpu.read=5%% for one figure; repeatable",
+        "token:cpu.read.p95=5%% for one figure, as --budget names it; repeatable",
     )
     parser.add_argument("--format", type=str.lower, choices=WRITERS, help="default: by OUT's suffix, or text")
     parser.add_argument("-o", "--output", metavar="OUT", help="default: standard output")
@@ -45,7 +45,10 @@ def main(argv: list[str]) -> int:
     thresholds = [Threshold.parse(spec) for spec in args.threshold]
     destination = output.check_destination(args.output, [args.before, args.after])
     before, after = result_in(args.before), result_in(args.after)
-    changes = changes_between(before, after)
+    named = (threshold.subject_in(before, after) for threshold in thresholds)
+    changes = changes_between(before, after, filter(None, named))
+    if not thresholds and all(change.is_blank for change in changes):
+        raise MemtrafficError(f"there is nothing to compare: {args.before} and {args.after} have no bytes")
     checks = [one for threshold in thresholds for one in check(threshold, changes, before, after)]
     warnings = list(warnings_about(before, after))
     comparison = writers.Comparison(args.before, args.after, changes, warnings, checks)

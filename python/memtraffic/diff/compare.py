@@ -3,39 +3,22 @@
 import dataclasses
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from memtraffic.diff import noise
+from memtraffic.diff.sides import Side, Sides
 from memtraffic.labels import time_label
-from memtraffic.result import DIRECTIONS, Direction, Quality, Region, RegionFigure, Result, SourceFigure
-
-Key = tuple[str | None, str, Direction]
-
-
-@dataclass
-class Side:
-    """One run's figure: for a region, the mean of an instance."""
-
-    bytes: float | None
-    quality: Quality
-    scatter: noise.Scatter | None
-    where: tuple[str, str] | None
-    note_codes: frozenset[str] = frozenset()
+from memtraffic.notes import RunWarning
+from memtraffic.result import DIRECTIONS, Region, Result, SourceFigure
+from memtraffic.specs import Subject
 
 
 @dataclass
 class Change:
-    region: str | None
-    source: str
-    direction: Direction
+    subject: Subject
     before: Side | None
     after: Side | None
-
-    @property
-    def label(self) -> str:
-        """As --threshold names it."""
-        return f"{'' if self.region is None else self.region + ':'}{self.source}.{self.direction}"
 
     @property
     def is_blank(self) -> bool:
@@ -66,8 +49,9 @@ class Change:
 
     @property
     def noise_bytes(self) -> float | None:
+        """From repeated runs alone. One run's instances differ by design, as its KV cache grows."""
         if self.before and self.after and self.pair:
-            return noise.margin(self.before.scatter, self.after.scatter)
+            return noise.margin(noise.of_runs(self.before.values), noise.of_runs(self.after.values))
         return None
 
     @property
@@ -83,58 +67,32 @@ class Change:
         return "noise" if abs(after - before) <= self.noise_bytes else word
 
 
-def _side(
-    source: SourceFigure, figure: SourceFigure | RegionFigure, direction: Direction, count: int
-) -> Side:
-    where = source.point, source.scope
-    moved = figure.of(direction)
-    quality = figure.quality.of(direction)
-    if moved is None or quality == "unavailable" or count == 0:
-        return Side(None, "unavailable", None, where)
-    scatter = None
-    if spread := figure.repeat and figure.repeat.of(direction):
-        moved = moved if spread.median is None else spread.median
-        scatter = noise.of_runs([value / count for value in spread.values if value is not None])
-    if scatter is None and isinstance(figure, RegionFigure):
-        # Only the totals' spread is known, so each direction gets its share of it.
-        scatter = noise.of_instances(figure.median_bytes, figure.p95_bytes, count)
-        if scatter and figure.total_bytes:
-            scatter.variance *= (moved / figure.total_bytes) ** 2
-    codes = frozenset(note.code for note in source.notes + figure.notes)
-    return Side(moved if count == 1 else moved / count, quality, scatter, where, codes)
-
-
-def _sides(result: Result) -> dict[Key, Side]:
-    sides: dict[Key, Side] = {}
-    for source in result.sources:
-        for direction in DIRECTIONS:
-            sides[None, source.name, direction] = _side(source, source, direction, 1)
-    for region in result.regions:
-        for figure in region.sources:
-            source = result.source(figure.name)
-            for direction in DIRECTIONS:
-                sides[region.name, source.name, direction] = _side(source, figure, direction, region.count)
-    return sides
-
-
-def changes_between(before: Result, after: Result) -> list[Change]:
-    """The whole run first, and then each region's figures together."""
-    old, new = _sides(before), _sides(after)
-    regions = {name: i for i, name in enumerate(dict.fromkeys([None, *(key[0] for key in old | new)]))}
-    keys = sorted(old | new, key=lambda key: regions[key[0]])
-    changes = [Change(*key, old.get(key), new.get(key)) for key in keys]
+def changes_between(before: Result, after: Result, also: Iterable[Subject] = ()) -> list[Change]:
+    """The whole run first, and then each region's figures together. `also` names statistics to compare."""
+    old, new = Sides(before), Sides(after)
+    subjects = dict.fromkeys([*old.subjects(), *new.subjects(), *also])
+    regions = {name: i for i, name in enumerate(dict.fromkeys([None, *(one.region for one in subjects)]))}
+    sources = {name: i for i, name in enumerate(dict.fromkeys(one.source for one in subjects))}
+    in_order = sorted(subjects, key=lambda one: (regions[one.region], sources[one.source]))
+    paired = (Change(subject, old.side(subject), new.side(subject)) for subject in in_order)
+    changes = [change for change in paired if change.before or change.after]
     # Some sources never have writes, or no split. That is no gap, as long as they have something.
-    working = {change.source for change in changes if change.region is None and not change.is_blank}
+    of_the_run = [change for change in changes if change.subject.region is None]
+    working = {change.subject.source for change in of_the_run if not change.is_blank}
     lacking = {
-        (c.source, c.direction) for c in changes if c.region is None and c.is_blank and c.source in working
+        (c.subject.source, c.subject.direction)
+        for c in of_the_run
+        if c.is_blank and c.subject.source in working
     }
-    return [change for change in changes if (change.source, change.direction) not in lacking]
+    return [change for change in changes if (change.subject.source, change.subject.direction) not in lacking]
 
 
 def _source_warnings(before: SourceFigure, after: SourceFigure) -> Iterator[str]:
     for field in ("point", "scope", "method"):
         if (old := getattr(before, field)) != (new := getattr(after, field)):
             yield f"{before.name}: the {field} differs: '{old}' before, '{new}' after"
+    if before.mode != after.mode:
+        yield f"{before.name}: only one of the runs was measured with --user-only"
     for direction in DIRECTIONS:
         if (old := before.quality.of(direction)) != (new := after.quality.of(direction)):
             yield f"{before.name}: the quality of {direction} differs: {old} before, {new} after"
@@ -147,10 +105,20 @@ def _count_warnings(before: list[Region], after: list[Region]) -> Iterator[str]:
             yield f"{region.name}: {counts[region.name]} instances before, {region.count} after"
 
 
+def failures_in(result: Result) -> list[int]:
+    """The exit statuses other than 0, of all the runs that were made."""
+    return sorted({run.exit_status for run in [result, *result.each_run] if run.exit_status})
+
+
+def warnings_in(result: Result) -> list[RunWarning]:
+    return [warning for run in [result, *result.each_run] for warning in run.warnings]
+
+
 def _run_warnings(when: str, result: Result, other: Result) -> Iterator[str]:
-    if result.exit_status:
-        yield f"{when}: the command ended with status {result.exit_status}"
-    yield from (f"{when}: {warning.text}" for warning in result.warnings)
+    yield from (f"{when}: the command ended with status {status}" for status in failures_in(result))
+    yield from dict.fromkeys(f"{when}: {warning.text}" for warning in warnings_in(result))
+    if result.runs and not result.each_run:
+        yield f"{when}: this result of an earlier release has the regions and doubts of its median run only"
     working = {source.name for source in other.sources}
     for entry in result.unavailable:
         if entry.name in working:
@@ -158,7 +126,7 @@ def _run_warnings(when: str, result: Result, other: Result) -> Iterator[str]:
 
 
 def was_stopped(result: Result) -> bool:
-    return any(warning.code == "command_stopped" for warning in result.warnings)
+    return any(warning.code == "command_stopped" for warning in warnings_in(result))
 
 
 def _length_warnings(before: Result, after: Result) -> Iterator[str]:

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-MIN_INSTANCES = 5
-_P95_IN_DEVIATIONS = 1.645
 # Student's t, two-sided 95%, by degrees of freedom.
 _T = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2.23, 15: 2.13, 30: 2.04, 120: 1.98}
 
@@ -28,12 +26,6 @@ def of_runs(values: Sequence[float]) -> Scatter | None:
     winsorized = [min(max(value, ordered[trimmed]), ordered[-1 - trimmed]) for value in ordered]
     mean, kept = sum(winsorized) / count, count - 2 * trimmed
     return Scatter(sum((value - mean) ** 2 for value in winsorized) / (kept * (kept - 1)), kept - 1, count)
-
-
-def of_instances(median: int | None, p95: int | None, count: int) -> Scatter | None:
-    if median is None or p95 is None or count < MIN_INSTANCES:
-        return None
-    return Scatter(((p95 - median) / _P95_IN_DEVIATIONS) ** 2 / count, count - 1, count)
 
 
 def _t(freedom: float) -> float:

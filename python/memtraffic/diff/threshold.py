@@ -2,34 +2,30 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from memtraffic.diff.compare import Change, was_stopped
+from memtraffic.diff.compare import Change, failures_in, warnings_in, was_stopped
+from memtraffic.diff.sides import Side
+from memtraffic.doubts import Doubt
 from memtraffic.errors import UsageError
-from memtraffic.result import DIRECTIONS, Result
+from memtraffic.labels import spoken
+from memtraffic.result import Result
+from memtraffic.specs import Subject
 
 _WITHIN = "within the threshold"
-_INCOMPLETE = {"cut_short": "a recording was cut short", "interrupted": "a run was interrupted"}
-# The notes of docs/numbers.md that tell of bytes which one run lost, and another need not.
-_LOSSES = {
-    *("user_mode_only", "counter_stuck", "counters_starved"),
-    *("cpu_offline", "cpu_without_pmu", "threads_missed"),
-    *("counter_reset", "poll_late", "wrap_missed", "switch_turned_off"),
-    *("reads_saturated", "writes_saturated", "sample_failed", "protected_mode", "reader_changed"),
-    *("absurd_count", "channel_left_out", "ports_missing", "events_lost"),
-    *("cores_missing", "metric_missing", "samples_missing", "helper_died", "data_missing"),
-    *("read_failed", "no_readings", "markers_lost"),
+# Notes that belong to a way of counting, and not to what befell one run. Two runs that share one compare.
+BIASES = {
+    *("user_mode_only", "clean_evictions", "streaming_writes", "writes_unreliable", "prefetches_missed"),
+    *("refill_low", "refill_high", "cpus_only", "small_requests", "governor_counts", "peak_rate"),
 }
-_FORM = "write it as 5%, cpu.read=5% or token:cpu.read=5%"
+_FORM = "write it as 5%, cpu.read=5% or token:cpu.read.p95=5%"
 
 
 @dataclass
 class Threshold:
     spec: str
     percent: float
-    region: str | None = None
-    source: str | None = None  # None: the total of every source, in the whole run and in every region
-    direction: str = "total"
+    subject: Subject | None = None  # None: the total of every source, in the whole run and in every region
 
     @staticmethod
     def parse(spec: str) -> "Threshold":
@@ -41,24 +37,30 @@ class Threshold:
             raise UsageError(f"--threshold '{spec}' could be a percentage or a fraction: add a % sign")
         if not target:
             return Threshold(spec, float(number[1]))
-        region, colon, figure = target.removesuffix("<").rpartition(":")
-        source, _, direction = figure.strip().lower().partition(".")
-        if not source or direction not in ("", *DIRECTIONS):
-            raise UsageError(f"--threshold '{spec}' names no source's read, write or total: {_FORM}")
-        return Threshold(
-            spec, float(number[1]), region.strip() if colon else None, source, direction or "total"
-        )
+        try:
+            return Threshold(spec, float(number[1]), Subject.parse(target.removesuffix("<")))
+        except ValueError as error:
+            raise UsageError(f"--threshold '{spec}': {error}") from None
 
-    def covered(self, changes: list[Change], before: Result) -> list[Change]:
-        if self.source is not None:
-            named = (self.region, self.source, self.direction)
-            return [change for change in changes if (change.region, change.source, change.direction) == named]
-        regions = {None, *(region.name for region in before.regions)}  # a new one has nothing to be held to
-        with_total = {change.source for change in changes if change.direction == "total"}
+    def subject_in(self, before: Result, after: Result) -> Subject | None:
+        """With the name of the row that its source stands for."""
+        row = self.subject and self.subject.row_among(before.sources + after.sources)
+        return replace(self.subject, source=row.name) if self.subject and row else self.subject
+
+    def covered(self, changes: list[Change], before: Result, after: Result) -> list[Change]:
+        if named := self.subject_in(before, after):
+            return [change for change in changes if change.subject == named]
+        regions = {
+            None,
+            *(c.subject.region for c in changes if c.before),
+        }  # a new one has nothing to be held to
+        with_total = {change.subject.source for change in changes if change.subject.direction == "total"}
         return [
             change
             for change in changes
-            if change.region in regions and (change.direction == "total" or change.source not in with_total)
+            if (one := change.subject).region in regions
+            and one.statistic is None
+            and (one.direction == "total" or one.source not in with_total)
         ]
 
 
@@ -74,43 +76,69 @@ class Check:
         return self.passed and self.verdict != _WITHIN
 
 
+def _unshared(doubt: Doubt, side: Side, other: Side) -> str | None:
+    """What gives one side this doubt, unless it is only biases that the other side has too."""
+    if doubt not in side.doubts:
+        return None
+    codes = side.causes.get(doubt, set())
+    shared = BIASES & other.causes.get(doubt, set()) if doubt in other.doubts else set()
+    return (", ".join(sorted(codes - shared)) or None) if codes else "no reason given"
+
+
+def _doubt_of_the_runs(change: Change, before: Result, after: Result) -> str | None:
+    for when, result in (("before", before), ("after", after)):
+        for warning in warnings_in(result):
+            if {"low", "high", "unknown"} & set(warning.doubts or ()) and warning.code != "command_stopped":
+                return f"{when}, {warning.text or spoken(warning.code)}"
+    # A game is always stopped, and each of its frames is whole.
+    if change.subject.region is None and was_stopped(after) and not was_stopped(before):
+        return "the command ran to its end before, and --duration stopped it after"
+    if failures := [status for status in failures_in(after) if status not in failures_in(before)]:
+        return f"the command failed with status {failures[0]}"
+    return None
+
+
 def _hidden_rise(change: Change, before: Result, after: Result) -> str | None:
     """Why the figures could look better than the truth."""
     assert change.before and change.after
-    old, new = change.before.quality, change.after.quality
-    if old != new and (new == "lower_bound" or old == "upper_bound"):
-        return f"it is {old} before and {new} after, which can hide a rise"
-    # A figure that is an estimate or a lower bound anyway keeps its quality when more goes missing.
-    lost = _LOSSES & (change.after.note_codes - change.before.note_codes)
-    if lost and new in ("estimated", "lower_bound"):
-        return f"bytes went uncounted only after ({', '.join(sorted(lost))}), which can hide a rise"
-    for warning in before.warnings + after.warnings:
-        if warning.code in _INCOMPLETE:
-            return _INCOMPLETE[warning.code]
-    if change.region is None and was_stopped(after) and not was_stopped(before):
-        return "the command ran to its end before, and --duration stopped it after"
-    if after.exit_status and after.exit_status != before.exit_status:
-        return f"the command failed with status {after.exit_status}"
+    if reason := _doubt_of_the_runs(change, before, after):
+        return reason
+    if causes := _unshared("low", change.after, change.before):
+        return f"the figure after may be too low ({causes}), which can hide a rise"
+    if causes := _unshared("high", change.before, change.after):
+        return f"the figure before may be too high ({causes}), which can hide a rise"
     return None
 
 
 def _judge(threshold: Threshold, change: Change, before: Result, after: Result) -> tuple[bool, str]:
     if change.percent is None:
         return False, f"cannot pass: the figure is {change.obstacle}"
+    assert change.before and change.after and change.pair
+    old, new = change.pair
+    allowed = 1 + threshold.percent / 100
     over = change.percent > threshold.percent
-    rise = "rose from nothing" if change.pair and not change.pair[0] else f"rose {change.percent:.4g}%"
-    if over and change.verdict != "noise":
+    rise = (
+        f"rose {change.percent:{',.0f' if change.percent >= 1000 else '.4g'}}%"
+        if old
+        else "rose from nothing"
+    )
+    # With two or three runs the margin is wide enough to hold a rise that every one of them shows.
+    in_every_run = min(change.after.values) > allowed * max(change.before.values)
+    if over and (change.verdict != "noise" or in_every_run):
         return False, f"{rise}, and {threshold.percent:g}% is allowed"
     if reason := _hidden_rise(change, before, after):
         return False, f"cannot pass: {reason}"
     if over:
         return True, f"{rise}, but that is within the noise; more runs would tell"
+    error = change.before.error + change.after.error
+    if error and new * (1 + change.after.error) > allowed * old * (1 - change.before.error):
+        return False, f"cannot pass: the percentiles of so many instances may be off by {error:.1%} together"
     return True, _WITHIN
 
 
 def check(threshold: Threshold, changes: list[Change], before: Result, after: Result) -> Iterator[Check]:
-    covered = threshold.covered(changes, before)
+    covered = threshold.covered(changes, before, after)
     if not covered:
         yield Check(threshold.spec, None, False, "cannot pass: neither run has such a figure")
     for change in covered:
-        yield Check(threshold.spec, change.label, *_judge(threshold, change, before, after))
+        yield Check(threshold.spec, str(change.subject), *_judge(threshold, change, before, after))

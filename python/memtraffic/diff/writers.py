@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memtraffic.diff.compare import Change, Side
+from memtraffic.diff.compare import Change
+from memtraffic.diff.sides import Side
 from memtraffic.diff.threshold import Check
 from memtraffic.labels import printable, size_label, spoken
 from memtraffic.result import Json
@@ -32,6 +33,10 @@ def _whole_bytes(side: Side | None) -> int | None:
     return None if side is None or side.bytes is None else round(side.bytes)
 
 
+def _size(side: Side | None) -> str:
+    return size_label(_whole_bytes(side))
+
+
 def _percent(value: float | None, sign: str) -> str:
     if value is None or math.isinf(value):
         return "n/a"
@@ -42,11 +47,11 @@ def _row(change: Change) -> list[str]:
     noise = None if change.noise_bytes is None else change.share(change.noise_bytes)
     qualities = dict.fromkeys(side.quality for side in (change.before, change.after) if side)
     return [
-        "(whole run)" if change.region is None else change.region,
-        change.source,
-        change.direction,
-        size_label(_whole_bytes(change.before)),
-        size_label(_whole_bytes(change.after)),
+        "(whole run)" if change.subject.region is None else change.subject.region,
+        change.subject.source,
+        " ".join(filter(None, [change.subject.direction, change.subject.statistic])),
+        _size(change.before),
+        _size(change.after),
         _percent(change.percent, "+"),
         _percent(noise, ""),
         change.verdict,
@@ -59,16 +64,16 @@ def _rows(comparison: Comparison) -> list[list[str]]:
     previous = None
     for change in comparison.changes:
         row = _row(change)
-        if previous and previous.region == change.region:
-            row[:2] = ["", "" if previous.source == change.source else change.source]
+        if previous and previous.subject.region == change.subject.region:
+            row[:2] = ["", "" if previous.subject.source == change.subject.source else change.subject.source]
         rows.append(row)
         previous = change
     return rows
 
 
 def _remarks(comparison: Comparison) -> Iterator[str]:
-    if any(change.region is not None for change in comparison.changes):
-        yield "A region's figures are the mean of one instance."
+    if any(change.subject.region is not None for change in comparison.changes):
+        yield "A region's figures are per instance: its sum over its count."
     if any(change.verdict.endswith("?") for change in comparison.changes):
         yield "?: one run on each side cannot tell a change from noise; measure with 'stat --repeat 5'."
     yield from (f"Warning: {warning}" for warning in comparison.warnings)
@@ -100,13 +105,16 @@ def as_markdown(comparison: Comparison) -> str:
 
 def _change_json(change: Change) -> Json:
     return {
-        "region": change.region,
-        "source": change.source,
-        "direction": change.direction,
+        "region": change.subject.region,
+        "source": change.subject.source,
+        "direction": change.subject.direction,
+        "statistic": change.subject.statistic,
         "before_bytes": _whole_bytes(change.before),
         "after_bytes": _whole_bytes(change.after),
         "before_quality": change.before.quality if change.before else "unavailable",
         "after_quality": change.after.quality if change.after else "unavailable",
+        "before_doubts": change.before.doubts if change.before else ["unknown"],
+        "after_doubts": change.after.doubts if change.after else ["unknown"],
         "change_percent": None if change.percent == math.inf else change.percent,
         "noise_bytes": None if change.noise_bytes is None else round(change.noise_bytes),
         "verdict": change.verdict,

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import msgspec
 
 from memtraffic.labels import printable, spoken
-from memtraffic.recording import Recording, RegionTrack, Source, Span
+from memtraffic.recording import Recording
 from memtraffic.result import DIRECTIONS, Json, Result
+from memtraffic.tracks import RegionTrack, Source, Span
 
 MAX_DRAWN_REGIONS = 8
 WORST_INSTANCES = 5

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from memtraffic.labels import cpu_list
 from memtraffic.result import DIRECTIONS, Event, Figure, Json, Note, Result, SourceFigure
@@ -31,7 +31,7 @@ def _identity(source: SourceFigure) -> Json:
     return {"name": source.name, "engine": source.engine, "point": source.point, "scope": source.scope}
 
 
-def _codes(notes: list[Note]) -> Json:
+def _codes(notes: Sequence[Note]) -> Json:
     return {"notes": ";".join(note.code for note in notes)}
 
 

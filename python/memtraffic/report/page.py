@@ -143,7 +143,7 @@ def _regions(result: Result) -> Html:
 def _checks(result: Result) -> Html:
     budgets = ([b.spec, "passed" if b.passed else "FAILED", b.verdict] for b in result.budgets)
     expectations = (
-        [e.region or "(whole run)", e.source, size_label(e.expected_bytes)]
+        [e.region or "(whole run)", e.source or "", size_label(e.expected_bytes)]
         + [
             "n/a" if ratio is None else f"{ratio:.2f}x"
             for ratio in (e.read_ratio, e.write_ratio, e.total_ratio)

@@ -16,10 +16,12 @@ from typing import NamedTuple
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
 
 from memtraffic.labels import printable
-from memtraffic.recording import Column, Recording, Source, Span
+from memtraffic.recording import Recording
 from memtraffic.report.packet_rows import copies, double, varint
 from memtraffic.result import DIRECTIONS
 from memtraffic.series import Series
+from memtraffic.summary import ends_early
+from memtraffic.tracks import Column, Source, Span
 
 BOOTTIME_CLOCK = 6
 PACKETS_AT_ONCE = 4000
@@ -120,7 +122,7 @@ class TraceWriter:
         yield self._notice(parent, f"{name} quality", quality if series else "no rates", span, details)
         if series is None:
             return
-        if self.recording.cut_short and series.times[-1] < span[1]:
+        if series.times[-1] < span[1] and ends_early(self.recording, source, source.series()):
             yield self._notice(parent, f"{name} gap", "no readings", (series.times[-1], span[1]), {})
         for direction in series.directions_to_draw():
             uuid, track = self._track(

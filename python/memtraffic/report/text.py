@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 
-from memtraffic.labels import SECOND, cpu_list, printable, rate_label, size_label, spoken, time_label
-from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, Part, Qualities, Quality, Repeat, Result
+from memtraffic.labels import (
+    MARKS,
+    SECOND,
+    cpu_list,
+    marked_size,
+    printable,
+    rate_label,
+    size_label,
+    spoken,
+    time_label,
+)
+from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, Part, Qualities, Repeat, Result
 from memtraffic.tables import text_table
 
-MARKS = {"estimated": "~", "lower_bound": ">=", "upper_bound": "<="}
 MAX_COMMAND_BYTES = 71
-
-
-def _bytes(count: int | None, quality: Quality) -> str:
-    return "n/a" if count is None else MARKS.get(quality, "") + size_label(count)
 
 
 def _rate(figure: Figure, duration_ns: int) -> str:
@@ -29,7 +34,7 @@ def _quality(quality: Qualities) -> str:
 
 
 def _figure_row(name: str, figure: Figure, duration_ns: int, where: str = "") -> list[str]:
-    moved = [_bytes(figure.of(direction), figure.quality.of(direction)) for direction in DIRECTIONS]
+    moved = [marked_size(figure.of(direction), figure.quality.of(direction)) for direction in DIRECTIONS]
     return [name, *moved, _rate(figure, duration_ns), where, _quality(figure.quality)]
 
 
@@ -63,9 +68,9 @@ def _regions(result: Result) -> str:
                 [
                     *(["", ""] if i else [region.name, str(region.count)]),
                     figure.name,
-                    _bytes(figure.read_bytes, figure.quality.read),
-                    _bytes(figure.write_bytes, figure.quality.write),
-                    *(_bytes(moved, figure.quality.total) for moved in spread),
+                    marked_size(figure.read_bytes, figure.quality.read),
+                    marked_size(figure.write_bytes, figure.quality.write),
+                    *(marked_size(moved, figure.quality.total) for moved in spread),
                     _rate(figure, region.duration_ns),
                 ]
             )
@@ -109,6 +114,8 @@ def _spreads(result: Result) -> str:
 
 def _expectation_row(result: Result, expected: Expectation) -> list[str]:
     name = size_label(expected.expected_bytes) + (f" per {expected.region}" if expected.region else "")
+    if expected.source is None:
+        return [name, "", "n/a", "n/a", "n/a"]
     try:
         quality = (
             (result.region(expected.region) if expected.region else result).source(expected.source).quality

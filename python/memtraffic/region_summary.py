@@ -1,0 +1,186 @@
+"""Works out a region's figures from its instances."""
+
+import functools
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import cast
+
+from memtraffic.doubts import DIRECTIONS, Doubts
+from memtraffic.event_summary import region_events
+from memtraffic.labels import time_label
+from memtraffic.notes import FigureNote, doubts_from
+from memtraffic.recorded_run import RecordedRun
+from memtraffic.result import InstanceTime, Json, Region, Statistics, figure_json
+from memtraffic.tracks import Column, RegionTrack, Source, Span
+
+_WORKED_OUT = {"interpolated", "region_too_short", "read_failed", "never_finished"}
+
+
+def _covered(starts: Sequence[int], ends: Sequence[int]) -> int:
+    """The length of the union of spans: all from first to last, less the gaps when none is open."""
+    if not starts:
+        return 0
+    starts, ends = sorted(starts), sorted(ends)
+    return ends[-1] - starts[0] - sum(gap for gap in map(operator.sub, starts[1:], ends) if gap > 0)
+
+
+def _counted_once(origins: Sequence[int], amounts: Sequence[int], overlap: bool) -> int | None:
+    """The bytes of instances that may overlap, from the stretch of the counter that each covers."""
+    if not amounts:
+        return None
+    if not overlap:  # the bytes of shared counters are scaled up, and would seem to overlap
+        return sum(amounts)
+    return _covered(origins, list(map(operator.add, origins, amounts)))
+
+
+def _pick(column: Sequence[int | None], chosen: Sequence[int]) -> Sequence[int]:
+    """The values at indices where they are known."""
+    return cast(Sequence[int], column if len(chosen) == len(column) else [column[i] for i in chosen])
+
+
+def _known_in(column: Column, chosen: Sequence[int]) -> Sequence[int]:
+    return [i for i in chosen if column[i] is not None] if isinstance(column, list) else chosen
+
+
+def _statistics(values: Sequence[int]) -> Statistics | None:
+    """Percentiles are by nearest rank."""
+    if not values:
+        return None
+    ordered, count = sorted(values), len(values)
+    median, p95 = (ordered[(count * percent + 99) // 100 - 1] for percent in (50, 95))
+    return Statistics((sum(ordered) + count // 2) // count, median, p95, ordered[-1])
+
+
+def _lasting_notes(run: RecordedRun, name: str, source: Source) -> list[FigureNote]:
+    """What is known of a region, but not of which instances: it holds for any of them."""
+    track, saved = run.regions.get(name), run.saved_regions.get(name)
+    placed = _WORKED_OUT.union(*set(track.notes[source.id].values())) if track else _WORKED_OUT
+    figures = [figure for figure in saved.sources if figure.name == source.name] if saved else []
+    notes = {note.code: note for figure in figures for note in figure.notes if note.code not in placed}
+    notes |= {note.code: note for note in run.added_regions.get(name, [])}
+    if lost := run.all_warnings().get("markers_lost"):
+        notes.setdefault(lost.code, FigureNote(lost.code, lost.text))
+    if saved and saved.count > len(track or ()):
+        text = f"the file has {len(track or ())} of the run's {saved.count} instances"
+        notes.setdefault("markers_lost", FigureNote("markers_lost", text))
+    if source.late:
+        notes["interpolated"] = source.note("interpolated")
+    return list(notes.values())
+
+
+def _standing_doubts(run: RecordedRun, source: Source) -> Doubts:
+    """Where instances have no notes of their own, each has all of its source's."""
+    return source.doubts_with([]) if run.header.instance_notes else source.doubts
+
+
+def instance_doubts(run: RecordedRun, name: str, source: Source) -> Callable[[int], Doubts]:
+    """Gives the doubts of one instance's bytes, from its index."""
+    track = run.regions[name]
+    shared = _standing_doubts(run, source) | doubts_from(_lasting_notes(run, name, source))
+
+    @functools.cache
+    def of_kind(codes: tuple[str, ...], resolved: bool) -> Doubts:
+        brevity = Doubts() if resolved else Doubts.everywhere("estimated")
+        return shared | brevity | doubts_from(map(source.note, codes))
+
+    noted = track.notes[source.id]
+    return lambda i: of_kind(noted.get(i, ()), source.resolves(track.ends[i] - track.starts[i]))
+
+
+class _Chosen:
+    """The instances of a region that lie in a span."""
+
+    def __init__(self, run: RecordedRun, name: str, span: Span | None) -> None:
+        self.run, self.name = run, name
+        self.track = run.regions.get(name) or RegionTrack(len(run.sources))
+        self.indices = self.track.within(span)
+        starts, ends = _pick(self.track.starts, self.indices), _pick(self.track.ends, self.indices)
+        lengths = list(map(operator.sub, ends, starts))
+        self.duration_ns = _covered(starts, ends)
+        self.overlap = self.duration_ns < sum(lengths)
+        statistics = _statistics(lengths)
+        self.time = InstanceTime(*vars(statistics).values()) if statistics else InstanceTime()
+
+    def _notes(self, source: Source, read_count: int) -> Iterator[FigureNote]:
+        count, median_ns, noted = len(self.indices), self.time.median_ns, self.track.notes[source.id]
+        if median_ns is None:
+            yield FigureNote("never_finished", "no instance ended")
+            return
+        lasting = _lasting_notes(self.run, self.name, source)
+        yield from lasting
+        fallen = Counter(code for i in self.indices for code in noted.get(i, ())) if noted else Counter()
+        for code in sorted(fallen.keys() - {note.code for note in lasting}):
+            note = source.note(code)
+            share = f" (in {fallen[code]} of {count} instances)" * (fallen[code] < count)
+            yield FigureNote(code, note.text + share, note.doubts, passing=True)
+        if not source.resolves(median_ns):
+            lengths = time_label(median_ns), time_label(source.resolution_ns)
+            text = "the median instance takes {}, and this source resolves only {}".format(*lengths)
+            yield FigureNote("region_too_short", text)
+        if 0 < read_count < count and "read_failed" not in fallen:
+            text = f"the source had no reading for {count - read_count} of {count} instances"
+            yield FigureNote("read_failed", text)
+
+    def figure(self, source: Source) -> Json:
+        moved, spreads, read_counts = [], [], []
+        for direction in range(3):
+            amounts = self.track.column(source, direction)
+            read = _known_in(amounts, self.indices)
+            origins = self.track.origins[source.id].column(direction) if self.overlap else amounts
+            placed = _known_in(origins, read)
+            moved.append(_counted_once(_pick(origins, placed), _pick(amounts, placed), self.overlap))
+            spreads.append(_statistics(_pick(amounts, read)))
+            read_counts += [len(placed)] if placed else []
+        notes = list(self._notes(source, min(read_counts, default=0)))
+        figure = figure_json(moved, _standing_doubts(self.run, source) | doubts_from(notes))
+        per_instance = {
+            d: None if figure[f"{d}_bytes"] is None else spread
+            for d, spread in zip(DIRECTIONS, spreads, strict=True)
+        }
+        total = per_instance["total"]
+        percentiles = {f"{name}_bytes": total and getattr(total, name) for name in ("median", "p95", "max")}
+        return {
+            "name": source.name,
+            **figure,
+            **percentiles,
+            "per_instance": per_instance,
+            "percentile_error": 0,
+            "notes": notes,
+        }
+
+
+def _region(chosen: _Chosen, unfinished: int, skipped: int) -> Json:
+    run = chosen.run
+    saved: Region | None = run.saved_regions.get(chosen.name)
+    region = {
+        "name": chosen.name,
+        "count": len(chosen.indices),
+        "unfinished": unfinished,
+        "skipped": skipped,
+        "duration_ns": chosen.duration_ns,
+        "median_ns": chosen.time.median_ns,
+        "read_cost_ns": None,
+        "time": chosen.time,
+        "sources": [chosen.figure(source) for source in run.sources],
+    }
+    if run.events and chosen.indices and not chosen.overlap:  # or what they share would count twice
+        values = [chosen.track.events.get(index) for index in chosen.indices]
+        region["events"] = region_events(run, values, chosen.duration_ns, saved.events if saved else [])
+    return region
+
+
+def regions_in(run: RecordedRun, span: Span | None) -> list[Json]:
+    """Those that have any instance there, in the order of first use."""
+    unfinished = Counter(one.name for one in run.unfinished_within(span))
+    skipped = Counter(
+        one.name for one in run.skipped if span is None or span[0] <= one.t0 <= one.t1 <= span[1]
+    )
+    candidates = (
+        _Chosen(run, name, span) for name in dict.fromkeys([*run.saved_regions, *run.region_names()])
+    )
+    return [
+        _region(chosen, unfinished[chosen.name], skipped[chosen.name])
+        for chosen in candidates
+        if chosen.indices or unfinished[chosen.name] or skipped[chosen.name]
+    ]
