@@ -4,12 +4,13 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 import support
-from attribution.profiles import build, codes, lines, record, record_command, report
+from attribution.profiles import build, codes, line_of, lines, record, record_command, report, row
 
 pytestmark = pytest.mark.slow
 
@@ -129,3 +130,21 @@ def test_a_program_of_the_other_word_size_never_gets_our_own_recorder(tmp_path, 
     done = subprocess.run([shutil.copy(support.MEMTRAFFIC, tmp_path), *words], capture_output=True, text=True)
     assert done.stdout == (f"{tmp_path}/32/libmemtraffic-malloc.so\n" if has_both else "")
     assert ("narrow is a 32-bit program" in done.stderr) != has_both
+
+
+@pytest.mark.parametrize("runtime", ["usual", "own new", "loaded by a C program"])
+def test_each_block_from_new_is_recorded_once_with_its_site(path, runtime):
+    flags, shared = ["-std=c++17", "-fsized-deallocation"], ["-shared", "-fPIC"]
+    if runtime == "own new":
+        allocator = build("own_new.cpp", path.with_name("allocator.so"), *flags, *shared, "-DALLOCATOR")
+        flags += ["-Wl,--no-as-needed", allocator]
+    if runtime == "loaded by a C program":
+        library = build("own_new.cpp", path.with_name("library.so"), *flags, *shared)
+        command = [sys.executable, "-Sc", f"import ctypes, sys; sys.exit(ctypes.CDLL('{library}').use_new())"]
+    else:
+        command = [build("own_new.cpp", path.with_name("program"), *flags)]
+    table = report(record(path, "--objects", "--", *command), "allocation", "--depth", 1)
+    for marker, size in (("array", 300001), ("nothrow", 300002), ("aligned", 300032)):
+        assert row(table, f"use_new ({line_of('own_new.cpp', marker)})")["allocated_bytes"] == size
+    ours = [line["address"] for line in lines(path, "alloc") if 300000 < line["size"] < 300100]
+    assert len(ours) == 3 and not Counter(ours) - Counter(line["address"] for line in lines(path, "free"))

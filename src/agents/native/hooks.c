@@ -1,4 +1,4 @@
-/* The functions that LD_PRELOAD puts ahead of the allocator's. C++'s new and delete call them too.
+/* The functions that LD_PRELOAD puts ahead of the allocator's.
  *
  * A release is stamped before it happens and an allocation after, so that when another thread gets the same
  * address, the records are in the right order. */
@@ -6,6 +6,7 @@
 
 #include "agents/channel.h"
 #include "agents/native/followed.h"
+#include "agents/native/next.h"
 #include "agents/native/recorder.h"
 
 #include <dlfcn.h>
@@ -17,8 +18,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define HOOK __attribute__((visibility("default")))
-#define CALLER __builtin_return_address(0)
 /* Kept out of a hook, which then needs no frame and jumps straight to the allocator. */
 #define SLOW_PATH __attribute__((noinline, cold))
 

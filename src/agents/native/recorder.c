@@ -96,11 +96,13 @@ static uint64_t weigh(size_t size)
     intptr_t left = countdown_get();
     if (left == RECORDING)
         return 0;
-    if (size >= recorder_large_bytes)
-        return size;
     /* A thread starts part of the way into a gap, or one that allocates little would never be sampled. */
     if (left == NEW_THREAD)
         left = next_gap() - AGENT_SAMPLE_BYTES / 2 + 1;
+    if (size >= recorder_large_bytes) {
+        countdown_set(left + 1); /* which tells operator new that the block was seen */
+        return size;
+    }
     uint64_t weight = 0;
     for (left -= (intptr_t)size; left <= 0; left += next_gap())
         weight += AGENT_SAMPLE_BYTES;
