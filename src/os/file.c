@@ -41,11 +41,39 @@ bool mtp_is_writable(const char *path)
     return access(path, W_OK) == 0;
 }
 
+static bool is_linker(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    return name && (mtp_starts_with(name, "/ld-") || mtp_starts_with(name, "/ld.so") ||
+                    !strcmp(name, "/linker") || !strcmp(name, "/linker64"));
+}
+
+static int find_file_at(uintptr_t address, char *path, size_t size)
+{
+    char *maps;
+    int rc = mtp_read_file(&maps, 64 << 20, "/proc/self/maps");
+    if (rc)
+        return rc;
+    rc = -ENOENT;
+    for (char *rest = maps, *line; rc == -ENOENT && (line = mtp_next_item(&rest, "\n"));) {
+        char *dash;
+        const char *file = strchr(line, '/');
+        if (file && strtoull(line, &dash, 16) <= address && address < strtoull(dash + 1, NULL, 16))
+            rc = (size_t)snprintf(path, size, "%s", file) < size ? 0 : -ENAMETOOLONG;
+    }
+    free(maps);
+    return rc;
+}
+
 int mtp_own_program(char *path, size_t size)
 {
     ssize_t length = readlink("/proc/self/exe", path, size);
     int rc = length < 0 ? -errno : (size_t)length == size ? -ENAMETOOLONG : 0;
     path[rc ? 0 : length] = '\0';
+    /* Termux starts every program through the system's linker, which the kernel then takes for the program.
+     */
+    if (is_linker(path) && (rc = find_file_at((uintptr_t)mtp_own_program, path, size)))
+        path[0] = '\0';
     return rc;
 }
 
