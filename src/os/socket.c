@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/time.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 union one_descriptor {
@@ -18,7 +17,7 @@ union one_descriptor {
     char space[CMSG_SPACE(sizeof(int))];
 };
 
-static socklen_t make_address(const char *name, struct sockaddr_un *address)
+socklen_t mtp_socket_address(const char *name, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     mtp_copy(address->sun_path + 1, sizeof address->sun_path - 1, name);
@@ -49,7 +48,7 @@ static int identify_peer(int fd, struct ucred *peer)
 int mtp_socket_listen(const char *name)
 {
     struct sockaddr_un address;
-    socklen_t length = make_address(name, &address);
+    socklen_t length = mtp_socket_address(name, &address);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN))
         return fail(fd);
@@ -77,7 +76,7 @@ int mtp_socket_accept(int listener, uint64_t timeout_ns, struct ucred *peer)
 int mtp_socket_connect(const char *name, uint64_t timeout_ns, struct ucred *peer)
 {
     struct sockaddr_un address;
-    socklen_t length = make_address(name, &address);
+    socklen_t length = mtp_socket_address(name, &address);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0 || !set_timeouts(fd, timeout_ns))
         return fail(fd);

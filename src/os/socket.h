@@ -5,6 +5,10 @@
 #include "os/error.h"
 
 #include <sys/socket.h>
+#include <sys/un.h>
+
+/* Returns its length. */
+socklen_t mtp_socket_address(const char *name, struct sockaddr_un *address);
 
 /* The listener does not block. */
 int mtp_socket_listen(const char *name);

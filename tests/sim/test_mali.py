@@ -1,10 +1,13 @@
 """Mali traffic, judged by the bytes that the simulated GPU moved."""
 
 import errno
+import signal
 import struct
+import time
 from dataclasses import replace
 
 import pytest
+import support
 from sim.mali_devices import G52, G610, GPUS, NO_KINSTR, Sessions, machine, stat
 from sim.simulator import Fault, device, play, player
 
@@ -33,6 +36,11 @@ def assert_exact(result):
         played.write,
         played.total,
     )
+
+
+def quality_unless_late(quality, codes):
+    """A busy machine can make a poll late, and older CSF drivers then give a lower bound."""
+    return "lower_bound" if "poll_late" in codes else quality
 
 
 def note(result, code):
@@ -67,7 +75,8 @@ def test_bursts_300_ms_apart_are_exact(driver, options):
     result = measure(board, *player(BURST_STEP, "sleep 300", BURST_STEP))
     assert_exact(result)
     row = result.source("mali")
-    assert (row["quality"], row["point"], row["scope"]) == (MEASURED, "gpu_bus", "system")
+    assert set(row["quality"].values()) == {quality_unless_late("measured", result.note_codes("mali"))}
+    assert (row["point"], row["scope"]) == ("gpu_bus", "system")
     assert not board.descriptors.open_handles
 
 
@@ -146,11 +155,14 @@ def test_a_late_sample_does_not_leave_later_reads_one_behind():
     assert_exact(result)
 
 
-def test_64_bit_samples_need_no_polling_and_do_not_saturate():
-    board, driver = machine()
-    result = measure(board, *player("play read=400000000000 write=64 engine=gpu", "sleep 600"))
-    assert_exact(result)
-    assert driver.gpu.dumps <= 3
+@pytest.mark.parametrize(("version", "kept"), [("11.38", 1024e9), ("1.38", 25e9 + 2**32 * 16)])
+def test_a_count_that_may_have_filled_after_the_watchdogs_dump_is_a_lower_bound(version, kept):
+    board, _ = machine(version=version, slices=1)
+    result = measure(board, *play(read=1024e9, write=64, engine="gpu", ns=40_960_000_000))
+    row = result.source("mali")
+    assert row["read_bytes"] == pytest.approx(kept)
+    assert row["quality"] == {"read": "lower_bound", "write": "measured", "total": "lower_bound"}
+    assert result.note_codes("mali") == {"reads_saturated"}
 
 
 @pytest.mark.parametrize("name", ["vinstr", "panfrost"])
@@ -164,18 +176,48 @@ def test_a_full_32_bit_counter_gives_a_lower_bound(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["vinstr", "panfrost"])
-def test_32_bit_counters_are_polled_before_they_fill(name):
-    board, driver = machine(INTERFACES[name][0], **INTERFACES[name][1] | {"slices": 1})
+@pytest.mark.parametrize(("name", "options"), [("kbase", {"version": "1.38"}), *INTERFACES.values()])
+def test_32_bit_counters_are_polled_before_they_fill(name, options):
+    board, driver = machine(name, **options | {"slices": 1})
     run = board.start("stat", "--json", "--source", "gpu", "--", *player("print ready", "stdin")).wait_for(
         "ready"
     )
     for _ in range(2):
         with board.lock:
-            board.play(read=60e9, engine="gpu")
+            board.play(read=60e9, engine="gpu", ns=3 * 10**9)
             dumps = driver.gpu.dumps
         board.wait_until(lambda dumps=dumps: driver.gpu.dumps > dumps)
-    assert_exact(run.wait())
+    result = run.wait()
+    assert_exact(result)
+    assert result.source("mali")["quality"] == MEASURED
+
+
+@each_interface
+@pytest.mark.parametrize(("stuck", "direction", "other"), [(32, "read", "write"), (47, "write", "read")])
+def test_transactions_without_beats_give_no_figure(driver, options, stuck, direction, other):
+    board, driver = machine(driver, **options)
+    driver.gpu.stuck = (stuck,)
+    result = measure(board)
+    row = result.source("mali")
+    assert (row[f"{direction}_bytes"], row["total_bytes"], row[f"{other}_bytes"]) == (
+        None,
+        None,
+        BURST[other],
+    )
+    assert result.note_codes("mali") == {"counter_stuck"}
+
+
+@pytest.mark.parametrize("version", ["1.5", "1.38"])
+def test_a_window_right_after_the_open_waits_for_the_firmware(version):
+    assert_exact(measure(machine(**G610, version=version, firmware_start_s=0.0199)[0]))
+
+
+@pytest.mark.parametrize(("major", "name"), [(0, "G2-Ultra"), (1, "G2-Premium"), (3, "G2-Pro")])
+def test_a_g2_is_named(major, name):
+    result = measure(machine(gpu_id=0x0F000000_F0000000 | major << 32, version="1.38")[0])
+    assert_exact(result)
+    assert f"(Mali {name}," in result.source("mali")["method"]
+    assert result.note_codes("mali") == {"width_guessed"}
 
 
 def test_protected_content_gives_a_lower_bound():
@@ -193,7 +235,9 @@ def test_nested_sessions_share_one_reader_on_a_driver_that_wipes_counts():
     for step in ("open mali", "open mali", "close 1"):
         assert sessions.ask(step) == ""
         board.play(**BURST)
-    assert sessions.read() == (board.played.read, board.played.write, "measured", {"readers_interfere"})
+    read, write, quality, codes = sessions.read()
+    assert (read, write) == (board.played.read, board.played.write)
+    assert (quality, codes - {"poll_late"}) == (quality_unless_late("measured", codes), {"readers_interfere"})
     assert driver.readers_opened == 1
 
 
@@ -206,6 +250,41 @@ def test_a_second_reader_in_the_process_is_noticed_where_it_does_harm(version, q
     sessions.read()
     assert sessions.ask("open mali MaliGPUActiveCy") == ""
     assert sessions.read()[2] == quality
+
+
+@pytest.mark.parametrize(("version", "noticed"), [("1.20", True), ("1.30", False)])
+def test_a_reader_that_the_command_opens_is_noticed_where_it_does_harm(version, noticed):
+    board, _ = machine(**G610, version=version)
+    result = measure(
+        board, support.MEMTRAFFIC, "stat", "-o", "/dev/null", "--source", "gpu", "--", *play(**BURST)
+    )
+    assert ("reader_changed" in result.note_codes("mali")) == noticed
+    assert (result.source("mali")["quality"]["total"] == "measured") != noticed
+
+
+def test_a_reader_from_before_the_run_is_noticed_when_it_is_killed():
+    board, _ = machine(**G610, version="1.20")
+    other, sessions = Sessions(board), Sessions(board)
+    other.ask("open mali")
+    sessions.ask("open mali")
+    assert "reader_changed" not in sessions.read()[3]
+    other.run.signal(signal.SIGKILL)
+    other.run.wait()
+    assert "reader_changed" in sessions.read()[3]
+
+
+@pytest.mark.parametrize(("doctor", "code"), [(True, "reader_changed"), (False, "poll_late")])
+def test_a_late_poll_is_a_lower_bound_on_a_driver_that_wipes_counts(doctor, code):
+    board, _ = machine(**G610, version="1.20")
+    run = board.start("stat", "--json", "--source", "gpu", "--", *player("print ready", "stdin"))
+    run.wait_for("ready").signal(signal.SIGSTOP)
+    board.play(**BURST)
+    board.run("doctor") if doctor else time.sleep(0.4)
+    board.play(**BURST)
+    run.signal(signal.SIGCONT)
+    result = run.wait()
+    assert result.source("mali")["quality"]["total"] == "lower_bound"
+    assert code in result.note_codes("mali")
 
 
 @pytest.mark.parametrize("step", ["get", "put"])

@@ -27,11 +27,13 @@ def replay(text, totals):
     assert refusal == ""
     read = write = 0
     clamped = False
+    full_bytes = 0xFFFFFFFF * 8  # one slice of the narrowest bus
     for sample in recording.samples:
         recording.upcoming.append(sample)
         read += int(sample.expected["read_bytes"])
         write += int(sample.expected["write_bytes"])
-        clamped |= "clamped" in sample.expected
+        # A sum past 32 bits is exact in these recordings, but nothing shows that no part of it filled up.
+        clamped |= int(sample.expected["read_bytes"]) >= full_bytes
         assert sessions.read()[:3] == (read, write, "lower_bound" if clamped else "measured")
     assert (read, write) == totals
     assert sessions.run.wait().status == 0

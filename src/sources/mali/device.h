@@ -5,15 +5,13 @@
 #include "os/clock.h"
 #include "sources/mali/sample.h"
 
-/* A count in every cycle at 1 GHz fills a 32-bit counter in 4.3 s. */
-#define MTP_MALI_32_BIT_POLL_NS (500 * MTP_MILLISECOND)
+#define MTP_KBASE_NODE "/dev/mali0"
 
 struct mtp_mali_device;
 
 struct mtp_mali_interface {
     const char *name;
     const char *checked_against;
-    uint64_t poll_ns;
     /* Queues a sample of what was counted since the last one, and adds 1 to `queued`. */
     int (*dump)(struct mtp_mali_device *device, struct mtp_error *err);
     /* Takes the oldest sample off the queue. */
@@ -32,7 +30,8 @@ struct mtp_mali_device {
     /* Starts counting what is in `wanted`, and sets `interface`. */
     int (*start)(struct mtp_mali_device *device, struct mtp_error *err);
     bool has_kinstr;
-    bool readers_interfere; /* counts are lost when another reader starts or stops */
+    bool readers_interfere;  /* counts are lost when another reader starts or stops */
+    uint64_t start_delay_ns; /* from the return of a start until it counts */
     uint64_t resolution_ns;
 
     struct mtp_mali_mask wanted;

@@ -28,6 +28,7 @@ struct mtp_mali_product {
     const char *name; /* NULL if it is newer than the table */
     enum mtp_mali_layout layout;
     uint8_t read_index, write_index; /* of the beat counters in a memory block */
+    uint8_t transactions[2];         /* of the read and write transactions there, or 0 */
     bool grouped_dump;               /* dumps have format 4 */
 };
 

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NODE "/dev/mali0"
+#define NODE MTP_KBASE_NODE
+/* A CSF driver returns from a start before its firmware has agreed. This was enough on the real driver. */
+#define FIRMWARE_START_NS (20 * MTP_MILLISECOND)
 
 /* kbase, uapi mali_kbase_ioctl.h */
 #define VERSION_JM 0xC0048000U
@@ -57,6 +59,7 @@ static int agree_version(struct mtp_mali_device *device, struct mtp_error *err)
     /* Releases r34 and r35 have the requests, but unfinished. */
     device->has_kinstr = version >= (csf ? VERSION(1, 10) : VERSION(11, 34));
     device->readers_interfere = csf && version < VERSION(1, 30);
+    device->start_delay_ns = csf ? FIRMWARE_START_NS : 0;
     return 0;
 }
 

@@ -59,7 +59,6 @@ static int fetch(struct mtp_mali_device *device, struct mtp_mali_sample *sample,
     return fault ? mtp_fail(err, MTP_E_IO, "a sample was left out, because %s", fault) : 0;
 }
 
-/* The driver's watchdog empties the hardware into 64-bit totals, so there is no need to poll. */
 static const struct mtp_mali_interface kinstr = {
     .name = "kinstr_prfcnt",
     .checked_against = "recordings of the real driver on its no-hardware model",

@@ -64,7 +64,6 @@ static int fetch(struct mtp_mali_device *device, struct mtp_mali_sample *sample,
 static const struct mtp_mali_interface panfrost = {
     .name = "panfrost perfcnt",
     .checked_against = "a simulated driver",
-    .poll_ns = MTP_MALI_32_BIT_POLL_NS,
     .dump = dump,
     .fetch = fetch,
 };

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#define MIDGARD(read, write, grouped) MTP_MALI_NO_LAYOUT, read, write, grouped
-#define LIKE(layout) MTP_MALI_##layout, 32, 47, false
+#define MIDGARD(read, write, grouped) MTP_MALI_NO_LAYOUT, read, write, {0}, grouped
+#define LIKE(layout) MTP_MALI_##layout, 32, 47, {29, 42}, false
 
 enum {
     T600 = 0x6956,
@@ -55,6 +55,10 @@ static const struct mtp_mali_product products[] = {
     {0xe000, 1, "Mali G1-Ultra", LIKE(G1)},
     {0xe001, 1, "Mali G1-Premium", LIKE(G1)},
     {0xe003, 1, "Mali G1-Pro", LIKE(G1)},
+    /* Architecture 15, which has only 64-bit ids. Arm has not yet published its counters. */
+    {0xf000, 1, "Mali G2-Ultra", LIKE(NO_LAYOUT)},
+    {0xf001, 1, "Mali G2-Premium", LIKE(NO_LAYOUT)},
+    {0xf003, 1, "Mali G2-Pro", LIKE(NO_LAYOUT)},
 };
 
 /* Every product from Bifrost on has its beat counters in the same place. */

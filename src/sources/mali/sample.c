@@ -46,8 +46,9 @@ static bool add_block(const uint8_t *values, size_t width, unsigned count, unsig
         uint64_t value = mtp_mali_field(values + index * width, width);
         if (value >= ABSURD_COUNT)
             return false;
-        /* The hardware stops at its limit, and no flag tells. */
-        if (value == UINT32_MAX)
+        /* The hardware stops at its limit, and no flag tells. The driver may have added other dumps to that.
+         */
+        if (value >= UINT32_MAX)
             mtp_mali_mask_add(&sample->saturated, block, index);
         sample->sums[block][index] += value;
     }

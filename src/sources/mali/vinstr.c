@@ -44,7 +44,6 @@ static int fetch(struct mtp_mali_device *device, struct mtp_mali_sample *sample,
 static const struct mtp_mali_interface vinstr = {
     .name = "vinstr",
     .checked_against = "recordings of the real driver on its no-hardware model",
-    .poll_ns = MTP_MALI_32_BIT_POLL_NS,
     .dump = dump,
     .fetch = fetch,
 };

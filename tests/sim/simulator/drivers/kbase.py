@@ -4,7 +4,9 @@ The options are those of Kbase and of mali_gpu.Gpu.
 """
 
 import errno
+import math
 import struct
+import time
 from dataclasses import dataclass, field, fields
 
 from ..descriptors import Handle
@@ -32,6 +34,7 @@ class Kbase:
     refusals: dict = field(default_factory=dict)  # errno by the name of a step
     most_buffers: int = 32  # vinstr has no memory for more
     counter_set: int = 0
+    firmware_start_s: float = 0.015  # CSF counts nothing for this long after the first reader's start
     silent: bool = False  # dumps succeed, and no sample comes
     protected: bool = False  # during the next sample
     garble: dict = field(default_factory=dict)  # by the name of a reply: a function of its bytes
@@ -42,6 +45,9 @@ class Kbase:
         self.has_vinstr = not self.since(jm=40, csf=22)
         self.has_kinstr = self.since(jm=34, csf=10)
         self.wipes_counts = self.csf and self.minor < 30
+        # A job manager's watchdog fires every second. A CSF driver's takes its own sample for the firmware's,
+        # and so waits for the next dump.
+        self.gpu.watchdog_firings = (1 if self.csf else math.inf) if self.since(jm=34, csf=8) else 0
         self.enumerated = False
         self.readers_opened = 0
 
@@ -59,6 +65,9 @@ class Kbase:
         """Older CSF drivers lose what every reader has gathered whenever one starts or stops."""
         if counting == (reader in self.gpu.readers):
             return
+        self.gpu.collect()
+        if self.csf and not self.gpu.readers:
+            self.gpu.counts_from = time.monotonic() + self.firmware_start_s
         for other in self.gpu.readers if self.wipes_counts else []:
             other.counts.clear()
         (self.gpu.readers.append if counting else self.gpu.readers.remove)(reader)

@@ -1,7 +1,8 @@
 """Plays back the `measure` session of a recording of the real kbase driver.
 
-A call is answered only if the recording holds it with the same argument. A dump gives the next of
-`upcoming`, or else the recording's own idle sample.
+A call is answered only if the recording holds it with the same argument, but for the enabling of the
+transaction counters, which the recordings lack. A dump gives the next of `upcoming`, or else the recording's
+own idle sample.
 """
 
 import errno
@@ -16,6 +17,8 @@ RECORDED_POINTER = (0x10000000).to_bytes(8, "little")
 RELEASE, COMMAND, VINSTR_DUMP = 0x4010800D, 0x4010BF00, 0x4004BE10
 GETS, PUTS = (0x8010BF01, 0x8010BE20), (0x4010BF10, 0x4010BE21)
 FIRST_CALLS_OF_INTERFACES = (0xC0108038, 0x40148008)
+VINSTR_SET_UP = 0x40148008
+TRANSACTIONS = (29, 42)
 
 
 @dataclass
@@ -91,6 +94,12 @@ def _spread(pieces, size, start=0):
     return bytes(data)
 
 
+def _without(data, offset, bits):
+    """`data` with these bits of the mask at `offset` cleared."""
+    mask = sum(1 << 8 * offset + bit for bit in bits)
+    return (int.from_bytes(data, "little") & ~mask).to_bytes(len(data), "little")
+
+
 class Context(Handle):
     def __init__(self, device, recording, shared_bytes=0):
         super().__init__(device, shared_bytes)
@@ -102,12 +111,14 @@ class Context(Handle):
         pointer = 0 if at is None else int.from_bytes(sent[at : at + 8], "little")
         if pointer:
             sent[at : at + 8] = RECORDED_POINTER
+        if request == VINSTR_SET_UP:
+            sent = _without(sent, 16, [index // 4 for index in TRANSACTIONS])
         exchange = self.recording.find(request, bytes(sent))
         if exchange.result.startswith("E"):
             refuse(getattr(errno, exchange.result))
         if exchange.given:
             size = 32 * int.from_bytes(sent[:4], "little")
-            assert call.read(pointer, size) == _spread(exchange.given, size)
+            assert _without(call.read(pointer, size), 48, TRANSACTIONS) == _spread(exchange.given, size)
         for offset, piece in exchange.wrote.items():
             call.write(pointer + offset, piece)
         if exchange.reply != exchange.argument:

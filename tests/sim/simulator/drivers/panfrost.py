@@ -37,6 +37,7 @@ class RenderNode(Handle):
         elif request == ENABLE and call.unpack("II", argument) == (1, 0):
             if self.gpu.readers:
                 refuse(errno.EBUSY)
+            self.gpu.registers.clear()
             self.gpu.readers.append(self)
         elif request == DUMP and self in self.gpu.readers:
             counts = self.gpu.take(self)
