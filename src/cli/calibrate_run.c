@@ -198,6 +198,7 @@ void calibrate_core(struct core_run *check, const struct mtp_core *core, int cpu
     if (!check->failure && mtp_refill_event(core, user_only, &refill))
         check->refill_share = count(&refill, WORKLOAD_READ, cpu, &arrays, &duration_ns) * MTP_LINE_BYTES /
                               (double)arrays.from.bytes;
+    check->found.mode = user_only ? MTP_MODE_USER : MTP_MODE_ALL;
     if (!check->failure)
         conclude(check);
     mtp_array_unmap(&arrays.from);

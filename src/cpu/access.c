@@ -10,6 +10,7 @@
 
 enum {
     LEVEL_UNKNOWN = INT_MIN,
+    KERNEL_MODE_LEVEL = 1,
     OWN_TASKS_LEVEL = 2,
 };
 
@@ -23,6 +24,32 @@ static int paranoid_level(void)
     return end == text || *end ? LEVEL_UNKNOWN : (int)level;
 }
 
+static bool is_android(void)
+{
+    return mtp_exists("/system/build.prop") || mtp_exists("/system/bin/getprop");
+}
+
+#define REFUSAL(reason, fix)                                                                                 \
+    {                                                                                                        \
+        reason, fix, "user mode only, because " reason                                                       \
+    }
+
+const struct mtp_kernel_refusal *mtp_explain_kernel_refusal(void)
+{
+    static const struct mtp_kernel_refusal by_sysctl =
+        REFUSAL("perf_event_paranoid forbids kernel mode", "sudo sysctl kernel.perf_event_paranoid=1");
+    static const struct mtp_kernel_refusal by_property =
+        REFUSAL("perf_event_paranoid forbids kernel mode", "adb shell setprop security.perf_harden 0");
+    static const struct mtp_kernel_refusal by_android =
+        REFUSAL("SELinux keeps kernel mode from the shell and from apps, from Android 16 on",
+                "use --root on a rooted phone");
+    static const struct mtp_kernel_refusal by_policy =
+        REFUSAL("SELinux or another security module forbids kernel mode", "run with sudo");
+    if (paranoid_level() > KERNEL_MODE_LEVEL)
+        return is_android() ? &by_property : &by_sysctl;
+    return is_android() ? &by_android : &by_policy;
+}
+
 static int explain_no_pmu(struct mtp_error *err)
 {
     return mtp_fail(err, MTP_E_UNAVAILABLE,
@@ -32,10 +59,9 @@ static int explain_no_pmu(struct mtp_error *err)
 static int explain_android_denial(struct mtp_error *err, int level, enum mtp_target_kind target)
 {
     if (target == MTP_TARGET_SYSTEM) {
-        mtp_fail(err, MTP_E_DENIED,
-                 "Android lets only root count on whole CPUs (perf_event_paranoid, SELinux)");
-        return mtp_suggest(err,
-                           "run as root with 'adb root' or 'su', or measure a command instead of using -a");
+        mtp_fail(err, MTP_E_DENIED, "Android lets only root and its own profilers count on whole CPUs");
+        return mtp_suggest(err, "measure a command instead of using -a, or use 'adb root' or 'su'; from "
+                                "Android 15, a Perfetto trace with linux.perf needs neither");
     }
     if (level > OWN_TASKS_LEVEL) {
         mtp_fail(err, MTP_E_DENIED,
@@ -51,7 +77,7 @@ static int explain_android_denial(struct mtp_error *err, int level, enum mtp_tar
 static int explain_denial(struct mtp_error *err, int errnum, enum mtp_target_kind target)
 {
     int level = paranoid_level();
-    bool android = mtp_exists("/system/build.prop") || mtp_exists("/system/bin/getprop");
+    bool android = is_android();
     bool system = target == MTP_TARGET_SYSTEM;
     uint64_t enforcing;
     if (target == MTP_TARGET_PROCESSES || target == MTP_TARGET_THREADS) {
@@ -107,18 +133,21 @@ bool mtp_is_cpu_refusal(int errnum)
     return errnum == -ENODEV || errnum == -ENOENT;
 }
 
+int mtp_open_in_allowed_mode(struct mtp_cpu_event *event, struct perf_event_attr attr, pid_t pid, int cpu)
+{
+    int fd = mtp_cpu_event_open(event, attr, pid, cpu, -1);
+    if ((fd != -EACCES && fd != -EPERM) || event->exclude_kernel || event->exclude_user)
+        return fd;
+    event->exclude_kernel = true;
+    return mtp_cpu_event_open(event, attr, pid, cpu, -1);
+}
+
 int mtp_try_event(struct mtp_cpu_event *event, const struct mtp_cpuset *cpus, enum mtp_target_kind target)
 {
-    const struct perf_event_attr attr = {0};
-    pid_t pid = target == MTP_TARGET_SYSTEM ? -1 : 0;
-    int fd = -ENODEV;
+    const struct perf_event_attr attr = {.disabled = 1};
     int refusal = -ENODEV;
     MTP_EACH_CPU (cpu, cpus) {
-        fd = mtp_cpu_event_open(event, attr, pid, cpu, -1);
-        if ((fd == -EACCES || fd == -EPERM) && !event->exclude_kernel && !event->exclude_user) {
-            event->exclude_kernel = true;
-            fd = mtp_cpu_event_open(event, attr, pid, cpu, -1);
-        }
+        int fd = mtp_open_in_allowed_mode(event, attr, target == MTP_TARGET_SYSTEM ? -1 : 0, cpu);
         if (!mtp_is_cpu_refusal(fd))
             return fd;
         if (fd == -ENOENT)

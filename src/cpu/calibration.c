@@ -9,32 +9,19 @@
 #include <string.h>
 
 #define VARIABLE "MEMTRAFFIC_CALIBRATION"
-#define ADB_FOLDER "/data/local/tmp"
 
-enum {
-    ADB_SHELL_USER = 2000
-};
-
-static const char *variable(const char *name)
+static const char *named_file(void)
 {
-    const char *value = getenv(name);
+    const char *value = getenv(VARIABLE);
     return value && *value ? value : NULL;
 }
 
 bool mtp_calibration_path(char *path, size_t size)
 {
-    int length;
-    if (variable(VARIABLE))
-        length = snprintf(path, size, "%s", variable(VARIABLE));
-    else if (mtp_exists(ADB_FOLDER))
-        length = snprintf(path, size, ADB_FOLDER "/memtraffic.calibration");
-    else if (variable("XDG_CONFIG_HOME"))
-        length = snprintf(path, size, "%s/memtraffic.calibration", variable("XDG_CONFIG_HOME"));
-    else if (variable("HOME"))
-        length = snprintf(path, size, "%s/.config/memtraffic.calibration", variable("HOME"));
-    else
-        return false;
-    return length > 0 && (size_t)length < size;
+    if (!named_file())
+        return mtp_saved_file_path(MTP_SAVED_CONFIG, "memtraffic.calibration", path, size);
+    mtp_copy(path, size, named_file());
+    return strlen(named_file()) < size;
 }
 
 /* The same core can be built with different buses. The layout of the CPUs, and the SoC's name if the kernel
@@ -43,14 +30,14 @@ static void identify_chip(const struct mtp_topology *topology, char *chip, size_
 {
     char soc[64];
     snprintf(chip, size, "CPUs %s", mtp_cpuset_list(&topology->present).text);
-    if (!mtp_exists(ADB_FOLDER) && !mtp_read_text(soc, sizeof soc, "/sys/devices/soc0/soc_id") &&
+    if (!mtp_has_adb_folder() && !mtp_read_text(soc, sizeof soc, "/sys/devices/soc0/soc_id") &&
         soc[strcspn(soc, "#\r\n")] == '\0' && soc[0])
         mtp_append(chip, size, " of SoC %s", soc);
 }
 
 static bool trusts(uid_t owner)
 {
-    return variable(VARIABLE) || (owner == ADB_SHELL_USER && mtp_exists(ADB_FOLDER));
+    return named_file() || mtp_is_adb_shell(owner);
 }
 
 int mtp_calibration_read(const char *path, char text[MTP_CALIBRATION_SIZE], struct mtp_error *err)
@@ -69,7 +56,7 @@ int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibra
     if (!mtp_calibration_path(path, sizeof path))
         return 0;
     int rc = mtp_calibration_read(path, text, &why);
-    if (rc == MTP_E_UNAVAILABLE && !variable(VARIABLE))
+    if (rc == MTP_E_UNAVAILABLE && !named_file())
         return 0;
     identify_chip(topology, chip, sizeof chip);
     if (rc == 0 && mtp_calibration_parse(text, topology, chip, calibration, &why) == 0)
@@ -89,7 +76,7 @@ int mtp_calibration_save(const struct mtp_topology *topology, const struct mtp_c
     mtp_calibration_format(text, sizeof text, topology, chip, calibration);
     if (!mtp_calibration_path(path, sizeof path))
         mtp_fail(err, MTP_E_IO, "there is no home folder to save the calibration in");
-    else if (mtp_saved_file_write(path, text, !variable(VARIABLE), &why))
+    else if (mtp_saved_file_write(path, text, !named_file(), &why))
         mtp_fail(err, why.code, "cannot save the calibration as %s: %s", path, why.reason);
     else
         return 0;

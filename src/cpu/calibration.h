@@ -4,11 +4,27 @@
 
 #include "cpu/topology.h"
 
+/* Some cores count far less with the kernel left out, so a width holds only in the mode that it was found in.
+ */
+enum mtp_counting_mode {
+    MTP_MODE_UNRECORDED, /* version 1 of the file */
+    MTP_MODE_ALL,
+    MTP_MODE_USER,
+};
+
 struct mtp_core_calibration {
     double width; /* 0: this core was not calibrated */
     enum mtp_core_events events;
     enum mtp_refill_trust refill_trust;
     enum mtp_write_trust write_trust;
+    enum mtp_counting_mode mode;
+};
+
+/* The rates at which this device was seen to read memory. */
+struct mtp_ceiling {
+    uint64_t bytes_per_s; /* on all of `cpus` at once; 0 if it was not measured */
+    uint64_t one_core_bytes_per_s;
+    struct mtp_cpuset cpus;
 };
 
 struct mtp_calibration {
@@ -19,6 +35,7 @@ struct mtp_calibration {
         struct mtp_core_calibration core;
     } offline[MTP_MAX_CLUSTERS];
     size_t offline_count;
+    struct mtp_ceiling ceiling;
 };
 
 #define MTP_LEAST_WIDTH 1

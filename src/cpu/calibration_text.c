@@ -2,11 +2,13 @@
 
 #include "os/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
 #define FORMAT "memtraffic.calibration"
-#define VERSION "1"
+#define VERSION "2"
+#define LEAST_RATE 1000000 /* less is surely a figure in MB/s or GB/s */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *const event_words[] = {
@@ -26,6 +28,8 @@ static const char *const write_words[] = {
     [MTP_WRITES_UNRELIABLE] = "unreliable",
 };
 
+static const char *const mode_words[] = {[MTP_MODE_ALL] = "all", [MTP_MODE_USER] = "user"};
+
 struct mtp_width_label mtp_width_label(double width)
 {
     struct mtp_width_label label;
@@ -39,10 +43,25 @@ struct mtp_width_label mtp_width_label(double width)
 
 static void format_core(char *text, size_t size, const char *id, const struct mtp_core_calibration *core)
 {
-    if (core->width > 0 && event_words[core->events])
-        mtp_append(text, size, "\ncore = %s\nevents = %s\nbytes_per_count = %s\nwrites = %s\nrefill = %s\n",
-                   id, event_words[core->events], mtp_width_label(core->width).text,
-                   write_words[core->write_trust], refill_words[core->refill_trust]);
+    if (core->width == 0 || !event_words[core->events])
+        return;
+    mtp_append(text, size, "\ncore = %s\nevents = %s\nbytes_per_count = %s\nwrites = %s\nrefill = %s\n", id,
+               event_words[core->events], mtp_width_label(core->width).text, write_words[core->write_trust],
+               refill_words[core->refill_trust]);
+    if (mode_words[core->mode])
+        mtp_append(text, size, "mode = %s\n", mode_words[core->mode]);
+}
+
+static void format_ceiling(char *text, size_t size, const struct mtp_topology *topology,
+                           const struct mtp_ceiling *ceiling)
+{
+    if (ceiling->bytes_per_s == 0)
+        return;
+    mtp_append(text, size,
+               "\nceiling_bytes_per_s = %" PRIu64 "\none_core_bytes_per_s = %" PRIu64
+               "\nceiling_cpus = %s\nceiling_core = %s\n",
+               ceiling->bytes_per_s, ceiling->one_core_bytes_per_s, mtp_cpuset_list(&ceiling->cpus).text,
+               topology->clusters[0].id);
 }
 
 void mtp_calibration_format(char *text, size_t size, const struct mtp_topology *topology, const char *chip,
@@ -52,6 +71,7 @@ void mtp_calibration_format(char *text, size_t size, const struct mtp_topology *
              "# Written by 'memtraffic calibrate --save'. Delete it to go back to the built-in factors.\n"
              "format = " FORMAT "\nversion = " VERSION "\nchip = %s\n",
              chip);
+    format_ceiling(text, size, topology, &calibration->ceiling);
     for (size_t i = 0; i < topology->cluster_count; i++) {
         const struct mtp_cluster *cluster = &topology->clusters[i];
         if (calibration->cores[i].width > 0)
@@ -68,16 +88,35 @@ enum key {
     KEY_VERSION,
     KEY_CHIP,
     KEY_END,
+    KEY_CEILING,
+    KEY_ONE_CORE,
+    KEY_CEILING_CPUS,
+    KEY_CEILING_CORE,
     KEY_CORE,
     KEY_EVENTS,
     KEY_WIDTH,
     KEY_WRITES,
     KEY_REFILL,
+    KEY_MODE,
     KEYS,
 };
 
-static const char *const key_words[KEYS] = {"format", "version",         "chip",   "end",   "core",
-                                            "events", "bytes_per_count", "writes", "refill"};
+static const char *const key_words[KEYS] = {
+    [KEY_FORMAT] = "format",
+    [KEY_VERSION] = "version",
+    [KEY_CHIP] = "chip",
+    [KEY_END] = "end",
+    [KEY_CEILING] = "ceiling_bytes_per_s",
+    [KEY_ONE_CORE] = "one_core_bytes_per_s",
+    [KEY_CEILING_CPUS] = "ceiling_cpus",
+    [KEY_CEILING_CORE] = "ceiling_core",
+    [KEY_CORE] = "core",
+    [KEY_EVENTS] = "events",
+    [KEY_WIDTH] = "bytes_per_count",
+    [KEY_WRITES] = "writes",
+    [KEY_REFILL] = "refill",
+    [KEY_MODE] = "mode",
+};
 
 struct parser {
     const struct mtp_topology *topology;
@@ -148,13 +187,23 @@ static const char *describe_core(struct mtp_core_calibration *core, enum key key
         core->refill_trust = (enum mtp_refill_trust)word;
     else if (key == KEY_WRITES && (word = find_word(write_words, MTP_COUNT(write_words), value)) >= 0)
         core->write_trust = (enum mtp_write_trust)word;
+    else if (key == KEY_MODE && (word = find_word(mode_words, MTP_COUNT(mode_words), value)) >= 0)
+        core->mode = (enum mtp_counting_mode)word;
     else
         return "has an unknown value";
     return NULL;
 }
 
+static const char *take_rate(const char *value, uint64_t *rate)
+{
+    return mtp_parse_u64(value, rate) && *rate >= LEAST_RATE
+               ? NULL
+               : "is not a whole number of at least 1000000, in digits alone";
+}
+
 static const char *take_setting(struct parser *parser, enum key key, const char *value)
 {
+    struct mtp_ceiling *ceiling = &parser->calibration->ceiling;
     if (key != KEY_CORE && parser->seen_keys >> key & 1)
         return "is there twice";
     parser->seen_keys |= 1U << key;
@@ -162,11 +211,23 @@ static const char *take_setting(struct parser *parser, enum key key, const char 
     case KEY_FORMAT:
         return strcasecmp(value, FORMAT) ? "is not " FORMAT : NULL;
     case KEY_VERSION:
-        return strcmp(value, VERSION) ? "is not the version that this memtraffic reads, " VERSION : NULL;
+        return !strcmp(value, "1") || !strcmp(value, VERSION)
+                   ? NULL
+                   : "is not a version that this memtraffic reads, 1 or " VERSION;
     case KEY_CHIP:
         return strcasecmp(value, parser->chip) ? "is from another device" : NULL;
     case KEY_END:
         return NULL;
+    case KEY_CEILING:
+        return take_rate(value, &ceiling->bytes_per_s);
+    case KEY_ONE_CORE:
+        return take_rate(value, &ceiling->one_core_bytes_per_s);
+    case KEY_CEILING_CPUS:
+        return mtp_cpuset_parse(value, &ceiling->cpus) && mtp_cpuset_count(&ceiling->cpus)
+                   ? NULL
+                   : "is not a list of CPUs, such as 0-7";
+    case KEY_CEILING_CORE:
+        return strcasecmp(value, parser->topology->clusters[0].id) ? "is from another device" : NULL;
     case KEY_CORE:
         return begin_core(parser, value);
     default:
@@ -209,6 +270,8 @@ static void add_hint(const struct parser *parser, int key, const char *name, con
         list_words(write_words, MTP_COUNT(write_words), err);
     else if (key == KEY_REFILL)
         list_words(refill_words, MTP_COUNT(refill_words), err);
+    else if (key == KEY_MODE)
+        list_words(mode_words, MTP_COUNT(mode_words), err);
 }
 
 static int take_line(struct parser *parser, char *line, unsigned number, struct mtp_error *err)
@@ -243,6 +306,9 @@ static int check_whole(const struct parser *parser, struct mtp_error *err)
         if (!(parser->seen_keys >> key & 1))
             return mtp_fail(err, MTP_E_IO, "it has no '%s' line, so it is cut short or is not a calibration",
                             key_words[key]);
+    for (int key = KEY_ONE_CORE; parser->seen_keys >> KEY_CEILING & 1 && key <= KEY_CEILING_CORE; key++)
+        if (!(parser->seen_keys >> key & 1))
+            return mtp_fail(err, MTP_E_IO, "it has a ceiling and no '%s' line", key_words[key]);
     for (size_t i = 0; i < parser->topology->cluster_count; i++) {
         const struct mtp_cluster *cluster = &parser->topology->clusters[i];
         const struct mtp_core_calibration *core = &parser->calibration->cores[i];

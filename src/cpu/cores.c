@@ -15,6 +15,8 @@
 #define A720_BOARD "published counts from one board: 30.4 to 31.9 streamed bytes each"
 #define AWS "caps/bus_width on AWS C9g"
 
+#define APPLE 0x61
+
 #define UNDOCUMENTED MTP_EVENTS_UNDOCUMENTED
 #define SPLIT MTP_EVENTS_SPLIT
 #define COMBINED MTP_EVENTS_COMBINED
@@ -48,9 +50,9 @@ static const struct mtp_core arm_cores[] = {
     {0x41, 0xd4b, "Cortex-A78C", SPLIT, 32, L3, UNCHECKED, ARM_DATA},
     {0x41, 0xd44, "Cortex-X1", SPLIT, 32, L3, UNCHECKED, ARM_DATA},
     {0x41, 0xd4c, "Cortex-X1C", SPLIT, 32, L3, UNCHECKED, ARM_DATA},
-    {0x41, 0xd46, "Cortex-A510", SPLIT, 32, L3_RD, UNCHECKED, ARM_DATA},
-    {0x41, 0xd80, "Cortex-A520", SPLIT, 32, L3_RD, UNCHECKED, ARM_DATA},
-    {0x41, 0xd88, "Cortex-A520AE", SPLIT, 32, L3_RD, UNCHECKED, ARM_DATA},
+    {0x41, 0xd46, "Cortex-A510", SPLIT, 32, L3_RD, UNCHECKED, ARM_DATA, .in_complex = true},
+    {0x41, 0xd80, "Cortex-A520", SPLIT, 32, L3_RD, UNCHECKED, ARM_DATA, .in_complex = true},
+    {0x41, 0xd88, "Cortex-A520AE", SPLIT, 32, L3_RD, UNCHECKED, ARM_DATA, .in_complex = true},
     {0x41, 0xd47, "Cortex-A710", SPLIT, 32, L3, UNCHECKED, ARM_DATA},
     {0x41, 0xd48, "Cortex-X2", SPLIT, 32, L3, UNCHECKED, ARM_DATA},
     {0x41, 0xd4e, "Cortex-X3", SPLIT, 32, L3, UNCHECKED, ARM_DATA},
@@ -61,7 +63,7 @@ static const struct mtp_core arm_cores[] = {
     {0x41, 0xd87, "Cortex-A725", SPLIT, 32, L3, UNCHECKED, GATOR},
     {0x41, 0xd85, "Cortex-X925", SPLIT, 32, L3, UNCHECKED, GATOR},
     {0x41, 0xd8f, "Cortex-A320", UNDOCUMENTED, 0, 0, UNCHECKED, NAME_ONLY},
-    {0x41, 0xd8a, "C1-Nano", SPLIT, 32, L3, UNCHECKED, GATOR},
+    {0x41, 0xd8a, "C1-Nano", SPLIT, 32, L3, UNCHECKED, GATOR, .in_complex = true},
     {0x41, 0xd8b, "C1-Pro", SPLIT, 32, L3, UNCHECKED, GATOR},
     {0x41, 0xd90, "C1-Premium", SPLIT, 32, L3, UNCHECKED, GATOR},
     {0x41, 0xd8c, "C1-Ultra", SPLIT, 32, L3, UNCHECKED, GATOR},
@@ -99,10 +101,13 @@ static const struct mtp_core arm_cores[] = {
 const struct mtp_core *mtp_arm_core(uint32_t midr)
 {
     static const struct mtp_core unlisted = {.events = UNDOCUMENTED};
+    /* Its PMU is not Arm's, and gives the same codes other meanings (Linux, drivers/perf/apple_m1_cpu_pmu.c).
+     */
+    static const struct mtp_core apple = {.name = "Apple", .events = MTP_EVENTS_NONE};
     for (size_t i = 0; i < MTP_COUNT(arm_cores); i++)
         if (arm_cores[i].implementer == midr >> 24 && arm_cores[i].part == (midr >> 4 & 0xfff))
             return &arm_cores[i];
-    return &unlisted;
+    return midr >> 24 == APPLE ? &apple : &unlisted;
 }
 
 static const struct mtp_x86_event llc_misses = {"LONGEST_LAT_CACHE.MISS", 0x412e, 0, "prefetches into L3"};

@@ -18,7 +18,7 @@ enum mtp_arm_event {
 };
 
 enum mtp_core_events {
-    MTP_EVENTS_UNDOCUMENTED, /* one of the next two; a trial decides */
+    MTP_EVENTS_UNDOCUMENTED, /* one of the next two; a probe decides */
     MTP_EVENTS_SPLIT,        /* BUS_ACCESS_RD and BUS_ACCESS_WR */
     MTP_EVENTS_COMBINED,     /* BUS_ACCESS alone */
     MTP_EVENTS_L2,           /* L2 refills and write-backs, where the L2 is the cluster's last cache */
@@ -66,7 +66,14 @@ struct mtp_core {
     const char *events_origin;
     const char *width_origin; /* NULL: the width is a guess */
     const struct mtp_x86_event *x86;
+    bool in_complex; /* two such cores may share one bus, whose beats each of them counts */
 };
+
+/* Whether a measured width is so far from the expected one that both are in doubt. 0 contradicts nothing. */
+static inline bool mtp_widths_contradict(double measured, double expected)
+{
+    return measured > 0 && expected > 0 && (measured > 4.5 * expected || expected > 4.5 * measured);
+}
 
 /* Neither returns NULL: a core that is not in the table gets a row with no name. */
 const struct mtp_core *mtp_arm_core(uint32_t midr);

@@ -2,8 +2,14 @@
 
 #include "cpu/calibration.h"
 #include "cpu/core_pmu.h"
+#include "cpu/probe_cache.h"
 #include "cpu/trial.h"
 #include "cpu/width_probe.h"
+
+enum {
+    /* An event that counts less than one part in this many is merely dead. */
+    DEAD_EVENT_PARTS = 100
+};
 
 static struct mtp_traffic_event traffic_event(const char *name, uint64_t config, enum mtp_direction direction,
                                               bool user_only)
@@ -51,6 +57,7 @@ const char *mtp_width_source_name(enum mtp_width_source source)
         [MTP_WIDTH_TABLE] = "table",
         [MTP_WIDTH_PROBED] = "probe",
         [MTP_WIDTH_GUESSED] = "guess",
+        [MTP_WIDTH_CONTRADICTED] = "width in doubt",
         [MTP_WIDTH_UNKNOWN] = "unknown width",
     };
     return names[source];
@@ -64,23 +71,44 @@ struct choice {
     bool refill_possible;
 };
 
+/* The same core is built with buses of different widths, so the table has the last word on none. */
 static bool needs_probe(const struct mtp_event_plan *plan)
 {
-    return plan->events == MTP_EVENTS_UNDOCUMENTED || plan->width_source > MTP_WIDTH_PROBED;
+    return plan->events == MTP_EVENTS_UNDOCUMENTED ||
+           (mtp_counts_beats(plan->events) && plan->width_source > MTP_WIDTH_PROBED);
 }
 
-static void apply_probe(const struct mtp_cluster *cluster, bool user_only, int cpu,
-                        struct mtp_event_plan *plan)
+static void apply_probe(const struct mtp_width_probe *probe, struct mtp_event_plan *plan)
+{
+    double measured = plan->probed_width = probe->bytes_per_count;
+    plan->events = probe->split ? MTP_EVENTS_SPLIT : MTP_EVENTS_COMBINED;
+    if (plan->width_source < MTP_WIDTH_PROBED)
+        return;
+    if (mtp_usual_width(measured)) {
+        plan->width = mtp_usual_width(measured);
+        plan->width_source = MTP_WIDTH_PROBED;
+    } else if (mtp_widths_contradict(measured, plan->width) && measured <= plan->width * DEAD_EVENT_PARTS) {
+        plan->width = 0;
+        plan->width_source = MTP_WIDTH_CONTRADICTED;
+    }
+}
+
+static void probe_cluster(const struct choice *choice, const struct mtp_cluster *cluster, int cpu,
+                          struct mtp_event_plan *plan)
 {
     struct mtp_width_probe probe;
+    bool user_only = choice->plans->user_only;
+    if (!(choice->flags & MTP_PLAN_PROBE_AFRESH) && mtp_probe_cache_find(cluster->midr, user_only, &probe)) {
+        apply_probe(&probe, plan);
+        return;
+    }
     if (!mtp_probe_width(cluster, user_only, cpu, &probe))
         return;
-    plan->events = probe.split ? MTP_EVENTS_SPLIT : MTP_EVENTS_COMBINED;
-    plan->health = probe.moved ? MTP_HEALTH_COUNTING : MTP_HEALTH_UNTESTED;
-    if (probe.width && plan->width_source > MTP_WIDTH_PROBED) {
-        plan->width = probe.width;
-        plan->width_source = MTP_WIDTH_PROBED;
-    }
+    if (!probe.scaled)
+        mtp_probe_cache_add(cluster->midr, user_only, &probe);
+    if (probe.bytes_per_count > 0)
+        plan->health = MTP_HEALTH_COUNTING;
+    apply_probe(&probe, plan);
 }
 
 static void try_cluster(size_t index, int cpu, void *user)
@@ -91,7 +119,7 @@ static void try_cluster(size_t index, int cpu, void *user)
     bool user_only = choice->plans->user_only;
     struct mtp_traffic_event events[2];
     if (needs_probe(plan))
-        apply_probe(cluster, user_only, cpu, plan);
+        probe_cluster(choice, cluster, cpu, plan);
     size_t count = mtp_main_events(cluster->core, plan->events, user_only, events);
     const struct mtp_cpu_event *event = &events[0].perf;
     size_t more = choice->flags & MTP_PLAN_SECOND_SET ? count : choice->refill_possible;
@@ -132,6 +160,30 @@ static void look_up(const struct mtp_topology *topology, const struct mtp_cluste
     }
 }
 
+/* A file of version 1 has no mode. Only leaving out the kernel is known to make a width many times too large.
+ */
+static bool is_for_other_mode(const struct mtp_core_calibration *calibrated, const struct mtp_core *core,
+                              bool user_only)
+{
+    if (calibrated->mode == MTP_MODE_UNRECORDED)
+        return !user_only && calibrated->width > core->width &&
+               mtp_widths_contradict(calibrated->width, core->width);
+    return (calibrated->mode == MTP_MODE_USER) != user_only;
+}
+
+static void ignore_other_mode(const struct mtp_cluster *cluster, struct mtp_core_calibration *calibrated,
+                              struct mtp_event_plans *plans)
+{
+    if (!is_for_other_mode(calibrated, cluster->core, plans->user_only))
+        return;
+    *calibrated = (struct mtp_core_calibration){0};
+    mtp_fail(&plans->calibration_fault, MTP_E_IO,
+             "the cores' calibration is ignored: it was made %s kernel mode, and this run counts %s it",
+             plans->user_only ? "with" : "without", plans->user_only ? "without" : "with");
+    mtp_suggest(&plans->calibration_fault, "memtraffic calibrate --save%s",
+                plans->user_only ? " --user-only" : "");
+}
+
 void mtp_choose_event_plans(const struct mtp_topology *topology, struct mtp_event_plans *plans,
                             size_t reserved, unsigned flags)
 {
@@ -143,9 +195,10 @@ void mtp_choose_event_plans(const struct mtp_topology *topology, struct mtp_even
         struct mtp_event_plan *plan = &plans->of[i];
         if (!plan->wanted)
             continue;
+        ignore_other_mode(&topology->clusters[i], &calibration.cores[i], plans);
         look_up(topology, &topology->clusters[i], &calibration.cores[i], plan);
         choice.refill_possible &= topology->clusters[i].core->refill && plan->refill_trust != MTP_REFILL_DEAD;
-        if (mtp_counts_beats(plan->events) || flags)
+        if (mtp_counts_beats(plan->events) || (flags & (MTP_PLAN_CHECK_HEALTH | MTP_PLAN_SECOND_SET)))
             to_try |= 1U << i;
     }
     if (!(flags & MTP_PLAN_NO_TRIAL))

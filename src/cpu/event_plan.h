@@ -10,9 +10,10 @@
 enum mtp_width_source {
     MTP_WIDTH_CALIBRATED,
     MTP_WIDTH_DECLARED,
-    MTP_WIDTH_TABLE,
     MTP_WIDTH_PROBED,
+    MTP_WIDTH_TABLE,
     MTP_WIDTH_GUESSED,
+    MTP_WIDTH_CONTRADICTED, /* the probe and the table or guess are so far apart that neither is used */
     MTP_WIDTH_UNKNOWN,
 };
 
@@ -28,6 +29,7 @@ struct mtp_event_plan {
     enum mtp_core_events events;
     double width; /* 0 if it is unknown */
     enum mtp_width_source width_source;
+    double probed_width; /* as measured, or 0 */
     enum mtp_refill_trust refill_trust;
     enum mtp_write_trust write_trust;
     bool has_room; /* for the counters beyond its own that were asked for */
@@ -36,7 +38,8 @@ struct mtp_event_plan {
 
 struct mtp_event_plans {
     struct mtp_event_plan of[MTP_MAX_CLUSTERS];
-    bool user_only;                     /* kernel mode may not be counted */
+    bool user_only;                     /* kernel mode is left out */
+    bool kernel_refused;                /* and that was not asked for */
     bool refill_fits, second_set_fits;  /* on every cluster that is wanted */
     struct mtp_error calibration_fault; /* its code is 0 unless a file was ignored */
 };
@@ -46,6 +49,8 @@ enum mtp_event_plan_flags {
     MTP_PLAN_NO_TRIAL = 2,
     /* Spare counters go to a second set of the same events, not to the refill event. */
     MTP_PLAN_SECOND_SET = 4,
+    MTP_PLAN_USER_ONLY = 8,
+    MTP_PLAN_PROBE_AFRESH = 16, /* in place of what is remembered */
 };
 
 /* One event of a plan. */

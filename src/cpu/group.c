@@ -9,17 +9,35 @@ enum {
     PMU_TYPE_SHIFT = 32 /* PERF_PMU_TYPE_SHIFT, from Linux 5.13 */
 };
 
+/* Apple's driver takes only events that leave out guests. x86's refuse a precision that they lack. */
+static int open_as_the_driver_allows(struct perf_event_attr attr, pid_t pid, int cpu, int leader)
+{
+    for (;; attr.precise_ip--) {
+        attr.exclude_guest = 0;
+        int fd = mtp_perf_open(&attr, pid, cpu, leader);
+        if (fd == -EOPNOTSUPP) {
+            attr.exclude_guest = 1;
+            int host_fd = mtp_perf_open(&attr, pid, cpu, leader);
+            fd = host_fd == -EINVAL ? fd : host_fd;
+        }
+        if (fd >= 0 || !attr.precise_ip)
+            return fd;
+    }
+}
+
 /* On a hybrid Intel processor the generic types reach only the big cores. */
-static int open_on_named_pmu(struct perf_event_attr *attr, pid_t pid, int cpu, int leader)
+static bool name_the_pmu(struct perf_event_attr *attr, int cpu)
 {
     struct mtp_pmu pmu;
-    if (!mtp_core_pmu_of(cpu, &pmu) || pmu.type == PERF_TYPE_RAW)
-        return -ENOENT;
+    bool generic =
+        attr->type == PERF_TYPE_RAW || attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    if (!generic || !mtp_core_pmu_of(cpu, &pmu) || pmu.type == PERF_TYPE_RAW)
+        return false;
     if (attr->type == PERF_TYPE_RAW)
         attr->type = pmu.type;
     else
         attr->config |= (uint64_t)pmu.type << PMU_TYPE_SHIFT;
-    return mtp_perf_open(attr, pid, cpu, leader);
+    return true;
 }
 
 int mtp_cpu_event_open(const struct mtp_cpu_event *event, struct perf_event_attr attr, pid_t pid, int cpu,
@@ -31,11 +49,8 @@ int mtp_cpu_event_open(const struct mtp_cpu_event *event, struct perf_event_attr
     attr.config2 = event->config2;
     attr.exclude_user = event->exclude_user;
     attr.exclude_kernel = event->exclude_kernel;
-    attr.disabled = leader < 0;
-    int fd = mtp_perf_open(&attr, pid, cpu, leader);
-    bool generic = event->type == PERF_TYPE_RAW || event->type == PERF_TYPE_HARDWARE ||
-                   event->type == PERF_TYPE_HW_CACHE;
-    return fd == -ENOENT && generic ? open_on_named_pmu(&attr, pid, cpu, leader) : fd;
+    int fd = open_as_the_driver_allows(attr, pid, cpu, leader);
+    return fd == -ENOENT && name_the_pmu(&attr, cpu) ? open_as_the_driver_allows(attr, pid, cpu, leader) : fd;
 }
 
 /* A descriptor has one read format for good, and an inherited group cannot always be read whole. So the group
@@ -65,6 +80,7 @@ int mtp_group_open(struct mtp_group *group, const struct mtp_cpu_event *events, 
         bool leads = group->count == 0;
         struct perf_event_attr attr = {
             .read_format = MTP_PERF_TIMES | (leads && !inherit ? PERF_FORMAT_GROUP : 0),
+            .disabled = leads,
             .inherit = inherit,
             .enable_on_exec = leads && (flags & MTP_GROUP_ON_EXEC),
         };

@@ -28,7 +28,8 @@ struct mtp_group {
     bool singly;
 };
 
-/* Opens one event, disabled if it has no leader. */
+/* The one way to open a core's event, for counting or for sampling. It meets the rules of the PMU's driver,
+ * and asks for as much of attr.precise_ip as that grants. */
 int mtp_cpu_event_open(const struct mtp_cpu_event *event, struct perf_event_attr attr, pid_t pid, int cpu,
                        int leader);
 

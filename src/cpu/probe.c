@@ -4,12 +4,13 @@
 #include "cpu/trial.h"
 #include "os/file.h"
 
+/* `event` comes with the mode that is wanted, and goes with the one that is allowed. */
 static int check_access(const struct mtp_topology *topology, const struct mtp_cpuset *cpus,
                         enum mtp_target_kind target, struct mtp_cpu_event *event, struct mtp_error *err)
 {
     const struct mtp_core *core = topology->clusters[0].core;
     struct mtp_traffic_event events[2];
-    mtp_main_events(core, core->events, false, events);
+    mtp_main_events(core, core->events, event->exclude_kernel, events);
     *event = events[0].perf;
     int fd = mtp_try_event(event, cpus, target);
     if (fd < 0)
@@ -22,14 +23,16 @@ int mtp_cpu_probe(const struct mtp_topology *topology, const struct mtp_cpuset *
                   enum mtp_target_kind target, size_t reserved, unsigned flags, struct mtp_event_plans *plans,
                   struct mtp_error *err)
 {
-    struct mtp_cpu_event event;
+    bool asked_user_only = flags & MTP_PLAN_USER_ONLY;
+    struct mtp_cpu_event event = {.exclude_kernel = asked_user_only};
     int rc = check_access(topology, cpus, target, &event, err);
     if (rc == 0 && topology->clusters[0].core->events == MTP_EVENTS_NONE) {
         mtp_fail(err, MTP_E_UNAVAILABLE, "no event for memory traffic is known on this CPU (%s)",
                  topology->clusters[0].id);
         rc = mtp_suggest(err, "count raw events with -e, or use --source model");
     }
-    *plans = (struct mtp_event_plans){.user_only = event.exclude_kernel};
+    *plans = (struct mtp_event_plans){.user_only = event.exclude_kernel,
+                                      .kernel_refused = event.exclude_kernel && !asked_user_only};
     MTP_EACH_CPU (cpu, cpus)
         plans->of[mtp_cluster_index(topology, cpu)].wanted = true;
     mtp_choose_event_plans(topology, plans, reserved, rc ? MTP_PLAN_NO_TRIAL : flags);

@@ -107,6 +107,7 @@ bool mtp_count_pass(const struct mtp_cpu_event *events, size_t count, int cpu, v
         result->duration_ns = mtp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
         counted = !mtp_group_read(&group, &after) && after.running_ns > before.running_ns;
     }
+    result->scaled = counted && after.running_ns - before.running_ns < after.enabled_ns - before.enabled_ns;
     for (size_t i = 0; counted && i < count; i++)
         result->counts[i] =
             (double)mtp_scale(mtp_rise(before.values[i], after.values[i]),

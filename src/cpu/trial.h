@@ -32,6 +32,7 @@ void mtp_write_pass(void *array);
 struct mtp_pass_counts {
     double counts[2]; /* scaled, if the counters were shared */
     uint64_t duration_ns;
+    bool scaled;
 };
 
 /* Counts one or two events over one call of `pass`. False if they did not open, or never ran. */

@@ -1,4 +1,4 @@
-/* The short streaming passes before a run, for what no table or file says of a core. For use inside a trial.
+/* The short streaming passes before a run, which show what a core's bus events count. For use inside a trial.
  */
 #ifndef MTP_CPU_WIDTH_PROBE_H
 #define MTP_CPU_WIDTH_PROBE_H
@@ -6,12 +6,12 @@
 #include "cpu/event_plan.h"
 
 struct mtp_width_probe {
-    uint8_t width; /* 0 if none was accepted */
-    bool split;    /* reads and writes have events of their own */
-    bool moved;
+    double bytes_per_count; /* as measured; 0 if the events never moved */
+    bool split;             /* reads and writes have events of their own */
+    bool scaled;            /* the counters were shared, so the figure is rough */
 };
 
-/* Each kind of Arm core is probed once in a process. False if its events could not be counted. */
+/* False if the cluster's events could not be counted. */
 bool mtp_probe_width(const struct mtp_cluster *cluster, bool user_only, int cpu,
                      struct mtp_width_probe *probe);
 /* Only whether the events of a `cpu` row move at all, which takes far less memory and time. */

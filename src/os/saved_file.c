@@ -6,9 +6,40 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define ADB_FOLDER "/data/local/tmp"
+
+enum {
+    ADB_SHELL_USER = 2000
+};
+
+bool mtp_has_adb_folder(void)
+{
+    return mtp_exists(ADB_FOLDER);
+}
+
+bool mtp_is_adb_shell(uid_t owner)
+{
+    return owner == ADB_SHELL_USER && mtp_has_adb_folder();
+}
+
+bool mtp_saved_file_path(enum mtp_saved_kind kind, const char *name, char *path, size_t size)
+{
+    bool cache = kind == MTP_SAVED_CACHE;
+    const char *folder =
+        mtp_has_adb_folder() ? ADB_FOLDER : getenv(cache ? "XDG_CACHE_HOME" : "XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    int length = 0;
+    if (folder && *folder)
+        length = snprintf(path, size, "%s/%s", folder, name);
+    else if (home && *home)
+        length = snprintf(path, size, "%s/%s/%s", home, cache ? ".cache" : ".config", name);
+    return length > 0 && (size_t)length < size;
+}
 
 static int explain_open(const char *path, int errnum, struct mtp_error *err)
 {
@@ -49,15 +80,24 @@ int mtp_saved_file_read(const char *path, bool (*trusts)(uid_t owner), char *tex
     return rc;
 }
 
+static void cut_last_name(char *path)
+{
+    char *slash = strrchr(path, '/');
+    *(slash ? slash : path) = '\0';
+}
+
+/* Under sudo the home may be another user's, who could not use a folder that root made there. */
 static void make_folder_of(const char *path)
 {
     char folder[PATH_MAX];
+    char parent[PATH_MAX];
+    struct stat status;
     mtp_copy(folder, sizeof folder, path);
-    char *slash = strrchr(folder, '/');
-    if (slash && slash != folder) {
-        *slash = '\0';
+    cut_last_name(folder);
+    mtp_copy(parent, sizeof parent, folder);
+    cut_last_name(parent);
+    if (stat(parent, &status) == 0 && (geteuid() != 0 || status.st_uid == 0))
         mkdir(folder, 0700);
-    }
 }
 
 /* O_EXCL and rename follow no link that was planted under either name. */

@@ -3,6 +3,7 @@
 #include "core/selection.h"
 #include "output/terminal.h"
 #include "sampling/maps.h"
+#include "sources/cpu/cpu.h"
 #include "sources/model/model.h"
 
 #include <string.h>
@@ -44,6 +45,7 @@ int attribution_prepare(struct attribution *attribution, struct run_options *opt
         return 0;
     if (uses_model(options))
         return prepare_model(attribution, options);
+    options->config.request.reserved_counters = sample_event_takes_counter(&attribution->event);
     /* Sources that were asked for by name must still work. */
     options->config.allow_empty = !options->config.sources;
     if (!attribution->objects)
@@ -70,6 +72,15 @@ static bool cpu_counters_failed(const struct mtp_session *session)
     return false;
 }
 
+static const struct mtp_event_plans *counted_plans(const struct mtp_session *session)
+{
+    const struct mtp_source *source;
+    for (size_t i = 0; (source = mtp_session_source(session, i)); i++)
+        if (mtp_cpu_source_plans(source))
+            return mtp_cpu_source_plans(source);
+    return NULL;
+}
+
 int attribution_open(struct attribution *attribution, const struct run *run)
 {
     struct mtp_request request = run->options->config.request;
@@ -79,7 +90,8 @@ int attribution_open(struct attribution *attribution, const struct run *run)
         request.ids = &run->command_pid;
         request.id_count = 1;
     }
-    struct sampler_plan plan = {&request, NULL, attribution->period, attribution->objects};
+    struct sampler_plan plan = {&request, NULL, attribution->period, attribution->objects,
+                                counted_plans(run->session)};
     struct mtp_error err;
     bool named = attribution->event.name[0];
     if (!named && !cpu_counters_failed(run->session) && sampler_open(&attribution->sampler, &plan, &err) == 0)

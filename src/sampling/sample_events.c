@@ -1,7 +1,6 @@
 #include "sampling/sample_events.h"
 
 #include "agents/droidperf.h"
-#include "cpu/sample_event.h"
 #include "os/perf.h"
 #include "os/text.h"
 
@@ -11,6 +10,7 @@
 enum {
     BYTES_PER_SAMPLE = 4000037,
     RAW_PERIOD = 100003,
+    USUAL_WIDTH = 32,
 };
 
 static const struct sample_event named_events[] = {
@@ -39,19 +39,26 @@ bool sample_event_named(const char *name, struct sample_event *event)
     return length < sizeof code && mtp_parse_u64(code, &event->config);
 }
 
-bool sample_event_of_traffic(const struct mtp_topology *topology, int cpu, struct sample_event *event)
+struct sample_event sample_event_of_traffic(const struct mtp_core *core, const struct mtp_event_plan *plan)
 {
-    struct mtp_sample_event best;
-    if (!mtp_cpu_sample_event(topology, cpu, &best))
-        return false;
-    *event = (struct sample_event){.unit = "events",
-                                   .type = PERF_TYPE_RAW,
-                                   .config = best.config,
-                                   .config1 = best.config1,
-                                   .period = BYTES_PER_SAMPLE / best.bytes_per_count | 1,
-                                   .bytes_per_count = best.bytes_per_count};
-    mtp_copy(event->name, sizeof event->name, best.name);
-    return true;
+    struct mtp_traffic_event events[2];
+    mtp_main_events(core, plan->events, false, events);
+    unsigned width = plan->width > 0 ? (unsigned)(plan->width + 0.5) : USUAL_WIDTH;
+    struct sample_event event = {.unit = "events",
+                                 .type = events[0].perf.type,
+                                 .config = events[0].perf.config,
+                                 .config1 = events[0].perf.config1,
+                                 .period = BYTES_PER_SAMPLE / width | 1,
+                                 .bytes_per_count = width};
+    mtp_copy(event.name, sizeof event.name, events[0].name);
+    return event;
+}
+
+/* Cycles have a counter of their own. */
+bool sample_event_takes_counter(const struct sample_event *event)
+{
+    bool cycles = event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_CPU_CYCLES;
+    return !event->name[0] || (event->type != PERF_TYPE_SOFTWARE && !cycles);
 }
 
 const char *sample_event_of_droidperf(const char *text, struct sample_event *event)

@@ -2,7 +2,7 @@
 #ifndef MTP_SAMPLING_SAMPLE_EVENTS_H
 #define MTP_SAMPLING_SAMPLE_EVENTS_H
 
-#include "cpu/topology.h"
+#include "cpu/event_plan.h"
 
 struct sample_event {
     char name[40];
@@ -17,8 +17,10 @@ struct sample_event {
 
 /* One of SAMPLE_EVENT_NAMES, in any case, with its default period. */
 bool sample_event_named(const char *name, struct sample_event *event);
-/* The event that counts this CPU's traffic, if one is known. */
-bool sample_event_of_traffic(const struct mtp_topology *topology, int cpu, struct sample_event *event);
+/* The first event of a cluster's plan, so that samples divide up the figure that the `cpu` row shows. */
+struct sample_event sample_event_of_traffic(const struct mtp_core *core, const struct mtp_event_plan *plan);
+/* Whether it takes one of the counters that the `cpu` row could use. One with no name is that of traffic. */
+bool sample_event_takes_counter(const struct sample_event *event);
 /* The event of a DroidPerf option string, with its period. Returns what is wrong with it, or NULL. */
 const char *sample_event_of_droidperf(const char *text, struct sample_event *event);
 

@@ -1,6 +1,7 @@
 #include "sampling/sampler.h"
 
 #include "cpu/access.h"
+#include "cpu/probe.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "sampling/lines.h"
@@ -49,9 +50,6 @@ static struct perf_event_attr attr_for(const struct sampler *sampler, const stru
 {
     bool at_exec = request->target == MTP_TARGET_COMMAND;
     return (struct perf_event_attr){
-        .type = event->type,
-        .config = event->config,
-        .config1 = event->config1,
         .sample_period = event->period,
         .sample_type = SAMPLE_FIELDS | (sampler->layout.has_address ? PERF_SAMPLE_ADDR : 0) |
                        (sampler->registers ? PERF_SAMPLE_REGS_USER : 0),
@@ -60,7 +58,6 @@ static struct perf_event_attr attr_for(const struct sampler *sampler, const stru
         .disabled = at_exec,
         .enable_on_exec = at_exec,
         .inherit = request->target != MTP_TARGET_SYSTEM && !request->no_inherit,
-        .exclude_kernel = sampler->user_only,
         .exclude_callchain_kernel = 1,
         .mmap = 1,
         .mmap_data = sampler->objects,
@@ -74,18 +71,14 @@ static struct perf_event_attr attr_for(const struct sampler *sampler, const stru
     };
 }
 
-/* Asks for less until the kernel agrees. */
-static int open_event(struct sampler *sampler, struct perf_event_attr attr, pid_t tid, int cpu)
+static int open_event(struct sampler *sampler, const struct mtp_request *request,
+                      const struct sampled_cpu *cpu, pid_t tid)
 {
-    for (;;) {
-        int fd = mtp_perf_open(&attr, tid, cpu, -1);
-        if ((fd == -EACCES || fd == -EPERM) && !attr.exclude_kernel)
-            attr.exclude_kernel = sampler->user_only = true;
-        else if (fd < 0 && attr.precise_ip)
-            attr.precise_ip--;
-        else
-            return fd;
-    }
+    struct mtp_cpu_event event = {cpu->event.type, .exclude_kernel = sampler->user_only,
+                                  .config = cpu->event.config, .config1 = cpu->event.config1};
+    int fd = mtp_open_in_allowed_mode(&event, attr_for(sampler, request, &cpu->event), tid, cpu->ring.cpu);
+    sampler->user_only = event.exclude_kernel;
+    return fd;
 }
 
 static int open_cpu(struct sampler *sampler, const struct mtp_request *request, const struct mtp_tids *tids,
@@ -96,7 +89,7 @@ static int open_cpu(struct sampler *sampler, const struct mtp_request *request, 
         if (!fds)
             return mtp_fail_memory(err);
         sampler->fds = fds;
-        int fd = open_event(sampler, attr_for(sampler, request, &cpu->event), tids->ids[i], cpu->ring.cpu);
+        int fd = open_event(sampler, request, cpu, tids->ids[i]);
         /* The thread has ended, or the CPU is offline. */
         if (fd == -ESRCH || fd == -ENODEV)
             continue;
@@ -122,7 +115,13 @@ static int open_cpus(struct sampler *sampler, const struct sampler_plan *plan, c
                      struct mtp_error *err)
 {
     struct mtp_cpuset wanted = plan->request->cpus;
+    struct mtp_event_plans probed;
     if (mtp_topology_read(&sampler->topology, err) || mtp_topology_select(&sampler->topology, &wanted, err))
+        return err->code;
+    const struct mtp_event_plans *plans = plan->counted ? plan->counted : &probed;
+    if (!plan->event && !plan->counted &&
+        mtp_cpu_probe(&sampler->topology, &wanted, plan->request->target, 0,
+                      sampler->user_only ? MTP_PLAN_USER_ONLY : 0, &probed, err))
         return err->code;
     sampler->cpus = calloc(mtp_cpuset_count(&wanted), sizeof *sampler->cpus);
     if (!sampler->cpus)
@@ -130,10 +129,10 @@ static int open_cpus(struct sampler *sampler, const struct sampler_plan *plan, c
     MTP_EACH_CPU (number, &wanted) {
         struct sampled_cpu *cpu = &sampler->cpus[sampler->cpu_count++];
         cpu->ring.cpu = number;
-        if (plan->event)
-            cpu->event = *plan->event;
-        else if (!sample_event_of_traffic(&sampler->topology, number, &cpu->event))
-            return mtp_fail(err, MTP_E_UNAVAILABLE, "no event of traffic is known for CPU %d", number);
+        size_t cluster = mtp_cluster_index(&sampler->topology, number);
+        cpu->event = plan->event ? *plan->event
+                                 : sample_event_of_traffic(sampler->topology.clusters[cluster].core,
+                                                           &plans->of[cluster]);
         if (plan->period)
             cpu->event.period = plan->period;
         if (!strcmp(cpu->event.unit, "ns") && cpu->event.period < SHORTEST_CLOCK_NS)
@@ -149,6 +148,7 @@ static int open_cpus(struct sampler *sampler, const struct sampler_plan *plan, c
 int sampler_open(struct sampler *sampler, const struct sampler_plan *plan, struct mtp_error *err)
 {
     sampler->objects = plan->objects;
+    sampler->user_only = plan->request->user_only;
     sampler->layout.has_address = plan->objects && plan->event && plan->event->gives_addresses;
     sampler->layout.keeps_idle = !plan->event || !strcmp(plan->event->unit, "events");
     sampler->registers = plan->objects ? find_registers() : NULL;

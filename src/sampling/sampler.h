@@ -11,6 +11,7 @@ struct sampler_plan {
     const struct sample_event *event; /* NULL: each cluster's event of traffic */
     uint64_t period;                  /* 0: the event's own */
     bool objects;
+    const struct mtp_event_plans *counted; /* the plans of the `cpu` row, or NULL if there is none */
 };
 
 /* It starts zeroed. */

@@ -32,6 +32,8 @@ struct mtp_request {
     bool no_inherit;
     bool per_core, per_thread; /* split rows into parts, and counters into several */
     bool unlock;
+    bool user_only;                         /* the CPU leaves out kernel mode on purpose */
+    size_t reserved_counters;               /* of each core's, to be left for a sampler */
     bool traffic;                           /* false: only the events are wanted of this source, and no row */
     const struct mtp_event_request *events; /* only those that this source knows */
     size_t event_count;
@@ -65,6 +67,7 @@ struct mtp_totals {
 /* One line of a result. */
 struct mtp_row {
     const char *name, *engine, *point, *scope; /* string literals: the words of the JSON result */
+    const char *mode;                          /* "user" if kernel mode is left out on purpose; else NULL */
     char method[512];                          /* the counters, the factor and where that came from */
     uint64_t resolution_ns; /* the source cannot tell shorter spans apart; 0 if it is exact at every read */
     struct mtp_totals totals;

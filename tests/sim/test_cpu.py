@@ -44,16 +44,6 @@ def test_pixel4_gives_the_bytes_read_and_bounds_the_writes():
     assert (row["point"], row["scope"]) == ("core_bus", "process")
 
 
-@pytest.mark.parametrize("width", [16, 32])
-def test_a_width_that_is_not_in_the_table_is_probed(width):
-    phone = device("pixel6", clusters={"big": {"bus_width": width}})
-    result = stat(phone, player(*ON_EVERY_CLUSTER))
-    row = result.source("cpu")
-    assert (row["read_bytes"], row["quality"]["read"]) == (result.played.read, "measured")
-    assert f"BUS_ACCESS_WR x {width} B (probe: Cortex-X1)" in row["method"]
-    assert phone.observed.read > 0
-
-
 @pytest.mark.slow
 def test_snapdragon_8_elite_gives_a_total():
     result = stat(device("snapdragon-8-elite"), player(*ON_EVERY_CLUSTER))

@@ -21,8 +21,8 @@ def test_it_shows_each_cluster_and_where_its_width_is_from():
     report = device("pixel6").run("doctor", "--json").json
     keys = ("cpus", "core", "bytes_per_count", "bytes_per_count_from", "free_counters")
     assert [tuple(cluster[key] for key in keys) for cluster in report["clusters"]] == [
-        ([0, 1, 2, 3], "Cortex-A55", 16, "table", 6),
-        ([4, 5], "Cortex-A76", 16, "table", 6),
+        ([0, 1, 2, 3], "Cortex-A55", 16, "probe", 6),
+        ([4, 5], "Cortex-A76", 16, "probe", 6),
         ([6, 7], "Cortex-X1", 32, "probe", 6),
     ]
     assert {"cpu", "cpu-exit", "mali"} <= {row["name"] for row in report["sources"]}

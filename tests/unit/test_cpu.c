@@ -1,7 +1,6 @@
 #include "unit.h"
 
 #include "cpu/calibration.h"
-#include "cpu/sample_event.h"
 #include "cpu/trial.h"
 #include "os/text.h"
 #include "sources/cpu/event_names.h"
@@ -51,18 +50,20 @@ TEST(one_identity_for_many_cpus_is_uncertain)
     assert_cluster(&topology->clusters[0], "Cortex-A53 (uncertain)", "0-2");
 }
 
+static const struct mtp_core *core_of(const char *cpuinfo)
+{
+    return parsed(cpuinfo)->clusters[0].core;
+}
+
 TEST(x86_events_follow_the_vendor_and_model)
 {
-    struct mtp_sample_event event;
-    assert_true(mtp_cpu_sample_event(
-        parsed("processor: 0\nvendor_id: GenuineIntel\ncpu family: 6\nmodel: 143\nmodel name: Xeon\n"), 0,
-        &event));
-    assert_int_equal(event.config1, 0x73c004477);
-    assert_true(
-        mtp_cpu_sample_event(parsed("processor: 0\nvendor_id: AuthenticAMD\ncpu family: 25\n"), 0, &event));
-    assert_int_equal(event.config, 0x4844);
-    assert_false(
-        mtp_cpu_sample_event(parsed("processor: 0\nvendor_id: AuthenticAMD\ncpu family: 21\n"), 0, &event));
+    assert_int_equal(
+        core_of("processor: 0\nvendor_id: GenuineIntel\ncpu family: 6\nmodel: 143\nmodel name: Xeon\n")
+            ->x86->config1,
+        0x73c004477);
+    assert_int_equal(core_of("processor: 0\nvendor_id: AuthenticAMD\ncpu family: 25\n")->x86->config, 0x4844);
+    assert_int_equal(core_of("processor: 0\nvendor_id: AuthenticAMD\ncpu family: 21\n")->events,
+                     MTP_EVENTS_NONE);
 }
 
 TEST(only_a_width_near_a_usual_one_is_accepted)
@@ -115,6 +116,15 @@ static const char version_1[] =
     "core = 0x411fd440\nevents = split\nbytes_per_count = 21.25\nwrites = exact\nrefill = exact\n"
     "\nend = yes\n";
 
+static const char version_2[] =
+    "# Written by 'memtraffic calibrate --save'. Delete it to go back to the built-in factors.\n"
+    "format = memtraffic.calibration\nversion = 2\nchip = CPUs 0-1\n"
+    "\nceiling_bytes_per_s = 47100000000\none_core_bytes_per_s = 21000000000\nceiling_cpus = 0-1\n"
+    "ceiling_core = 0x412fd050\n"
+    "\n# Cortex-A55, CPUs 0\n"
+    "core = 0x412fd050\nevents = split\nbytes_per_count = 16\nwrites = high\nrefill = low\nmode = user\n"
+    "\nend = yes\n";
+
 static int parse(const char *file, struct mtp_calibration *calibration, struct mtp_error *err)
 {
     char text[1024];
@@ -122,7 +132,7 @@ static int parse(const char *file, struct mtp_calibration *calibration, struct m
     return mtp_calibration_parse(text, two_clusters(), "CPUs 0-1", calibration, err);
 }
 
-TEST(a_calibration_reads_and_writes_the_same)
+TEST(a_calibration_of_version_1_opens_whole)
 {
     struct mtp_calibration calibration;
     struct mtp_error err;
@@ -132,7 +142,20 @@ TEST(a_calibration_reads_and_writes_the_same)
     assert_int_equal(calibration.cores[0].refill_trust, MTP_REFILL_LOW);
     assert_int_equal(calibration.cores[1].write_trust, MTP_WRITES_EXACT);
     mtp_calibration_format(text, sizeof text, two_clusters(), "CPUs 0-1", &calibration);
-    assert_string_equal(text, version_1);
+    assert_string_equal(strstr(text, "chip"), strstr(version_1, "chip"));
+}
+
+TEST(a_calibration_reads_and_writes_the_same)
+{
+    struct mtp_calibration calibration;
+    struct mtp_error err;
+    char text[1024];
+    assert_int_equal(parse(version_2, &calibration, &err), 0);
+    assert_int_equal(calibration.cores[0].mode, MTP_MODE_USER);
+    assert_int_equal(calibration.ceiling.bytes_per_s, 47100000000);
+    assert_int_equal(calibration.ceiling.one_core_bytes_per_s, 21000000000);
+    mtp_calibration_format(text, sizeof text, two_clusters(), "CPUs 0-1", &calibration);
+    assert_string_equal(text, version_2);
 }
 
 TEST(a_calibration_survives_an_editor)
@@ -163,7 +186,14 @@ TEST(no_part_of_a_calibration_that_was_cut_short_is_used)
 TEST(a_bad_calibration_names_its_fault)
 {
     static const char *const cases[][2] = {
-        {"version = 2", "line 1, 'version = 2', is not the version"},
+        {"version = 3", "line 1, 'version = 3', is not a version"},
+        {"ceiling_bytes_per_s = 47", "at least 1000000"},
+        {"ceiling_bytes_per_s = 47.1 GB/s", "in digits alone"},
+        {"ceiling_core = GenuineIntel-6-142", "another device"},
+        {"format = memtraffic.calibration\nversion = 2\nchip = CPUs 0-1\nceiling_bytes_per_s = 5000000\nend "
+         "= yes",
+         "no 'one_core_bytes_per_s' line"},
+        {"core = 0x412fd050\nmode = kernel", "the values are all, user"},
         {"chip = CPUs 0-7", "another device; this device is 'CPUs 0-1'"},
         {"\r\ncore = 0x412fd050\r\nbytes_per_count = 1,024",
          "line 3, 'bytes_per_count = 1,024', is not a number"},
@@ -196,6 +226,7 @@ int main(void)
         cmocka_unit_test(only_a_width_near_a_usual_one_is_accepted),
         cmocka_unit_test(a_cpus_part_is_no_better_than_the_attachment),
         cmocka_unit_test(event_names_forgive_case_and_suggest_neighbours),
+        cmocka_unit_test(a_calibration_of_version_1_opens_whole),
         cmocka_unit_test(a_calibration_reads_and_writes_the_same),
         cmocka_unit_test(a_calibration_survives_an_editor),
         cmocka_unit_test(no_part_of_a_calibration_that_was_cut_short_is_used),

@@ -65,6 +65,7 @@ static int open_clock(struct mtp_task_clock *clock, pid_t tid, int cpu, unsigned
                                         .config = PERF_COUNT_SW_TASK_CLOCK};
     struct perf_event_attr attr = {
         .read_format = MTP_PERF_TIMES,
+        .disabled = 1,
         .inherit = !!(flags & MTP_GROUP_INHERIT),
         .enable_on_exec = !!(flags & MTP_GROUP_ON_EXEC),
     };

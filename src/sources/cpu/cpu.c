@@ -1,3 +1,5 @@
+#include "sources/cpu/cpu.h"
+
 #include "cpu/probe.h"
 #include "os/clock.h"
 #include "sources/cpu/events.h"
@@ -22,7 +24,10 @@ static int choose_plans(struct cpu *cpu, const struct mtp_request *request, stru
     unsigned flags = request->target == MTP_TARGET_SYSTEM ? MTP_PLAN_CHECK_HEALTH : 0;
     if (request->per_thread && !request->no_inherit)
         flags |= MTP_PLAN_SECOND_SET;
-    return mtp_cpu_probe(&cpu->topology, &request->cpus, request->target, cpu->raw.hardware_count, flags,
+    if (request->user_only)
+        flags |= MTP_PLAN_USER_ONLY;
+    size_t reserved = cpu->raw.hardware_count + request->reserved_counters;
+    return mtp_cpu_probe(&cpu->topology, &request->cpus, request->target, reserved, flags,
                          &cpu->traffic.plans, err);
 }
 
@@ -118,3 +123,9 @@ const struct mtp_source_ops mtp_cpu_ops = {
     .knows_event = cpu_knows_event,
     .list = mtp_list_cpu_events,
 };
+
+const struct mtp_event_plans *mtp_cpu_source_plans(const struct mtp_source *source)
+{
+    const struct cpu *cpu = source->state;
+    return source->ops == &mtp_cpu_ops && source->row_count ? &cpu->traffic.plans : NULL;
+}

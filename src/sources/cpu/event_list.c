@@ -96,7 +96,7 @@ int mtp_list_cpu_events(void (*emit)(const struct mtp_listed_event *event, void 
     mtp_close(&fd);
     for (size_t i = 0; has_pmu && i < topology.cluster_count; i++)
         list_cluster(&listing, &topology.clusters[i]);
-    if (has_pmu && topology.clusters[0].midr)
+    if (has_pmu && topology.clusters[0].midr && topology.clusters[0].core->events != MTP_EVENTS_NONE)
         list_arm(&listing);
     list_generic(&listing, &topology, has_pmu);
     return 0;

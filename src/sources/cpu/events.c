@@ -70,7 +70,7 @@ static bool find_on_cluster(const struct mtp_cluster *cluster, const char *name,
 {
     const struct mtp_event_name *row = mtp_find_event_name(mtp_generic_events, name);
     const struct mtp_x86_event *x86 = cluster->core->x86;
-    if (!row && cluster->midr)
+    if (!row && cluster->midr && cluster->core->events != MTP_EVENTS_NONE)
         row = mtp_find_event_name(mtp_arm_events, without_prefix(name));
     *event = (struct mtp_cpu_event){row ? row->type : PERF_TYPE_RAW, .config = row ? row->config : 0};
     /* Arm's driver would drop the upper bits, and count another event. */
@@ -97,7 +97,7 @@ static int find_by_name(const struct mtp_topology *topology, const char *name, s
     }
     if (mtp_cpuset_count(&found->cpus))
         return 0;
-    bool arm = topology->clusters[0].midr;
+    bool arm = topology->clusters[0].midr && topology->clusters[0].core->events != MTP_EVENTS_NONE;
     const char *nearest = mtp_nearest_event_name(without_prefix(name), arm);
     if (!arm && mtp_find_event_name(mtp_arm_events, without_prefix(name)))
         mtp_fail(err, MTP_E_INVALID, "%s is an event of Arm cores, and this is not one", name);

@@ -24,6 +24,13 @@ static struct mtp_raw_event_group *event_group_for(struct mtp_raw *raw, unsigned
     return &event_groups[raw->event_group_count++];
 }
 
+/* An event that is written with :k keeps it. */
+static void leave_out_kernel(struct mtp_found_event *found)
+{
+    for (size_t i = 0; i < MTP_MAX_CLUSTERS; i++)
+        found->by_cluster[i].exclude_kernel = !found->by_cluster[i].exclude_user;
+}
+
 /* Finds out once whether kernel mode may be counted, and that the kernel knows the event. */
 static int check_event(struct mtp_found_event *found, const struct mtp_topology *topology, const char *name,
                        enum mtp_target_kind target, struct mtp_raw_event *event, struct mtp_error *err)
@@ -34,10 +41,11 @@ static int check_event(struct mtp_found_event *found, const struct mtp_topology 
     if (found->uncore && target != MTP_TARGET_SYSTEM)
         return mtp_fail(err, MTP_E_INVALID, "%s belongs to no task, so it needs -a", name);
     int fd = mtp_try_event(&tried, &found->cpus, target);
-    if (fd == -EACCES && tried.exclude_user) {
-        mtp_fail(err, MTP_E_DENIED, "permission denied: %s counts in the kernel", name);
-        return mtp_suggest(err, "sudo sysctl kernel.perf_event_paranoid=%d",
-                           target == MTP_TARGET_SYSTEM ? 0 : 1);
+    if (fd == -EACCES && tried.exclude_user && target != MTP_TARGET_SYSTEM) {
+        const struct mtp_kernel_refusal *refusal = mtp_explain_kernel_refusal();
+        mtp_fail(err, MTP_E_DENIED, "permission denied: %s counts in the kernel, and %s", name,
+                 refusal->reason);
+        return mtp_suggest(err, "%s", refusal->fix);
     }
     if (fd == -EINVAL || ((fd == -ENOENT || fd == -EOPNOTSUPP) && !mtp_no_core_pmu()))
         return mtp_fail(err, MTP_E_INVALID, "this device cannot count %s; see 'memtraffic list'", name);
@@ -46,7 +54,8 @@ static int check_event(struct mtp_found_event *found, const struct mtp_topology 
     mtp_close(&fd);
     bool clock = !hardware && tried.config <= PERF_COUNT_SW_TASK_CLOCK;
     event->unit = clock ? "ns" : NULL;
-    event->forced_user_only = !clock && tried.exclude_kernel && !found->by_cluster[cluster].exclude_kernel;
+    if (!clock && tried.exclude_kernel && !found->by_cluster[cluster].exclude_kernel)
+        event->kernel_refusal = mtp_explain_kernel_refusal()->of_event;
     event->any_code_opens = hardware && tried.type >= PERF_TYPE_RAW;
     for (size_t i = 0; i < topology->cluster_count; i++)
         found->by_cluster[i].exclude_kernel = tried.exclude_kernel;
@@ -106,6 +115,8 @@ int mtp_raw_plan(struct mtp_raw *raw, const struct mtp_topology *topology, const
         int rc = mtp_topology_select(topology, &found.cpus, err);
         if (rc == 0)
             rc = mtp_find_cpu_event(topology, asked->name, &found, err);
+        if (rc == 0 && request->user_only && !found.uncore)
+            leave_out_kernel(&found);
         if (rc == 0)
             rc = check_event(&found, topology, asked->name, request->target, event, err);
         if (rc == 0)
@@ -186,8 +197,8 @@ static void explain_counter(const struct mtp_raw *raw, const struct mtp_raw_even
         counter->note = "includes the threads and children that it started; --no-inherit leaves them out";
         counter->doubts |= MTP_DOUBT_HIGH;
     }
-    if (event->forced_user_only) {
-        counter->note = "user mode only, because of perf_event_paranoid";
+    if (event->kernel_refusal) {
+        counter->note = event->kernel_refusal;
         counter->doubts |= MTP_DOUBT_LOW;
     }
     if (threads_missed) {

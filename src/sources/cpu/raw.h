@@ -15,7 +15,8 @@ struct mtp_raw_event_group {
 struct mtp_raw_event {
     size_t event_group, member;
     const char *unit;
-    bool forced_user_only, any_code_opens;
+    const char *kernel_refusal; /* a note, if kernel mode had to be left out */
+    bool any_code_opens;
 };
 
 /* The CPU groups that one counter adds up. */

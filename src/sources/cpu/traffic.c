@@ -33,7 +33,7 @@ void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cpu_g
         mtp_add_doubt(doubts, MTP_ON_WRITE, MTP_DOUBT_UNKNOWN);
     if (traffic->plans.of[cpu_group->cluster].events == MTP_EVENTS_X86)
         mtp_add_doubt(doubts, 1 << MTP_WRITE, MTP_DOUBT_UNKNOWN);
-    if (traffic->plans.user_only || cpu_group->outages || cpu_group->starved_ns ||
+    if (traffic->plans.kernel_refused || cpu_group->outages || cpu_group->starved_ns ||
         traffic->clusters[cpu_group->cluster].stuck[row])
         mtp_add_doubt(doubts, MTP_ON_ALL, MTP_DOUBT_LOW);
     if (cpu_group->scaled_ns || mtp_cpuset_has(&traffic->unconfirmed, cpu_group->cpu))

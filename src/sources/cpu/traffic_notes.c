@@ -1,6 +1,7 @@
 /* What the rows say of how they were measured, and of how far each core's figure can be trusted. */
 #include "sources/cpu/traffic.h"
 
+#include "cpu/access.h"
 #include "cpu/calibration.h"
 #include "cpu/trial.h"
 #include "os/text.h"
@@ -55,6 +56,8 @@ enum caveat {
     WIDTH_GUESSED,
     WIDTH_UNUSUAL,
     WIDTH_UNKNOWN,
+    WIDTH_CONTRADICTED,
+    SHARED_BUS,
     CORE_UNCERTAIN,
     REFILL_UNCHECKED,
     REFILL_LOW,
@@ -83,6 +86,11 @@ static const struct {
                        " is no bus width, so it may hold only for streaming"},
     [WIDTH_UNKNOWN] = {MTP_NOTE_WIDTH_UNKNOWN, MTP_ON_ALL, "the bytes for each count are unknown on ",
                        ", so there are only raw counts; 'memtraffic calibrate --save' may find them"},
+    [WIDTH_CONTRADICTED] = {MTP_NOTE_WIDTH_CONTRADICTED, MTP_ON_ALL,
+                            "a probe contradicts the expected bytes for each count many times over on ",
+                            ", so there are only raw counts; 'memtraffic calibrate' shows both"},
+    [SHARED_BUS] = {MTP_NOTE_SHARED_BUS, MTP_ON_ALL, "two cores of ",
+                    " may share a bus, and then each counts the other's traffic too"},
     [CORE_UNCERTAIN] = {MTP_NOTE_CORE_UNCERTAIN, MTP_ON_ALL, "the kernel shows one identity for all of ",
                         ", and some may be other cores"},
     [REFILL_UNCHECKED] = {MTP_NOTE_REFILL_UNCHECKED, MTP_ON_READ, "nobody has checked the refill event of ",
@@ -102,6 +110,8 @@ static unsigned caveats_of(const struct mtp_cluster *cluster, const struct mtp_e
                       (plan->events == MTP_EVENTS_X86) << PREFETCHES |
                       (plan->width_source == MTP_WIDTH_GUESSED) << WIDTH_GUESSED | unusual << WIDTH_UNUSUAL |
                       (plan->width_source == MTP_WIDTH_UNKNOWN) << WIDTH_UNKNOWN |
+                      (plan->width_source == MTP_WIDTH_CONTRADICTED) << WIDTH_CONTRADICTED |
+                      (cluster->core->in_complex && mtp_cpuset_count(&cluster->cpus) > 1) << SHARED_BUS |
                       cluster->uncertain << CORE_UNCERTAIN |
                       (plan->refill_trust == MTP_REFILL_UNCHECKED) << REFILL_UNCHECKED |
                       (plan->refill_trust == MTP_REFILL_LOW) << REFILL_LOW |
@@ -135,14 +145,19 @@ static void add_caveat(struct mtp_traffic *traffic, enum caveat kind, struct mtp
 void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source)
 {
     _Static_assert(CAVEATS <= MTP_COUNT(traffic->caveats), "every caveat has a place");
+    const struct mtp_kernel_refusal *refusal =
+        traffic->plans.kernel_refused ? mtp_explain_kernel_refusal() : NULL;
     struct mtp_row *core_row = &source->rows[MTP_CORE_ROW];
     for (size_t i = 0; i < source->row_count; i++) {
         struct mtp_row *row = &source->rows[i];
         describe_method(traffic, i, row->method, sizeof row->method);
-        if (traffic->plans.user_only)
+        if (refusal)
             mtp_row_note(row, MTP_NOTE_USER_MODE_ONLY, MTP_ON_ALL,
-                         "what the kernel does for the program is left out; "
-                         "'sudo sysctl kernel.perf_event_paranoid=1' includes it");
+                         "what the kernel does for the program is left out, because %s. To include it: %s. "
+                         "To measure user mode alone: --user-only",
+                         refusal->reason, refusal->fix);
+        else if (traffic->plans.user_only)
+            row->mode = "user";
     }
     if (traffic->has_exit_row)
         mtp_row_note(&source->rows[MTP_EXIT_ROW], MTP_NOTE_READS_ONLY, MTP_ON_WRITE,

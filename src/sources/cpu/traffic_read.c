@@ -161,7 +161,7 @@ static void update_raw_counters(const struct mtp_traffic *traffic, const struct 
 {
     const struct mtp_cluster_traffic *own = &traffic->clusters[cluster];
     struct mtp_counter *counters = &source->counters[own->first_counter];
-    bool incomplete = traffic->plans.user_only || sum->starved_ns || set->threads_missed;
+    bool incomplete = traffic->plans.kernel_refused || sum->starved_ns || set->threads_missed;
     for (size_t i = 0; i < own->main_count; i++) {
         counters[i].count = sum->counts[i];
         counters[i].running_ns = sum->running_ns;

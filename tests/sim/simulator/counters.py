@@ -161,7 +161,8 @@ class Counters:
             for event in members if share else []:
                 excluded = event.attr.exclude_kernel if traffic.kernel else event.attr.exclude_user
                 if event.pmu and not excluded:
-                    event.count += cluster.count(event.code, traffic) * share
+                    seen = cluster.user_mode_share if event.attr.exclude_kernel else 1
+                    event.count += cluster.count(event.code, traffic) * share * seen
         if task:
             task.read_events.clear()
 

@@ -47,6 +47,8 @@ class Cluster:
     free_counters: int | None = None
     running_share: float = 1.0
     stuck: bool = False
+    host_only: bool = False
+    user_mode_share: float = 1.0
 
     def __post_init__(self):
         self.cpus = parse_cpus(self.cpus) if isinstance(self.cpus, str) else list(self.cpus)

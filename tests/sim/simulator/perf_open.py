@@ -24,6 +24,7 @@ from .perf_event import (
 from .seccomp import CONTINUE, signed
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
+ANDROID_16 = 36  # its policy gives the shell no "kernel" permission on perf events
 
 
 def perf_event_open(device, call):
@@ -34,6 +35,8 @@ def perf_event_open(device, call):
     if attr.type in (TYPE_TRACEPOINT, TYPE_BREAKPOINT):
         return CONTINUE
     pmu, code = _find_pmu(device, attr, cpu)
+    if isinstance(pmu, CorePmu) and pmu.clusters[0].host_only and not attr.exclude_guest:
+        refuse(errno.EOPNOTSUPP)
     if device.options.rewrite:
         return rewrite.open_rewritten(device, call, attr, pmu, code) if pmu else CONTINUE
     if not pmu and (attr.sample_period or rewrite.wants_records(attr)):
@@ -60,6 +63,9 @@ def _check_permission(device, attr, pid):
         refuse(errno.EACCES)
     if options.selinux == "app" or (options.selinux == "shell" and pid == -1):
         refuse(errno.EACCES)
+    sdk = int(options.properties.get("ro.build.version.sdk") or 0)
+    if options.selinux and sdk >= ANDROID_16 and not attr.exclude_kernel:
+        refuse(errno.EACCES)
 
 
 def _check_target(device, attr, pid, cpu):
@@ -78,13 +84,20 @@ def _find_pmu(device, attr, cpu):
         if isinstance(pmu, UncorePmu):
             if attr.type == pmu.type:
                 return pmu, attr.config
-        elif attr.type in (pmu.type, TYPE_RAW, TYPE_HARDWARE) and (cpu == -1 or cpu in pmu.cpus):
+        elif _is_offered_to(pmu, attr) and (cpu == -1 or cpu in pmu.cpus):
             core = pmu.clusters[0]
             if attr.type != TYPE_HARDWARE:
                 return pmu, attr.config & core.event_mask
-            if attr.config in core.generic:
-                return pmu, core.generic[attr.config]
+            if attr.config & 0xFFFFFFFF in core.generic:
+                return pmu, core.generic[attr.config & 0xFFFFFFFF]
     refuse(errno.ENOENT)
+
+
+def _is_offered_to(pmu, attr):
+    """Arm's PMUs are each offered the generic types. A hybrid x86's second one has to be named."""
+    if attr.type == TYPE_HARDWARE and attr.config >> 32:
+        return attr.config >> 32 == pmu.type
+    return attr.type == pmu.type or (attr.type in (TYPE_RAW, TYPE_HARDWARE) and pmu.name != "cpu_atom")
 
 
 def _check_pmu_accepts(pmu, attr, pid, cpu):

@@ -25,6 +25,8 @@ def open_rewritten(device, call, attr, pmu, code):
     stand_in = device.options.rewrite
     if isinstance(stand_in, dict):
         stand_in = stand_in.get(code, "dummy")
+    if signed(call.args[1]) == 0:  # memtraffic's own probes, which would take a clock's counts for a bus's
+        stand_in = "dummy"
     event = (TYPE_SOFTWARE, STAND_INS[stand_in]) if isinstance(stand_in, str) else stand_in
     cpu = signed(call.args[2])
     return _open_real(call, attr, event, pmu.cpus[0] if cpu == -1 and len(pmu.cpus) == 1 else cpu)
