@@ -10,12 +10,13 @@
 #include "os/error.h"
 #include "os/target.h"
 #include "sources/notes.h"
+#include "sources/panel.h"
 
 #include <sys/types.h>
 
 /* What is asked for. It lasts only as long as the call to `open`. */
 
-#define MTP_MAX_EVENTS 256
+#define MTP_MAX_EVENTS 512
 
 struct mtp_event_request {
     const char *name;       /* as typed, with any :u or :k */
@@ -32,7 +33,8 @@ struct mtp_request {
     bool no_inherit;
     bool per_core, per_thread; /* split rows into parts, and counters into several */
     bool unlock;
-    bool user_only;                         /* the CPU leaves out kernel mode on purpose */
+    bool look_only; /* a source that would disturb other users only adds its rows, and counts nothing */
+    bool user_only; /* the CPU leaves out kernel mode on purpose */
     size_t reserved_counters;               /* of each core's, to be left for a sampler */
     bool traffic;                           /* false: only the events are wanted of this source, and no row */
     const struct mtp_event_request *events; /* only those that this source knows */
@@ -70,6 +72,11 @@ struct mtp_row {
     const char *mode;                          /* "user" if kernel mode is left out on purpose; else NULL */
     char method[512];                          /* the counters, the factor and where that came from */
     uint64_t resolution_ns; /* the source cannot tell shorter spans apart; 0 if it is exact at every read */
+    struct mtp_unit {
+        const char *key; /* under which `calibrate --save` keeps it; NULL if it is not in doubt */
+        double bytes, built_in_bytes; /* for each count */
+        bool guessed;                 /* the built-in one */
+    } unit;                           /* see units.h */
     struct mtp_totals totals;
     struct mtp_row_note notes[MTP_MAX_NOTES];
     size_t note_count;
@@ -191,6 +198,7 @@ struct mtp_source_ops {
     /* The events of this device. It needs no open source. */
     int (*list)(void (*emit)(const struct mtp_listed_event *event, void *user), void *user,
                 struct mtp_error *err);
+    const struct mtp_panel_row *panels; /* needs `list` */
 };
 
 /* In the order in which they are tried and shown; ends with NULL. */

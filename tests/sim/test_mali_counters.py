@@ -1,5 +1,7 @@
 """Raw Mali counters and derived metrics."""
 
+import re
+
 import pytest
 from sim.mali_devices import G52, G610, G715, NO_KINSTR, machine, stat
 from sim.simulator import play
@@ -83,3 +85,11 @@ def test_list_shows_this_gpus_names_and_starts_no_reader():
     assert all(text in listing for text in ("Mali-G78 memory", "MaliExtBusRdBt * beat_bytes"))
     assert "MaliCSF" not in listing
     assert driver.readers_opened == 0
+
+
+def test_every_event_of_a_g1_fits_at_once():
+    board, _ = machine(**G715 | {"gpu_id": 0xE8000000}, version="1.38")
+    names = set(re.findall(r"^ *(Mali[A-Z]\w+)", board.run("list").stdout, re.M))
+    result = board.run("stat", "--json", "-e", ",".join(names), "--", *play())
+    assert len(names) > 256
+    assert {event["name"] for event in result.json["events"]} == names

@@ -72,7 +72,7 @@ def test_a_script_without_a_first_line_runs_as_in_a_shell(tmp_path):
         (["--expect", "400M"], 2, "'400M' is ambiguous"),
         (["--budget", "cpu.read"], 2, "quote it"),
         (["--budget", "cpu.p95<=1MB"], 2, "name one"),
-        (["-e", ",".join(["r19"] * 257)], 2, "more than 256 events"),
+        (["-e", ",".join(["r19"] * 513)], 2, "more than 512 events"),
         (["-o", "/no/such/folder/result"], 125, "No such file"),
         (["-p", "4194000"], 125, "no process"),
         (["--source", "cpu,npu", "--require"], 125, "npu is required"),

@@ -1,4 +1,4 @@
-/* What the GPU is doing, from its raw counters. */
+/* What the hardware is doing, from the raw events that each source picks for it. */
 #ifndef MTP_CLI_TOP_PANELS_H
 #define MTP_CLI_TOP_PANELS_H
 
@@ -15,12 +15,14 @@ struct panel_item {
 
 /* The items of a panel are neighbours. */
 struct panels {
+    const struct mtp_panel_row *rows[MAX_PANEL_ITEMS];
+    size_t row_count;
     struct panel_item items[MAX_PANEL_ITEMS];
     size_t count;
 };
 
-/* The panels' events that these sources offer on this device. `events` has room for MAX_PANEL_ITEMS. */
-size_t panels_choose_events(const char *sources, struct mtp_event_request *events);
+/* Takes the rows that these sources offer on this device, and puts the event of each in `events`. */
+void panels_choose(struct panels *panels, const char *sources, struct mtp_event_request *events);
 /* From the session's lap. */
 void panels_update(struct panels *panels, struct mtp_session *session);
 

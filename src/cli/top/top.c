@@ -98,7 +98,8 @@ static int open_session(struct top *top)
                     .events = events},
         .sources = top->view.sources_named ? top->sources : EVERY_ENGINE,
     };
-    config.request.event_count = panels_choose_events(config.sources, events);
+    panels_choose(&top->view.panels, config.sources, events);
+    config.request.event_count = top->view.panels.row_count;
     struct mtp_error err;
     int rc = mtp_session_create(&config, &top->view.session, &err);
     if (rc && config.request.event_count) {

@@ -205,4 +205,5 @@ const struct mtp_source_ops mtp_adreno_ops = {
     .knows_event = mtp_adreno_knows_event,
     .derive = mtp_adreno_derive,
     .list = mtp_adreno_list,
+    .panels = mtp_adreno_panels,
 };

@@ -13,6 +13,12 @@
 #define CLOCK_EVENT PREFIX "clock_hz"
 #define BUSY_EVENT PREFIX "busy_percent"
 
+const struct mtp_panel_row mtp_adreno_panels[] = {
+    {"Activity", "clock", CLOCK_EVENT, MTP_PANEL_HERTZ},
+    {"Activity", "busy", BUSY_EVENT, MTP_PANEL_PERCENT},
+    {NULL},
+};
+
 bool mtp_adreno_knows_event(const char *name)
 {
     return !strncasecmp(name, PREFIX, strlen(PREFIX));

@@ -19,6 +19,8 @@ struct mtp_adreno_events {
     bool uses_meter, uses_sysfs;
 };
 
+extern const struct mtp_panel_row mtp_adreno_panels[];
+
 bool mtp_adreno_knows_event(const char *name);
 int mtp_adreno_list(void (*emit)(const struct mtp_listed_event *event, void *user), void *user,
                     struct mtp_error *err);

@@ -17,6 +17,8 @@ struct mtp_mali_events {
     struct mtp_mali_event *items; /* one for each of the source's counters; the owner frees it */
 };
 
+extern const struct mtp_panel_row mtp_mali_panels[];
+
 bool mtp_mali_knows_event(const char *name);
 int mtp_mali_list(void (*emit)(const struct mtp_listed_event *event, void *user), void *user,
                   struct mtp_error *err);

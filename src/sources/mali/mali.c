@@ -248,4 +248,5 @@ const struct mtp_source_ops mtp_mali_ops = {
     .knows_event = mtp_mali_knows_event,
     .derive = mali_derive,
     .list = mtp_mali_list,
+    .panels = mtp_mali_panels,
 };
