@@ -16,7 +16,7 @@ DEVICE_VERBS = ("stat", "record", "top", "doctor", "list", "calibrate")
 WORKSTATION_VERBS = ("report", "diff")
 
 HELP = """\
-Usage: memtraffic [--adb[=SERIAL] [--root]] VERB [OPTIONS]
+Usage: memtraffic [--adb[=SERIAL] [--root] [--push FILE]] VERB [OPTIONS]
 
 Measures the bytes that the CPU, GPU and NPU read from and write to memory.
 
@@ -34,9 +34,10 @@ On saved runs:
 
   --adb[=SERIAL]  run the verb on the phone that adb sees, or on the one named
   --root          run it there through su
+  --push FILE     send a file or folder that the command needs; may be repeated
 
 Examples:
-  memtraffic --adb stat -- ./bench
+  memtraffic --adb stat --push model.gguf -- ./llama-bench -m model.gguf
   memtraffic record -o run.jsonl -- ./bench
   memtraffic report run.jsonl -o run.html
 
@@ -57,17 +58,25 @@ def exec_native(args: list[str]) -> NoReturn:
 
 
 def split_phone_options(args: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The --adb and --root that come before the verb, with their values, and the rest."""
-    options = {}
-    while args and (args[0] in ("--adb", "--root") or args[0].startswith("--adb=")):
-        if args[0] == "--adb=":
+    """The --adb and --root that come before the verb, with their values, and the rest. A --push there
+    joins the verb's own options."""
+    options, pushes = {}, []
+    while args and (args[0] == "--root" or args[0].partition("=")[0] in ("--adb", "--push")):
+        word, *args = args
+        if word == "--adb=":
             raise UsageError("--adb= has no serial after it; 'adb devices' lists them")
-        name, _, value = args[0].partition("=")
-        options[name] = value
-        args = args[1:]
+        if word == "--push" and args:
+            word = f"--push={args.pop(0)}"
+        name, _, value = word.partition("=")
+        if name == "--push":
+            pushes.append(word)
+        else:
+            options[name] = value
+    if pushes and "--adb" not in options:
+        raise UsageError("--push goes with --adb")
     if "--root" in options and "--adb" not in options:
         raise UsageError("--root goes with --adb; on this machine, use sudo")
-    return options, args
+    return options, [args[0], *pushes, *args[1:]] if args else []
 
 
 def run(args: list[str]) -> int:

@@ -16,6 +16,7 @@ enum {
     PID,
     TID,
     APP,
+    PUSH,
     DURATION,
     SOURCE,
     REQUIRE,
@@ -41,6 +42,7 @@ const struct flag run_flags[] = {
     {"--pid", "-p", "PID,...", "running processes", PID},
     {"--tid", "-t", "TID,...", "running threads", TID},
     {"--app", NULL, "PACKAGE", "a running, debuggable Android app", APP},
+    {"--push", NULL, "FILE", "with --adb: send a file or folder that the command needs", PUSH},
     {"--duration", NULL, "S", "stop after this many seconds", DURATION},
     {"--source", NULL, "LIST", "sources or engines, such as cpu,gpu or model", SOURCE},
     {"--require", NULL, NULL, "fail if one of them gives no figure", REQUIRE},
@@ -158,6 +160,8 @@ static int take_valued_flag(struct run_options *options, const struct args *args
     case APP:
         options->app = args->value;
         return set_target(options, args, MTP_TARGET_PROCESSES);
+    case PUSH:
+        return args_refuse(args, "it goes with --adb, as in 'memtraffic --adb stat --push FILE ...'");
     case DURATION:
         return args_time(args, MTP_SECOND, MTP_MILLISECOND, 10000000 * MTP_SECOND, &options->duration_ns);
     case SOURCE:

@@ -1,5 +1,7 @@
 """Fixtures that boot each guest once a run. See README.md."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import adb_guard
@@ -66,3 +68,32 @@ def play(request):
     """The path of programs/play.c in whichever guest the test uses."""
     guest = request.getfixturevalue("each_guest" if "each_guest" in request.fixturenames else "guest")
     return guest.compile(Path(__file__).parent / "programs/play.c")
+
+
+@pytest.fixture
+def start(guest, tmp_path):
+    """Starts `memtraffic --adb` in tmp_path."""
+    processes = []
+
+    def started(*arguments, adb="--adb", **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [sys.executable, "-m", "memtraffic", adb, *map(str, arguments)]
+        options = {"env": guest.environment, "text": True, "start_new_session": True, **streams, **options}
+        processes.append(subprocess.Popen(command, cwd=tmp_path, **options))
+        return processes[-1]
+
+    yield started
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def run(start):
+    def finished(*arguments, status=0, **options):
+        process = start(*arguments, **options)
+        stdout, stderr = process.communicate()
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    return finished

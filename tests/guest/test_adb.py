@@ -4,8 +4,6 @@ import json
 import os
 import pty
 import signal
-import subprocess
-import sys
 
 import memtraffic
 import pytest
@@ -14,34 +12,6 @@ from guest.machine import BYTES_PER_BUS_ACCESS, ROOT_SERIAL, SHELL_SERIAL
 PROGRAM = "/data/local/tmp/memtraffic-adb/memtraffic"
 # A wrapper script, whose child says that it has started, with its pid, and then waits to be stopped.
 WAITER = ["sh", "-c", "echo 0x60 1000 >/dev/core_events; sh -c 'echo $$ >&2; exec sleep 3600'; exit"]
-
-
-@pytest.fixture
-def start(guest, tmp_path):
-    processes = []
-
-    def started(*arguments, adb="--adb", **options):
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [sys.executable, "-m", "memtraffic", adb, *map(str, arguments)]
-        options = {"env": guest.environment, "text": True, "start_new_session": True, **streams, **options}
-        processes.append(subprocess.Popen(command, cwd=tmp_path, **options))
-        return processes[-1]
-
-    yield started
-    for process in processes:
-        process.kill()
-        process.wait()
-
-
-@pytest.fixture
-def run(start):
-    def finished(*arguments, status=0, **options):
-        process = start(*arguments, **options)
-        stdout, stderr = process.communicate()
-        assert process.returncode == status, stderr
-        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
-
-    return finished
 
 
 def await_waiter(process):

@@ -12,7 +12,10 @@ from memtraffic.adb.device import Device
 
 PACKAGE = "com.example.app"
 COMMANDS = {
-    "ps": 'echo "PID NAME"; echo "1 com.example.apple"; echo "$APP_PID com.example.app:ui"',
+    "ps": """echo "PID PPID UID NAME"; echo "7 1 0 zygote"; echo "8 1 0 zygote64"
+        echo "9 8 10124 com.example.apple"; echo "10 8 99001 com.example.app:isolated"
+        echo "11 8 1010123 com.example.app"; echo "$APP_PID ${ZYGOTE:-8} 10123 com.example.app:ui" """,
+    "am": "echo 0",
     "run-as": """[ -z "$RELEASE" ] || { echo "run-as: package not debuggable: $1" >&2; exit 1; }
         cd "$PHONE/$1" && shift && exec "$@" """,
     "cmd": '[ "$1 $2 $3" = "activity attach-agent $APP_PID" ] && echo "$4" >"$PHONE/attached"',
@@ -50,7 +53,7 @@ class LocalPhone(Device):
         return True
 
     def push(self, local, name):
-        return shutil.copy(local, os.path.join(os.environ["PHONE"], name))
+        return shutil.copy(local, os.path.join(os.environ["PHONE"], os.path.basename(name)))
 
 
 @pytest.fixture
@@ -68,7 +71,9 @@ def attach(agent, tmp_path, monkeypatch):
         ).items():
             monkeypatch.setenv(name, str(value))
         said = []
-        return java_agent.attach_to_app(LocalPhone("adb", "A1"), verb, list(options), said.append), said
+        return java_agent.attach_to_app(
+            LocalPhone("adb", "A1", "arm64"), verb, list(options), said.append
+        ), said
 
     return run
 
@@ -88,7 +93,7 @@ def test_a_loaded_copy_of_the_agent_is_never_written_to(attach, tmp_path):
     ("package", "variables", "cause"),
     [
         (PACKAGE, {"RELEASE": "yes"}, "not debuggable"),
-        (PACKAGE, {java_agent.AGENT_VARIABLE: "absent.so"}, "build the agent with the NDK"),
+        (PACKAGE, {java_agent.AGENT_VARIABLE: "absent.so"}, "there is no absent.so"),
         ("com.example", {}, "not running"),
     ],
 )
@@ -100,3 +105,12 @@ def test_an_app_that_cannot_take_the_agent_is_told_why(attach, tmp_path, package
 def test_other_runs_leave_the_app_alone(attach):
     assert attach("--stacks", "--app", PACKAGE) == attach("--objects", "-a") == ([], [])
     assert attach("--objects", "--app", PACKAGE, verb="stat") == ([], [])
+
+
+@pytest.mark.parametrize(("zygote", "abi"), [(7, "armv7"), (8, "arm64")])
+def test_the_agent_has_the_word_size_of_the_apps_zygote(attach, tmp_path, zygote, abi):
+    (tmp_path / abi).mkdir()
+    (tmp_path / abi / java_agent.LIBRARY).write_text(abi)
+    variables = {java_agent.AGENT_VARIABLE: "", "MEMTRAFFIC_BUILD": tmp_path, "ZYGOTE": zygote}
+    assert attach("--objects", "--app", PACKAGE, **variables)[1] == []
+    assert (tmp_path / PACKAGE / "code_cache" / java_agent.LIBRARY).read_text() == abi

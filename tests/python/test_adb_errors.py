@@ -97,3 +97,19 @@ def test_we_know_which_flags_of_the_program_take_a_value(verb):
     for alias, name, value in flags:
         for flag in filter(None, (alias, name)):
             assert (flag in command_line.FLAGS_WITH_VALUES) == bool(value), flag
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("stat --push a/model --push b/model ls", "would both be 'model' on the phone"),
+        ("stat --push /dev/null ls", "neither a regular file nor a folder"),
+        ("stat --push -- ls", "there is no file ''"),
+        ("doctor --push a/model", "goes with stat and record"),
+    ],
+)
+def test_what_cannot_be_pushed_is_bad_usage(refusal, tmp_path, words, advice):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "model").touch()
+    assert advice in refusal("--adb", *words.split(), status=2)

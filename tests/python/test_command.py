@@ -31,6 +31,8 @@ def test_help_lists_every_verb_of_the_native_program():
         (["stats"], "unknown verb 'stats'"),
         (["--adb", "R58M", "stat"], "--adb=R58M"),
         (["--adb=", "stat"], "no serial"),
+        (["--push", "x", "stat"], "--push goes with --adb"),
+        (["--adb", "--push=absent", "stat", "ls"], "no file 'absent'"),
         (["--root", "stat"], "goes with --adb"),
         (["stat", "--adb", "--", "true"], "goes before the verb"),
         (["--adb", "report", "x"], "leave out --adb"),

@@ -1,6 +1,8 @@
-"""The little that we must understand of a device verb's arguments: its result file and its command."""
+"""The little that we must understand of a device verb's arguments: its files and its command."""
 
 from dataclasses import dataclass, field
+
+from memtraffic.adb.transfer import Copy
 
 _RESULT_FLAGS = ("-o", "--output", "--dump")
 # Without these, a flag's value could not be told from the start of the command.
@@ -9,7 +11,7 @@ FLAGS_WITH_VALUES = {
     *_RESULT_FLAGS,
     *("-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu"),
     *("-e", "--event", "--group", "-r", "--repeat", "--expect", "--budget", "--idle", "--cache"),
-    *("--sample-event", "--period", "--object-size"),
+    *("--sample-event", "--period", "--object-size", "--push"),
 }
 
 
@@ -20,6 +22,9 @@ class CommandLine:
     command: list[str] = field(default_factory=list)
     result_flag: str = ""
     result_file: str | None = None
+    to_push: list[str] = field(default_factory=list)
+    pushed: list[Copy] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
 
     def words(self, *more_options: str) -> list[str]:
         return [self.verb, *more_options, *self.options, *(["--", *self.command] if self.command else [])]
@@ -45,6 +50,8 @@ def parse(arguments: list[str]) -> CommandLine:
             words.append(value)
         if flag in _RESULT_FLAGS and value:
             line.result_flag, line.result_file = flag, value
+        elif flag == "--push":
+            line.to_push.append(value or "")
         else:
             line.options += words
     line.command = rest[1:] if rest[:1] == ["--"] else rest

@@ -1,7 +1,5 @@
 """One phone: running commands on it and putting files there."""
 
-import hashlib
-import secrets
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -9,20 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memtraffic import native
+from memtraffic.adb import transfer
 from memtraffic.adb.discovery import AdbError, choose_device, device_states, find_adb, run_adb
+from memtraffic.adb.transfer import OUR_FOLDER as OUR_FOLDER
+from memtraffic.adb.transfer import WORKING_FOLDER as WORKING_FOLDER
 
-# The one place where the shell user may both write and execute. Commands start here.
-WORKING_FOLDER = "/data/local/tmp"
-OUR_FOLDER = f"{WORKING_FOLDER}/memtraffic-adb"
-
-# Android's names for its ABIs, then uname's for boards that run adbd on plain Linux.
-_ABIS = {
-    "arm64-v8a": "arm64",
-    "armeabi-v7a": "armv7",
-    "aarch64": "arm64",
-    "armv8l": "armv7",
-    "armv7l": "armv7",
-}
+_ANDROID_ABIS = {"arm64-v8a": "arm64", "armeabi-v7a": "armv7"}
+# The others are uname's, for boards that run adbd on plain Linux.
+_ABIS = {**_ANDROID_ABIS, "aarch64": "arm64", "armv8l": "armv7", "armv7l": "armv7"}
 # How Magisk's su and that of AOSP's debug builds take a shell command.
 _SU_FORMS = (("su", "-c"), ("su", "0", "sh", "-c"))
 _PROBE_STATUS = 42
@@ -34,13 +26,14 @@ class Device:
     serial: str
     abi: str = ""
     su: tuple[str, ...] = ()
+    is_android: bool = True
 
     @classmethod
     def connect(cls, serial: str | None = None, *, root: bool = False) -> "Device":
         """With `root`, commands run as root from then on."""
         adb = find_adb()
         device = cls(adb, choose_device(adb, serial))
-        device = replace(device, abi=device._find_abi())
+        device = device._identified()
         return replace(device, su=device._find_su()) if root else device
 
     def shell_command(self, script: str, *, terminal: bool = False) -> list[str]:
@@ -75,27 +68,14 @@ class Device:
     def push(self, local: Path, name: str) -> str:
         """Makes an executable copy of a file in our folder, unless it is there. Returns its path."""
         remote = f"{OUR_FOLDER}/{name}"
-        digest = hashlib.md5(local.read_bytes(), usedforsecurity=False).hexdigest()
-        user = replace(self, su=())  # adb push is never root, so root must not own the folder
-        if (
-            user.shell(f"test -x {shlex.quote(remote)} && md5sum <{shlex.quote(remote)}").stdout[:32]
-            == digest
-        ):
-            return remote
-        # Renamed into place, because the earlier copy may be running and the push may be cut short.
-        partial = f"{remote}.{secrets.token_hex(4)}"
-        pushed = run_adb(self.adb, "-s", self.serial, "push", str(local.resolve()), partial)
-        if pushed.returncode:
-            self.require_connection()
-            raise AdbError(f"cannot push {local} to {self.serial}: {(pushed.stderr + pushed.stdout).strip()}")
-        user.run(["sh", "-c", 'chmod 755 "$1" && mv -f "$1" "$2"', "sh", partial, remote])
+        transfer.send(self, [transfer.Copy.of(local, remote)])
         return remote
 
     def install(self) -> str:
         """Puts memtraffic's program on the phone, and returns its path."""
         return self.push(native.device_program(self.abi), "memtraffic")
 
-    def _find_abi(self) -> str:
+    def _identified(self) -> "Device":
         probe = self.shell(f"getprop ro.product.cpu.abi 2>/dev/null || uname -m; exit {_PROBE_STATUS}")
         if probe.returncode == 0:
             raise AdbError(f"{self.serial} passes back no exit status; --adb needs Android 7 or later")
@@ -106,7 +86,7 @@ class Device:
             raise AdbError(
                 f"{self.serial} is an '{name}' device; memtraffic has programs for arm64 and armv7"
             )
-        return _ABIS[name]
+        return replace(self, abi=_ABIS[name], is_android=name in _ANDROID_ABIS)
 
     def _find_su(self) -> tuple[str, ...]:
         complaints = []

@@ -11,11 +11,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from memtraffic import native
+from memtraffic.adb import app
 from memtraffic.adb.device import Device
 from memtraffic.adb.discovery import AdbError
 
 AGENT_VARIABLE = "MEMTRAFFIC_JAVA_AGENT"
-LIBRARY = "libmemtraffic-jvmti.so"
+LIBRARY = native.JAVA_AGENT
 
 # An app may run code only from its own folder. A loaded copy must not change, so we rename over it.
 _COPY = """mkdir -p code_cache && cd code_cache &&
@@ -28,28 +29,23 @@ def _value_of(flag: str, options: list[str]) -> str | None:
     return next(iter(joined + apart), None)
 
 
-def _find_library() -> Path:
-    named = os.environ.get(AGENT_VARIABLE)
-    path = Path(named).expanduser() if named else native.folder("android") / LIBRARY
-    if not path.is_file():
-        raise AdbError(f"there is no {path}: build the agent with the NDK, and name it in {AGENT_VARIABLE}")
+def _find_library(abi: str) -> Path:
+    if named := os.environ.get(AGENT_VARIABLE):
+        path = Path(named).expanduser()
+        if not path.is_file():
+            raise AdbError(f"there is no {path}, which {AGENT_VARIABLE} names")
+        return path
+    if not (path := native.folder(abi) / LIBRARY).is_file():
+        raise AdbError(f"there is no {path}: install memtraffic again where there is a JDK")
     return path
 
 
-def _processes(device: Device, package: str) -> list[str]:
-    """An app's processes are named PACKAGE or PACKAGE:SUFFIX."""
-    rows = (line.split() for line in device.run(["ps", "-A", "-o", "PID,NAME"]).splitlines())
-    return [row[0] for row in rows if len(row) == 2 and row[1].partition(":")[0] == package]
-
-
 def _attach(device: Device, package: str, address: str) -> None:
-    library = _find_library()
-    if not (pids := _processes(device, package)):
-        raise AdbError("it is not running")
-    pushed = device.push(library, LIBRARY)
-    folder = device.run(["run-as", package, "sh", "-c", _COPY, "sh", pushed, LIBRARY]).strip()
-    for pid in pids:
-        device.run(["cmd", "activity", "attach-agent", pid, f"{folder}/{LIBRARY}=address={address}"])
+    for process in app.own_processes(device, package):
+        pushed = device.push(_find_library(process.abi), f"{process.abi}/{LIBRARY}")
+        copy = [*app.run_as(package, process), "sh", "-c", _COPY, "sh", pushed, LIBRARY]
+        agent = f"{device.run(copy).strip()}/{LIBRARY}=address={address}"
+        device.run(["cmd", "activity", "attach-agent", str(process.pid), agent])
 
 
 def attach_to_app(device: Device, verb: str, options: list[str], say: Callable[[str], None]) -> list[str]:

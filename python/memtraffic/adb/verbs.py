@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import os
 import secrets
 import shlex
@@ -16,7 +17,7 @@ from memtraffic.adb.command_line import CommandLine
 from memtraffic.adb.device import OUR_FOLDER, Device
 from memtraffic.adb.discovery import AdbError
 from memtraffic.adb.remote_run import STOP_FLAG, Consumer, RemoteRun, script_for
-from memtraffic.errors import MemtrafficError
+from memtraffic.errors import MemtrafficError, UsageError
 from memtraffic.labels import printable
 from memtraffic.output import OutputFile
 
@@ -51,7 +52,8 @@ def _stopped_by_signals(run: RemoteRun, *, in_order: bool) -> Iterator[None]:
 def _run(device: Device, line: CommandLine, *more_options: str, consume: Consumer | None = None) -> int:
     stoppable = line.verb in _MEASURING_VERBS
     words = line.words(*more_options, *([STOP_FLAG] if stoppable else []))
-    run = RemoteRun(device, [device.install(), *words], consume)
+    settings = [f"{name}={value}" for name, value in line.environment.items()]
+    run = RemoteRun(device, [*(["env", *settings] if settings else []), device.install(), *words], consume)
     with _stopped_by_signals(run, in_order=stoppable):
         return run.wait()
 
@@ -63,11 +65,30 @@ def _run_on_terminal(device: Device, line: CommandLine) -> int:
     return status
 
 
+def _recording_chunks(stream: io.BufferedReader, line: CommandLine) -> Iterator[bytes]:
+    """After the header come the origins of the pushed files, in which `report` finds symbols."""
+    if header := stream.readline():
+        yield header
+    for copy in line.pushed if header.startswith(b'{"type":"header"') and header.endswith(b"\n") else ():
+        origin = {"path": copy.remote, "from": str(copy.local), "size": copy.size, "mtime_ns": copy.mtime_ns}
+        yield json.dumps({"type": "pushed", **origin}, separators=(",", ":")).encode() + b"\n"
+    yield from iter(stream.read1, b"")
+
+
+def _print_recording(device: Device, line: CommandLine) -> int:
+    def consume(stream: io.BufferedReader) -> None:
+        for chunk in _recording_chunks(stream, line):
+            sys.stdout.buffer.write(chunk)
+            sys.stdout.buffer.flush()
+
+    return _run(device, line, line.result_flag, "-", consume=consume)
+
+
 def _stream_recording(device: Device, line: CommandLine, result: OutputFile) -> int:
     """The recording comes home as it is made, so a pulled cable loses at most its last moment."""
 
     def consume(stream: io.BufferedReader) -> None:
-        while chunk := stream.read1():
+        for chunk in _recording_chunks(stream, line):
             if result.size == 0 and (kept := result.publish(keep_earlier=True)):
                 _say(f"the earlier {result.path} is now {kept}")
             result.write(chunk)
@@ -104,15 +125,19 @@ def _fetch_result(device: Device, line: CommandLine, result: OutputFile) -> int:
 def _warn_of_unused_input() -> None:
     status = os.fstat(0)
     if stat.S_ISREG(status.st_mode) and status.st_size:
-        _say("standard input does not reach a command on the phone; push the file and name it instead")
+        _say("standard input does not reach a command on the phone; --push the file and name it instead")
 
 
 def main(serial: str | None, root: bool, args: list[str]) -> int:
     """Runs a device verb on a phone, and returns its exit status. `args` starts at the verb."""
     line = command_line.parse(args)
+    if line.to_push and line.verb not in _MEASURING_VERBS:
+        raise UsageError("--push goes with stat and record")
+    files = local_command.asked_for(line.to_push)
     device = Device.connect(serial, root=root)
+    if line.verb in _MEASURING_VERBS:
+        local_command.Shipment(device, line, files).send(_say)
     if line.command and line.verb in _MEASURING_VERBS:
-        line.command[0] = local_command.on_phone(device, line.command[0])
         _warn_of_unused_input()
     if line.result_file:
         line.options += java_agent.attach_to_app(device, line.verb, line.options, _say)
@@ -120,6 +145,7 @@ def main(serial: str | None, root: bool, args: list[str]) -> int:
         interactive = line.verb == "top" and sys.stdin.isatty() and sys.stdout.isatty()
         return _run_on_terminal(device, line) if interactive else _run(device, line)
     if line.result_file == "-":
-        return _run(device, line, line.result_flag, "-")
+        is_recording = line.verb == "record"
+        return _print_recording(device, line) if is_recording else _run(device, line, line.result_flag, "-")
     with contextlib.closing(OutputFile(line.result_file)) as result:
         return (_stream_recording if line.verb == "record" else _fetch_result)(device, line, result)

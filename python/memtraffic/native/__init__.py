@@ -11,6 +11,7 @@ from pathlib import Path
 from memtraffic.errors import MemtrafficError
 
 BUILD_VARIABLE = "MEMTRAFFIC_BUILD"
+JAVA_AGENT = "libmemtraffic-jvmti.so"
 
 
 def folder(abi: str) -> Path:
@@ -44,3 +45,8 @@ def host_library() -> Path:
 def device_program(abi: str) -> Path:
     """The static program for "arm64" or "armv7"."""
     return find(abi, "memtraffic")
+
+
+def command_libraries(abi: str) -> list[Path]:
+    """What the program may load into a command on Android."""
+    return sorted(path for path in folder(abi).glob("libmemtraffic-*.so") if path.name != JAVA_AGENT)
