@@ -123,6 +123,10 @@ def main() -> int:
         return status
     except MemtrafficError as error:
         return complain(str(error), error.exit_status)
+    except MemoryError as error:
+        error.__traceback__ = None  # its frames hold what filled the memory
+        text = "this machine ran out of memory: record a shorter run, or with a longer --period or --interval"
+        return complain(text, MemtrafficError.exit_status)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except OSError as error:

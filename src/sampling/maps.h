@@ -10,7 +10,9 @@
 struct mapping {
     uint64_t address, size, offset;
     bool executable;
-    const char *path;
+    const char *path; /* as the process sees it, and with " (deleted)" after one that is gone */
+    uint64_t device, inode;
+    pid_t tid; /* a thread that has it, since the first may have ended; or 0 */
 };
 
 /* One line of /proc/PID/maps, without its newline. The path points into it. */

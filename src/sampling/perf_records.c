@@ -4,6 +4,7 @@
 #include "sampling/maps.h"
 
 #include <string.h>
+#include <sys/sysmacros.h>
 
 struct cursor {
     const char *at;
@@ -42,7 +43,7 @@ static void write_sample(struct json *json, const struct sample_layout *layout, 
 {
     pid_t pid = take_id(&body);
     pid_t tid = take_id(&body);
-    uint64_t time_ns = take_number(&body, 8) + layout->suspended_ns;
+    uint64_t time_ns = take_number(&body, 8) + layout->clock_gap_ns;
     uint64_t address = layout->has_address ? take_number(&body, 8) : 0;
     uint64_t depth = take_number(&body, 8);
     const char *chain = take(&body, depth, 8);
@@ -78,11 +79,15 @@ static void write_sample(struct json *json, const struct sample_layout *layout, 
 static void write_mapping(struct json *json, uint64_t time_ns, unsigned misc, struct cursor body)
 {
     pid_t pid = take_id(&body);
-    take_id(&body);
-    struct mapping mapping = {.executable = !(misc & PERF_RECORD_MISC_MMAP_DATA)};
+    struct mapping mapping = {.executable = !(misc & PERF_RECORD_MISC_MMAP_DATA), .tid = take_id(&body)};
     mapping.address = take_number(&body, 8);
     mapping.size = take_number(&body, 8);
     mapping.offset = take_number(&body, 8);
+    unsigned major_number = (unsigned)take_number(&body, 4);
+    unsigned minor_number = (unsigned)take_number(&body, 4);
+    mapping.device = makedev(major_number, minor_number);
+    mapping.inode = take_number(&body, 8);
+    take(&body, 2, 8); /* the inode's generation, the protection and the flags */
     mapping.path = body.at;
     if (!body.overrun && memchr(body.at, 0, body.left))
         mapping_write(json, time_ns, pid, &mapping);
@@ -111,11 +116,11 @@ void perf_record_write(struct json *json, const struct sample_layout *layout, in
         return;
     memcpy(&header, record, sizeof header);
     memcpy(&trailer, (const char *)record + size - sizeof trailer, sizeof trailer);
-    trailer.time_ns += layout->suspended_ns;
+    trailer.time_ns += layout->clock_gap_ns;
     struct cursor body = {(const char *)record + sizeof header, size - sizeof header};
     if (header.type == PERF_RECORD_SAMPLE) {
         write_sample(json, layout, cpu, header.misc, body);
-    } else if (header.type == PERF_RECORD_MMAP) {
+    } else if (header.type == PERF_RECORD_MMAP2) {
         write_mapping(json, trailer.time_ns, header.misc, body);
     } else if (header.type == PERF_RECORD_FORK) {
         write_fork(json, trailer.time_ns, body);

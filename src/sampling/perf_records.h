@@ -13,7 +13,7 @@ struct sample_layout {
     bool keeps_idle; /* an idle CPU's traffic is counted, so it must have its share; its time is of no
                         interest */
     size_t register_count;
-    uint64_t suspended_ns;      /* turns the records' CLOCK_MONOTONIC into CLOCK_BOOTTIME */
+    uint64_t clock_gap_ns;      /* turns the records' CLOCK_MONOTONIC into CLOCK_BOOTTIME */
     struct code_copies *copies; /* NULL if no code is wanted */
 };
 

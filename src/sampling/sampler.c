@@ -60,6 +60,7 @@ static struct perf_event_attr attr_for(const struct sampler *sampler, const stru
         .inherit = request->target != MTP_TARGET_SYSTEM && !request->no_inherit,
         .exclude_callchain_kernel = 1,
         .mmap = 1,
+        .mmap2 = 1,
         .mmap_data = sampler->objects,
         .comm = 1,
         .comm_exec = 1,
@@ -203,22 +204,9 @@ void sampler_describe(const struct sampler *sampler, struct json *json)
     json_end_object(json);
 }
 
-/* The gap between the two clocks only grows, and each estimate is at most the truth, however long we are kept
- * off the CPU between the readings. The best so far is then right to within the time that one reading takes.
- */
-static uint64_t time_suspended(uint64_t known_ns)
-{
-    for (int i = 0; i < 3; i++) {
-        uint64_t boot_ns = mtp_now_ns();
-        uint64_t gap_ns = mtp_rise(mtp_clock_ns(CLOCK_MONOTONIC), boot_ns);
-        known_ns = MTP_MAX(known_ns, gap_ns);
-    }
-    return known_ns;
-}
-
 void sampler_drain(struct sampler *sampler, struct json *json, bool last)
 {
-    sampler->layout.suspended_ns = time_suspended(sampler->layout.suspended_ns);
+    sampler->layout.clock_gap_ns = sample_clock_gap(&sampler->clock);
     for (size_t i = 0; i < sampler->cpu_count; i++) {
         struct perf_ring *ring = &sampler->cpus[i].ring;
         if (ring->page)

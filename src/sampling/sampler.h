@@ -3,6 +3,7 @@
 #define MTP_SAMPLING_SAMPLER_H
 
 #include "sampling/perf_ring.h"
+#include "sampling/sample_clock.h"
 #include "sampling/sample_events.h"
 #include "sources/source.h"
 
@@ -26,6 +27,7 @@ struct sampler {
     size_t fd_count;
     const struct register_set *registers; /* or NULL */
     struct sample_layout layout;
+    struct sample_clock clock;
     bool user_only, objects;
 };
 

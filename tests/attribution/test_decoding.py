@@ -33,7 +33,8 @@ def assemble(architecture, text, folder):
 def guess(architecture, text, values, folder, exact=False, of_traffic=False):
     registers = [values.get(name, 0xDEAD0000) % 2**64 for name in NAMES[architecture]]
     near = Neighbourhood(ARCHITECTURES[architecture], *assemble(architecture, text, folder), IP)
-    return near.guess(registers, exact, of_traffic)
+    found = near.guess(registers, exact, of_traffic)
+    return found and found[:3]
 
 
 X86 = [
@@ -112,5 +113,5 @@ def test_an_exact_sample_names_its_own_instruction(tmp_path):
 
 def test_traffic_is_not_blamed_on_a_spilled_register(tmp_path):
     text, values = "ldr x0, [x1]; ldr x2, [sp, 8]; >nop", {"x1": 1000, "sp": 5000}
-    assert guess("arm64", text, values, tmp_path).address == 5008
-    assert guess("arm64", text, values, tmp_path, of_traffic=True).address == 1000
+    assert guess("arm64", text, values, tmp_path)[1] == 5008
+    assert guess("arm64", text, values, tmp_path, of_traffic=True)[1] == 1000

@@ -5,10 +5,12 @@ import json
 import random
 import re
 import subprocess
+import tracemalloc
 
 import pytest
 import support
 from attribution.profiles import codes, export, report, row
+from memtraffic import cli
 from memtraffic.attribution.ranges import Ranges
 from memtraffic.errors import MemtrafficError
 
@@ -104,6 +106,42 @@ def test_a_child_inherits_objects_and_then_goes_its_own_way(path):
     story.touch(30, 5000, 2, pid=8)
     story.touch(50, 5000, 4, pid=8)
     assert story.weights() == {"shared": 2000, "[unknown address]": 1000, "[no data address]": 4000}
+
+
+def test_forks_do_not_each_keep_the_parents_blocks(path):
+    def peak(forks):
+        story = Story(path, runtime="native")
+        for n in range(3000):
+            story.add("alloc", 1, address=4096 + 100 * n, size=100, weight=100, ips=[])
+        for child in range(100, 100 + forks):
+            story.add("fork", 10, child, parent=7)
+            story.add("free", 20, child, address=4096)
+            story.touch(30, 4200, pid=child)
+        tracemalloc.start()
+        assert story.weights() == {"[unknown]": 1000 * forks}
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(300) < 4 * peak(1)
+
+
+def test_when_memory_ends_it_says_so(path, monkeypatch, capsys):
+    monkeypatch.setattr("memtraffic.attribution.replay.Replay.run", lambda *_: bytearray(2**62))
+    monkeypatch.setattr("sys.argv", ["memtraffic", "report", str(Story(path).save()), "--by", "site"])
+    monkeypatch.setattr("gc.disable", lambda: None)
+    assert cli.main() == 125 and "ran out of memory" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("pid", "recorder_at", "noted"), [(7, None, False), (8, 50, False), (8, None, True)])
+def test_only_a_program_that_never_had_a_recorder_is_said_to_lack_one(path, pid, recorder_at, noted):
+    story = Story(path, runtime="native")
+    story.add("code", 0, 8, address=CODE, size=64, name="work", bytes=LOAD_FROM_X1 * 16, positions=[])
+    story.add("map", 1, pid, address=4096, size=4096, offset=0, path="[vdso]", executable=True)
+    story.touch(5, 5000, pid=pid)
+    if recorder_at:
+        story.add("agent", recorder_at, pid, runtime="native")
+    assert ("no_recorder" in codes(report(story.save(), "site")["notes"])) == noted
 
 
 def test_a_tagged_block_inside_a_mapping_wins_until_it_is_freed(path):
@@ -207,11 +245,14 @@ def test_names_stay_text_in_every_format(path):
     assert sorted(one["site"][0] for one in csv.DictReader(texts["csv"].splitlines())) == ["'", "[", "b"]
 
 
-def test_ranges_agree_with_a_plain_list():
+def test_ranges_and_their_copies_agree_with_plain_lists(monkeypatch):
+    monkeypatch.setattr("memtraffic.attribution.ranges._LONGEST_RUN", 2)
     chance, ranges, plain = random.Random(2), Ranges(), [None] * 60
     for step in range(2000):
         start, end = sorted(chance.choices(range(61), k=2))
         owner = chance.choice([None, step + 1])
+        copy, before = ranges.copy(), plain[:]
         ranges.put(start, end, owner)
+        assert [copy.at(address) for address in range(60)] == before
         plain[start:end] = [owner] * (end - start)
         assert [ranges.at(address) for address in range(60)] == plain

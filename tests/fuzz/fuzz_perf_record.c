@@ -5,9 +5,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static FILE *nowhere;
     if (!nowhere)
         nowhere = fopen("/dev/null", "we");
-    /* An executable mapping would have the file of that name opened. */
-    if (size > 5 && data[0] == PERF_RECORD_MMAP && !(data[5] & PERF_RECORD_MISC_MMAP_DATA >> 8))
-        return 0;
     struct json json = {.out = nowhere};
     perf_record_write(&json, &(struct sample_layout){0}, 0, data, size);
     perf_record_write(&json, &(struct sample_layout){.has_address = true, .register_count = 17}, 0, data,

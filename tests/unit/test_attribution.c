@@ -7,6 +7,7 @@
 
 #include <elf.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char text[4096];
@@ -104,7 +105,7 @@ TEST(a_sample_across_the_end_of_a_perf_ring_gets_boot_time)
     for (size_t i = 0; i < sizeof sample; i++)
         memcpy((char *)perf.page + page_size + perf.page->data_head++ % DATA, (char *)&sample + i, 1);
     struct json json = start_output();
-    perf_ring_drain(&perf, &json, &(struct sample_layout){.suspended_ns = 5000});
+    perf_ring_drain(&perf, &json, &(struct sample_layout){.clock_gap_ns = 5000});
     fclose(json.out);
     free(perf.page);
     assert_string_equal(text,
@@ -157,7 +158,9 @@ TEST(a_library_inside_an_apk_has_its_own_build_id)
     int fd = mkstemps(path, 4);
     assert_int_equal(pwrite(fd, &library, sizeof library, 8192), sizeof library);
     struct json json = start_output();
-    mapping_write(&json, 0, 7, &(struct mapping){1, 1, 16384, true, path});
+    struct stat status;
+    fstat(fd, &status);
+    mapping_write(&json, 0, 7, &(struct mapping){1, 1, 16384, true, path, status.st_dev, status.st_ino});
     fclose(json.out);
     close(fd);
     unlink(path);
@@ -170,6 +173,7 @@ TEST(lines_of_maps_keep_spaces_in_paths)
     struct mapping mapping;
     assert_true(mapping_parse("7f00-8000 r-xp 00001000 fe:01 42    /opt/my app/lib.so (deleted)", &mapping));
     assert_true(mapping.executable && mapping.size == 0x100 && mapping.offset == 0x1000);
+    assert_int_equal(mapping.inode, 42);
     assert_string_equal(mapping.path, "/opt/my app/lib.so (deleted)");
     assert_true(mapping_parse("7f00-8000 rw-p 00000000 00:00 0", &mapping));
     assert_string_equal(mapping.path, "//anon");

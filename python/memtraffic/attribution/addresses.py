@@ -64,6 +64,8 @@ class Guess(NamedTuple):
     method: str
     address: int | None
     stride: int | None
+    ip: int
+    """Of the load or store."""
 
 
 class _Candidate(NamedTuple):
@@ -166,5 +168,5 @@ class Neighbourhood:
             candidates = self._candidates(registers)
         for method, one, address in candidates:
             if exact or not (pass_over_stack and self._uses_stack(one)):
-                return Guess(method, address, self._stride(one.operand, registers))
+                return Guess(method, address, self._stride(one.operand, registers), one.address)
         return None

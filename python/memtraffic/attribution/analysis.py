@@ -6,13 +6,14 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from memtraffic.attribution import caveats, lines
+from memtraffic.attribution.copies import Copies
 from memtraffic.attribution.demangling import demangle
 from memtraffic.attribution.placing import LOST_SITE, Placer
 from memtraffic.attribution.profile import LOST, Access, Frame, Measure, Profile, acting_frame
 from memtraffic.attribution.replay import Replay, Scope
 from memtraffic.attribution.symbols import Modules
 from memtraffic.errors import MemtrafficError, UsageError
-from memtraffic.labels import SECOND, spoken, time_label
+from memtraffic.labels import spoken, time_label
 from memtraffic.recording import Recording, Span
 from memtraffic.summary import summarize
 
@@ -35,17 +36,6 @@ class Request(NamedTuple):
     """With None, samples are placed in objects if the recording allows it."""
     callers: bool
     """Of sampled code. A table shows none, and naming them takes time."""
-
-
-def _recorded_here_at(recording: Recording) -> float | None:
-    boot_id = Path("/proc/sys/kernel/random/boot_id")
-    if (
-        recording.header.realtime
-        and boot_id.exists()
-        and boot_id.read_text().strip() == recording.header.boot_id
-    ):
-        return (recording.header.realtime + recording.end_ns - recording.start_ns) / SECOND
-    return None
 
 
 def _from_model(functions: list[lines.ModelFunction]) -> Profile:
@@ -203,7 +193,7 @@ def analyse(recording: Recording, request: Request) -> Profile:
         if request.span:
             raise UsageError("the cache model's functions have no times, so leave out --from and --to")
         return _from_model(found.functions)
-    modules = Modules(request.symfs, _recorded_here_at(recording), request.all_lines)
+    modules = Modules(Copies(recording, request.symfs, found.pushed), request.all_lines)
     profile = _from_samples(recording, found, sampler, modules, request)
     _make_readable(profile, modules)
     return profile

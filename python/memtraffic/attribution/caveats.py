@@ -7,6 +7,7 @@ from memtraffic.attribution.profile import Profile
 from memtraffic.recording import Recording
 
 _FEW_SAMPLES = 200
+_NOTABLE_SHARE = 0.01
 
 
 def counts_of(losses: Iterable[lines.Lost], what: str) -> list[int | None]:
@@ -50,9 +51,10 @@ def explain(profile: Profile, sampler: lines.Sampler, recording: Recording) -> N
         profile.note("user_mode_only", "the kernel could not be sampled, and its part is left out")
     if profile.has_sites and not sampler.registers:
         profile.note("no_registers", "data addresses can be decoded only on arm64 and x86-64")
-    by_mapping = any(access.site and access.site.kind == "mapping" for access in profile.weights)
-    if profile.has_sites and (by_mapping or not profile.has_recorder):
-        text = "a program had no recorder (it is static, or was running), so its data is placed by mapping"
-        profile.note("no_recorder", text)
+    if profile.has_sites and (
+        profile.samples_without_recorder > _NOTABLE_SHARE * taken or not profile.has_recorder
+    ):
+        text = "a program had no recorder (it is static, was running, or was given another LD_PRELOAD)"
+        profile.note("no_recorder", text + ", so its data is placed by mapping")
     if recording.cut_short:
         profile.note("cut_short", "the recording was cut short")

@@ -8,37 +8,33 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from elftools.common.exceptions import DWARFError, ELFError
-from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
-DAMAGE = (
-    ELFError,
-    DWARFError,
-    ConstructError,
-    OSError,
-    ValueError,
-    LookupError,
-    AssertionError,
-    OverflowError,
-    NotImplementedError,
-)
-"""What pyelftools raises for a damaged file, or for one that is newer than it is."""
+from memtraffic.attribution.damage import DAMAGE
+from memtraffic.attribution.unwind_tables import UnwindTable
 
-_OBJECT, _FUNCTION, _INDIRECT_FUNCTION = 1, 2, 10
+_NO_TYPE, _OBJECT, _FUNCTION, _INDIRECT_FUNCTION = 0, 1, 2, 10
 _EXECUTABLE = 1
+_CODE_SECTION = 4
 
 
 class Symbol(NamedTuple):
     start: int
     size: int
     name: str
+    is_sized: bool = True
+    """Hand-written functions often are not, and `size` then reaches to the end of the section."""
 
 
 def _symbols_of(elf: Any) -> list[Symbol]:  # noqa: ANN401
     """Unpacked here, since pyelftools takes seconds over a large library's table."""
     found = []
     thumb_bit = elf["e_machine"] == "EM_ARM"
+    code_ends = {
+        number: section["sh_addr"] + section["sh_size"]
+        for number, section in enumerate(elf.iter_sections())
+        if section["sh_flags"] & _CODE_SECTION
+    }
     for table in (*elf.iter_sections("SHT_SYMTAB"), *elf.iter_sections("SHT_DYNSYM")):
         names = table.stringtable.data()
         if elf.elfclass == 64:
@@ -46,9 +42,14 @@ def _symbols_of(elf: Any) -> list[Symbol]:  # noqa: ANN401
         else:
             entries = [(n, i, s, v, z) for n, v, z, i, s in struct.iter_unpack("<IIIBxH", table.data())]
         for name_at, info, section, value, size in entries:
-            if section and size and info & 15 in (_OBJECT, _FUNCTION, _INDIRECT_FUNCTION):
+            kind = info & 15
+            is_sized = bool(section and size) and kind in (_OBJECT, _FUNCTION, _INDIRECT_FUNCTION)
+            # A local label with no type is a place within a function.
+            is_entry = kind in (_FUNCTION, _INDIRECT_FUNCTION) or (kind == _NO_TYPE and info >> 4)
+            if is_sized or (is_entry and section in code_ends):
                 name = names[name_at : names.index(0, name_at)].decode(errors="replace").partition("@")[0]
-                found.append(Symbol(value & ~1 if thumb_bit and info & 15 != _OBJECT else value, size, name))
+                start = value & ~1 if thumb_bit and kind != _OBJECT else value
+                found.append(Symbol(start, size if is_sized else code_ends[section] - start, name, is_sized))
     # Android's and Fedora's libraries keep their local symbols in a compressed file within the file.
     if packed := elf.get_section_by_name(".gnu_debugdata"):
         found += _symbols_of(ELFFile(io.BytesIO(lzma.decompress(packed.data()))))
@@ -74,12 +75,20 @@ class Elf:
         for segment in self._segments:
             if not segment.p_flags & _EXECUTABLE:
                 continue
-            if not self.has_code:
-                # A file of debug information has no offsets. The mapping starts on the segment's page.
-                return int(address - segment.p_vaddr // 4096 * 4096)
-            if segment.p_offset < offset + size and offset < segment.p_offset + segment.p_filesz:
-                return int(address - offset + segment.p_offset - segment.p_vaddr)
+            if self.has_code:
+                if segment.p_offset < offset + size and offset < segment.p_offset + segment.p_filesz:
+                    return int(address - offset + segment.p_offset - segment.p_vaddr)
+                continue
+            # A file of debug information has lost its offsets. They equalled its addresses modulo the
+            # alignment, which is at least a page. That places a mapping only if it holds the whole segment.
+            slack = (segment.p_vaddr - offset) % max(segment.p_align, 1)
+            if slack + segment.p_memsz <= size and self._is_largest_within(segment, size):
+                return int(address + slack - segment.p_vaddr)
         return None
+
+    def _is_largest_within(self, segment: Any, size: int) -> bool:  # noqa: ANN401
+        rivals = (one for one in self._segments if one.p_flags & _EXECUTABLE and one is not segment)
+        return not any(segment.p_memsz <= one.p_memsz <= size for one in rivals)
 
     def covers(self, address: int) -> bool:
         return any(0 <= address - segment.p_vaddr < segment.p_memsz for segment in self._segments)
@@ -100,15 +109,30 @@ class Elf:
         try:
             with self.path.open("rb") as stream:
                 symbols = _symbols_of(ELFFile(stream))
-        except (*DAMAGE, struct.error, lzma.LZMAError):
+        except (*DAMAGE, lzma.LZMAError):
             return []
         # Of several names for one address the last is found, and the shortest is usually the public one.
-        return sorted(symbols, key=lambda symbol: (symbol.start, -len(symbol.name), symbol.name))
+        symbols.sort(key=lambda symbol: (symbol.start, symbol.is_sized, -len(symbol.name), symbol.name))
+        kept, covered_to = [], 0
+        for symbol in symbols:
+            if symbol.is_sized or symbol.start >= covered_to:
+                kept.append(symbol)
+            covered_to = max(covered_to, symbol.start + symbol.size * symbol.is_sized)
+        return kept
+
+    @cached_property
+    def unwind_table(self) -> UnwindTable:
+        return UnwindTable(self.path)
 
     def symbol_at(self, address: int) -> Symbol | None:
         index = bisect_right(self._symbols, address, key=lambda symbol: symbol.start)
         symbol = self._symbols[index - 1] if index else None
-        return symbol if symbol and address < symbol.start + symbol.size else None
+        if not symbol or address >= symbol.start + symbol.size:
+            return None
+        # In a stripped file the next function may have no symbol, but it has an entry in the unwind table.
+        return (
+            symbol if symbol.is_sized or not self.unwind_table.starts_within(symbol.start, address) else None
+        )
 
 
 def open_elf(path: Path) -> Elf | None:

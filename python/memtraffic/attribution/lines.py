@@ -11,6 +11,7 @@ from memtraffic.files import lines_of
 from memtraffic.result import Count
 
 Hex = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]*$")]
+_NOT_FILES = ("//anon", "/dev/zero", "/anon_hugepage")
 
 
 class SampledEvent(msgspec.Struct):
@@ -59,6 +60,19 @@ class Map(Event, tag="map"):
     executable: bool
     build_id: Hex = ""
     elf_offset: Count = 0
+    file_size: Count | None = None
+    elsewhere: bool = False
+
+    @property
+    def is_file(self) -> bool:
+        return self.path.startswith("/") and not self.path.startswith(_NOT_FILES)
+
+
+class Pushed(msgspec.Struct, tag="pushed"):
+    path: str
+    size: Count
+    mtime_ns: int
+    origin: str = msgspec.field(name="from")
 
 
 class Text(Event, tag="text"):
@@ -155,13 +169,14 @@ _Line = (
     Sampler | ModelFunction | Sample | Map | Text | Fork | Exec | Lost | Agent | Alloc | Free | Mmap | Munmap
 )
 _ManagedLine = Name | Object | Move | ObjectFree | Code | CodeFree | Pause | AgentNote
-_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(_Line | _ManagedLine)}
+_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(_Line | _ManagedLine | Pushed)}
 
 
 @dataclass
 class Lines:
     sampler: Sampler | None = None
     functions: list[ModelFunction] = field(default_factory=list)
+    pushed: list[Pushed] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
 
 
@@ -180,6 +195,8 @@ def read(path: Path, with_registers: bool) -> Lines:
             found.sampler = line
         elif isinstance(line, ModelFunction):
             found.functions.append(line)
+        elif isinstance(line, Pushed):
+            found.pushed.append(line)
         else:
             found.events.append(line)
     return found

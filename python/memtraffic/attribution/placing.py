@@ -9,7 +9,6 @@ from memtraffic.attribution.instructions import ARCHITECTURES
 from memtraffic.attribution.lines import Sample, Text
 from memtraffic.attribution.process import Process, hex_bytes
 from memtraffic.attribution.profile import Site
-from memtraffic.attribution.symbols import is_file
 
 IN_KERNEL = Site("unplaced", "[kernel]")
 IN_COLLECTOR = Site("unplaced", "[garbage collection]")
@@ -20,6 +19,7 @@ NOT_MAPPED = Site("unplaced", "[unknown address]")
 LOST_SITE = Site("unplaced", "[lost samples]")
 STACK = Site("stack", "thread stacks")
 
+_KERNELS_OWN = ("[vdso]", "[vvar")
 _CHUNK = 128
 _RED_ZONE = 128
 _STACK_REACH = 8 << 20
@@ -29,6 +29,8 @@ class Placement(NamedTuple):
     site: Site
     method: str | None = None
     stride: int | None = None
+    ip: int | None = None
+    """Of the load or store, if one was decoded. The interrupt may have landed on another line."""
 
 
 class Placer:
@@ -89,11 +91,11 @@ class Placer:
             return self._sized(*variable)
         if not mapping:
             return NOT_MAPPED
-        if is_file(mapping):
+        if mapping.is_file:
             return self._sized(Site("file", mapping.path), mapping.size)
         if mapping.path == "[stack]":
             return STACK
-        if process.runtimes:
+        if process.runtimes and not mapping.path.startswith(_KERNELS_OWN):
             return NOT_FOLLOWED
         name = f"anonymous mapping at {mapping.address:#x}" if mapping.path == "//anon" else mapping.path
         return self._sized(Site("mapping", name), mapping.size)
@@ -110,7 +112,9 @@ class Placer:
             return Placement(IN_KERNEL)
         guess = self._guess(process, sample) if registers else None
         if guess and guess.address is not None:
-            return Placement(self._site_at(process, guess.address, stack_pointer), guess.method, guess.stride)
+            return Placement(
+                self._site_at(process, guess.address, stack_pointer), guess.method, guess.stride, guess.ip
+            )
         # Code that touches no memory nearby is not waiting for any, whatever its registers point at.
         if guess:
             sites = {block.site for value in registers if (block := process.blocks.at(untagged(value)))}

@@ -9,7 +9,7 @@ from itertools import islice
 from memtraffic.attribution.lines import Code, Map
 from memtraffic.attribution.profile import Frame, Site, Stack
 from memtraffic.attribution.ranges import Ranges
-from memtraffic.attribution.symbols import Modules, is_file
+from memtraffic.attribution.symbols import Modules
 
 _SEGMENTS_IN_A_MODULE = 8
 
@@ -43,9 +43,11 @@ class Process:
         """Both places of an object that was moved at some unknown time around now."""
         self.objects: dict[int, Block] = {}
         self.paused_until = -1
+        self.samples_before_recorder = 0
 
     def forked(self) -> "Process":
         child = copy.copy(self)
+        child.samples_before_recorder = 0
         child.maps, child.code, child.objects = self.maps.copy(), self.code.copy(), dict(self.objects)
         child.blocks, child.mmaps, child.moving = self.blocks.copy(), self.mmaps.copy(), self.moving.copy()
         return child
@@ -117,7 +119,7 @@ class Process:
                 (bytes(max(-first, 0)) + hex_bytes(digits))[:size].ljust(size, b"\0") if code.bytes else b""
             )
         mapping = self.maps.at(ip)
-        if not mapping or not is_file(mapping):
+        if not mapping or not mapping.is_file:
             return b""
         module = self._modules.of(mapping)
         bias = module.bias(mapping)
@@ -126,7 +128,7 @@ class Process:
     def variable_at(self, address: int) -> tuple[Site, int | None] | None:
         """A module's static data lies just above its code. Also gives the variable's size."""
         nearby = islice(self.maps.downwards_from(address), _SEGMENTS_IN_A_MODULE)
-        mapping = next((one for one in nearby if one.executable and is_file(one)), None)
+        mapping = next((one for one in nearby if one.executable and one.is_file), None)
         if not mapping:
             return None
         module = self._modules.of(mapping)

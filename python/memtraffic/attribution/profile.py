@@ -27,8 +27,8 @@ class Frame(NamedTuple):
 
     @property
     def is_unnamed(self) -> bool:
-        """Only its module is known."""
-        return self.function == f"[{self.module}]"
+        """Only its module is known, and perhaps where the function starts."""
+        return self.function.startswith((f"[{self.module}]", f"[{self.module}+"))
 
     @property
     def is_library_code(self) -> bool:
@@ -93,6 +93,8 @@ class Profile:
     measure: Measure
     has_sites: bool = False
     has_recorder: bool = False
+    samples_without_recorder: int = 0
+    """Those of programs in which none ever ran."""
     weights: Counter[Access] = field(default_factory=Counter)
     written: Counter[Access] = field(default_factory=Counter)
     """The part of each weight that is writes. Only the model knows it."""

@@ -10,12 +10,13 @@ from memtraffic.attribution.addresses import untagged
 from memtraffic.attribution.placing import Placer
 from memtraffic.attribution.process import Block, Process
 from memtraffic.attribution.profile import KERNEL, UNKNOWN, Access, Allocations, Frame, Profile, Site, Stack
-from memtraffic.attribution.symbols import Modules, is_file
+from memtraffic.attribution.symbols import Modules
 from memtraffic.recording import Span
 
 # Functions that only pass a request on. The mangled ones are operator new, and namespace std and its helpers.
 _STANDARD = ("_Znw", "_Zna", "_ZNSt", "_ZNKSt", "_ZSt", "_ZN9__gnu_cxx", "__rust_", "__rdl_", "_ZN5alloc")
 _ALLOCATORS = (*_STANDARD, "xmalloc", "xcalloc", "xrealloc", "reallocarray", "strdup", "strndup", "g_malloc")
+_RECORDER = "libmemtraffic-malloc.so"
 
 
 class MoveBegins(lines.Move):
@@ -41,11 +42,15 @@ def _in_order(events: list[lines.Event]) -> list[lines.Event]:
     return sorted(with_beginnings(), key=lambda event: (event.t, rank.get(type(event), 0)))
 
 
+def _pids(event: lines.Event) -> tuple[int, ...]:
+    return (event.pid, event.parent) if isinstance(event, lines.Fork) else (event.pid,)
+
+
 def _site_stack(process: Process, ips: tuple[int, ...], depth: int) -> Stack:
     """From the first frame that does more than pass the request on, if any does, and no further than main."""
 
     def passes_on(frame: Frame) -> bool:
-        return frame.is_library_code or frame.function.startswith(_ALLOCATORS)
+        return frame.is_library_code or frame.function.startswith(_ALLOCATORS) or frame.module == _RECORDER
 
     frames = process.frames(ips, starts_with_return=True)
     first = next(filterfalse(passes_on, frames), None)
@@ -84,7 +89,9 @@ class Replay:
         for event in events:
             if isinstance(event, lines.Name):
                 self._names[event.pid][event.id] = Frame(event.name, "", event.file, event.line)
-        for event in takewhile(lambda event: event.t <= self._span[1], _in_order(events)):
+        ordered = list(takewhile(lambda event: event.t <= self._span[1], _in_order(events)))
+        last_of = {pid: event for event in ordered for pid in _pids(event)}
+        for event in ordered:
             if isinstance(event, lines.Fork):
                 self._processes[event.pid] = self._process(event.parent).forked()
                 self._live.pop(event.pid, None)
@@ -93,6 +100,9 @@ class Replay:
                 self._live.pop(event.pid, None)
             else:
                 self._play(self._process(event.pid), event)
+            for pid in _pids(event):
+                if last_of[pid] is event:
+                    self._processes.pop(pid, None)
 
     def _process(self, pid: int) -> Process:
         if pid not in self._processes:
@@ -111,6 +121,8 @@ class Replay:
                 process.code.release(code.address, code.address + code.size, code)
             case lines.Agent():
                 process.runtimes |= {event.runtime}
+                self._profile.samples_without_recorder -= process.samples_before_recorder
+                process.samples_before_recorder = 0
             case _ if self._placer:
                 self._play_native(process, event)
                 self._play_managed(process, event)
@@ -128,7 +140,7 @@ class Replay:
                     self._release(block, event.pid, block.weight)
             case lines.Mmap():
                 mapping = process.maps.at(untagged(event.address))
-                kind, name = ("file", mapping.path) if mapping and is_file(mapping) else ("mmap", "")
+                kind, name = ("file", mapping.path) if mapping and mapping.is_file else ("mmap", "")
                 site = Site(kind, name, _site_stack(process, event.ips, self._depth))
                 self._unmap(process, event)
                 new = self._allocate(site, event, event.size)
@@ -175,14 +187,20 @@ class Replay:
         process.mmaps.put(start, start + event.size, None)
 
     def _take_sample(self, process: Process, sample: lines.Sample) -> None:
+        placement = self._placer.place(process, sample) if self._placer else None
         ips = sample.ips if self._callers else sample.ips[:1]
+        if placement and placement.ip:
+            ips = (placement.ip, *ips[1:])
         stack = tuple(process.frames(ips, starts_with_return=False)) or (UNKNOWN,)
         if sample.kernel:
             stack = (KERNEL, *stack) if ips else (KERNEL,)
-        placement = self._placer.place(process, sample) if self._placer else None
         access = Access(placement.site if placement else None, stack)
         self.by_cpu[access, sample.cpu] += 1
         self._profile.samples[access] += 1
+        # The loader runs before the recorder starts, and its samples are taken back then.
+        if placement and placement.site.kind == "mapping" and not process.runtimes:
+            process.samples_before_recorder += 1
+            self._profile.samples_without_recorder += 1
         if placement and placement.method and placement.site.kind != "unplaced":
             self._profile.address_methods[placement.method] += 1
         if placement and placement.stride:

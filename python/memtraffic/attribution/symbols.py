@@ -1,12 +1,14 @@
-"""Finds the workstation's copies of the measured programs, and names addresses from them."""
+"""Names addresses, from the workstation's copies of the measured programs."""
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
-from pathlib import Path, PurePosixPath
+from functools import cache
+from pathlib import Path
 
+from memtraffic.attribution.copies import Copies, file_name
+from memtraffic.attribution.damage import DAMAGE
 from memtraffic.attribution.dwarf import SourceLines
-from memtraffic.attribution.elf import DAMAGE, Elf, Symbol, open_elf
+from memtraffic.attribution.elf import Elf, Symbol, open_elf
 from memtraffic.attribution.lines import Map
 from memtraffic.attribution.profile import Frame, Stack
 from memtraffic.result import Note
@@ -15,12 +17,6 @@ _LARGE_LINE_BYTES = 256_000  # a few seconds of reading
 _SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
 # What GCC adds to the name of a specialised copy or a split-off part of a function.
 _CLONE_SUFFIX = re.compile(r"(\.(constprop|isra|part|cold|lto_priv|llvm)(\.\d+)?)+$")
-
-
-def is_file(mapping: Map) -> bool:
-    return mapping.path.startswith("/") and not mapping.path.startswith(
-        ("//anon", "/dev/zero", "/anon_hugepage")
-    )
 
 
 class Module:
@@ -48,13 +44,14 @@ class Module:
     def symbol_at(self, address: int) -> Symbol | None:
         return next(filter(None, (file.symbol_at(address) for file in self.files)), None)
 
-    def unnamed(self, offset: int) -> Stack:
-        """The offset stands in for a line, so that sites stay apart while a module's functions merge."""
-        return (Frame(f"[{self.name}]", self.name, line=offset),)
+    def unnamed(self, offset: int, function_start: int | None = None) -> Stack:
+        """The offset stands in for a line, so that sites stay apart."""
+        where = "" if function_start is None else f"+{function_start:#x}"
+        return (Frame(f"[{self.name}{where}]", self.name, line=offset),)
 
     def _frames(self, address: int) -> Stack:
         if not (symbol := self.symbol_at(address)):
-            return self.unnamed(address)
+            return self.unnamed(address, self.files[0].unwind_table.function_at(address))
         frame = Frame(_CLONE_SUFFIX.sub("", symbol.name), self.name)
         wanted = not self.is_large or frame.function in self._wanted
         try:
@@ -66,51 +63,48 @@ class Module:
 
 
 class Modules:
-    """`recorded_at` is the recording's Unix time if it was made on this machine, or else None."""
-
-    def __init__(self, symfs: list[Path], recorded_at: float | None, all_lines: bool) -> None:
+    def __init__(self, copies: Copies, all_lines: bool) -> None:
         self._all_lines = all_lines
-        self._symfs = symfs
-        self._recorded_at = recorded_at
-        self._modules: dict[tuple[str, str, int], Module] = {}
+        self._copies = copies
+        self._modules: dict[tuple[str, str, int, bool, int], Module] = {}
+        self._by_files: dict[tuple[str, tuple[Elf, ...]], Module] = {}
         self._other_builds: set[str] = set()
         self._open = cache(open_elf)
 
-    @cached_property
-    def _offered(self) -> list[Path]:
-        return sorted(path for root in self._symfs for path in (root, *root.rglob("*")) if path.is_file())
-
     def _by_build_id(self, mapping: Map) -> Iterator[Elf]:
-        path, wanted = PurePosixPath(mapping.path), mapping.build_id
-        likely = [Path(path), _SYSTEM_DEBUG_FOLDER / ".build-id" / wanted[:2] / f"{wanted[2:]}.debug"]
-        likely += [offered for offered in self._offered if offered.name == path.name]
-        files = list(filter(None, map(self._open, likely)))
-        matching = [file for file in files if file.build_id == wanted]
+        wanted = mapping.build_id
+        debug_file = _SYSTEM_DEBUG_FOLDER / ".build-id" / wanted[:2] / f"{wanted[2:]}.debug"
+        likely = map(self._open, [debug_file, *self._copies.likely(mapping)])
+        matching = [file for file in likely if file and file.build_id == wanted]
         yield from matching
-        if files and not matching:
-            self._other_builds.add(path.name)
         if not any(file.line_bytes for file in matching):
-            yield from (file for file in map(self._open, self._offered) if file and file.build_id == wanted)
+            offered = map(self._open, self._copies.offered)
+            yield from (file for file in offered if file and file.build_id == wanted)
 
-    def _by_name(self, mapping: Map) -> Iterator[Elf]:
-        """Without a build id, a file counts only if the user offers it or it is the very one that ran."""
-        path = Path(mapping.path)
-        candidates = [offered for offered in self._offered if offered.name == path.name]
-        candidates.sort(key=lambda offered: not offered.as_posix().endswith(mapping.path))
-        if self._recorded_at is not None and self._open(path):
-            if path.stat().st_ctime <= self._recorded_at:
-                candidates.append(path)
-            else:
-                self._other_builds.add(path.name)
-        yield from list(filter(None, map(self._open, candidates)))[:1]
+    def _find(self, mapping: Map) -> list[Elf]:
+        if mapping.build_id:
+            files = list(self._by_build_id(mapping))
+        else:
+            files = list(filter(None, map(self._open, self._copies.trusted(mapping))))[:1]
+        if not files and any(map(self._open, self._copies.likely(mapping))):
+            self._other_builds.add(file_name(mapping))
+        return files
 
     def of(self, mapping: Map) -> Module:
-        key = (mapping.path, mapping.build_id, mapping.elf_offset)
+        # One path can hold several programs in turn, and without build ids only their times tell them apart.
+        key = (
+            mapping.path,
+            mapping.build_id,
+            mapping.elf_offset,
+            mapping.elsewhere,
+            0 if mapping.build_id else mapping.t,
+        )
         if key not in self._modules:
-            find = self._by_build_id if mapping.build_id else self._by_name
-            files = list(find(mapping)) if is_file(mapping) else []
-            name = files[0].path.name if files and mapping.elf_offset else PurePosixPath(mapping.path).name
-            self._modules[key] = Module(name.strip("[]"), files, self._all_lines)
+            files = self._find(mapping) if mapping.is_file else []
+            name = files[0].path.name if files and mapping.elf_offset else file_name(mapping)
+            if (found := (name, tuple(files))) not in self._by_files:
+                self._by_files[found] = Module(name.strip("[]"), files, self._all_lines)
+            self._modules[key] = self._by_files[found]
         return self._modules[key]
 
     def frames(self, mapping: Map, address: int) -> Stack:
@@ -122,7 +116,7 @@ class Modules:
 
     def want_lines(self, functions: set[Frame]) -> bool:
         """Whether any of them is in a large module, and so will now be named more closely."""
-        large = [module for module in self._modules.values() if module.is_large]
+        large = [module for module in self._by_files.values() if module.is_large]
         found = [(module, one) for module in large for one in functions if one.module == module.name]
         for module, one in found:
             module.want_lines(one.function)
@@ -130,7 +124,7 @@ class Modules:
 
     def notes(self, without_symbols: set[str], without_lines: set[str]) -> Iterator[Note]:
         """The arguments name the modules in which the lack matters."""
-        modules = self._modules.values()
+        modules = self._by_files.values()
         changed = {module.name for module in modules if not module.files} & self._other_builds
         groups = {
             "other_build": (
