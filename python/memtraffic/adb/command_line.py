@@ -1,6 +1,8 @@
 """The little that we must understand of a device verb's arguments: its files and its command."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from memtraffic.adb.transfer import Copy
 
@@ -11,7 +13,7 @@ FLAGS_WITH_VALUES = {
     *_RESULT_FLAGS,
     *("-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu"),
     *("-e", "--event", "--group", "-r", "--repeat", "--expect", "--budget", "--idle", "--cache"),
-    *("--sample-event", "--period", "--object-size", "--push"),
+    *("--sample-event", "--period", "--object-size", "--push", "--surface", "--skip"),
 }
 
 
@@ -38,16 +40,30 @@ def _split_flag(word: str) -> tuple[str, str | None]:
     return word[:2], word[2:].removeprefix("=") if word[2:] else None
 
 
-def parse(arguments: list[str]) -> CommandLine:
-    """Anything wrong is passed on as it is, for the program on the phone to complain of."""
-    line = CommandLine(arguments[0])
-    rest = arguments[1:]
+class Option(NamedTuple):
+    flag: str
+    value: str | None
+    words: list[str]
+
+
+def options_in(arguments: Sequence[str]) -> Iterator[Option]:
+    """Those that come before the command."""
+    rest = list(arguments)
     while rest and rest[0].startswith("-") and rest[0] != "--":
         words = [rest.pop(0)]
         flag, value = _split_flag(words[0])
         if flag in FLAGS_WITH_VALUES and value is None and rest and not rest[0].startswith("--"):
             value = rest.pop(0)
             words.append(value)
+        yield Option(flag, value, words)
+
+
+def parse(arguments: list[str]) -> CommandLine:
+    """Anything wrong is passed on as it is, for the program on the phone to complain of."""
+    line = CommandLine(arguments[0])
+    rest = arguments[1:]
+    for flag, value, words in options_in(arguments[1:]):
+        del rest[: len(words)]
         if flag in _RESULT_FLAGS and value:
             line.result_flag, line.result_file = flag, value
         elif flag == "--push":
