@@ -1,4 +1,4 @@
-/* Running counts for a request's targets: one group for each task, event group and CPU.
+/* Running counts for a request's targets: one perf group for each task, event group and CPU.
  *
  * An event group is a set of events that are scheduled together, and may differ from CPU to CPU. The counter
  * set follows its tasks across the CPUs, and knows for how long each group should have counted and did not.
@@ -57,7 +57,7 @@ struct mtp_task_group {
     struct mtp_cpu_group *cpu_groups;
     size_t cpu_group_count;
     bool everywhere;   /* it counts wherever the task runs */
-    bool fell_short;   /* its groups' own times have shown that they were shared */
+    bool was_shared;   /* its groups' own times have shown that they were shared */
     uint32_t absences; /* how often the task was found to have run on a CPU that refused the group */
     uint64_t judged_gap_ns, judged_shortfall_ns, judged_absent_ns;
 };
@@ -104,7 +104,7 @@ bool mtp_counter_set_add_task(struct mtp_counter_set *set, pid_t tid);
 /* Closes a task's descriptors and keeps its counts. */
 void mtp_counter_set_retire(const struct mtp_counter_set *set, struct mtp_task *task);
 
-/* Opens a CPU group's group, disabled. 0 or negative errno. */
+/* It starts disabled. 0 or negative errno. */
 int mtp_cpu_group_open(struct mtp_cpu_group *cpu_group, const struct mtp_event_group *event_group, pid_t tid);
 
 #endif

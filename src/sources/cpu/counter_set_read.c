@@ -1,21 +1,14 @@
-/* Telling lost time from time spent elsewhere.
+/* Reads a counter set, and books its counts with the time that they lost.
  *
- * A task's group is enabled wherever the task runs, but running only on its own CPU. So nothing was lost if
- * the running times of all CPUs add up to the enabled time. Reads are not atomic, so whatever should be the
- * smaller of two times is read first: a gap is then never an artefact. Only a gap makes us read the task's
- * clock on each CPU, which shows where the time went. */
+ * Reads are not atomic, so whatever should be the smaller of two times is read first: a gap is then never an
+ * artefact. Only a gap makes us read the task's clock on each CPU. */
 #include "sources/cpu/counter_set.h"
 
 #include "cpu/access.h"
 #include "os/clock.h"
+#include "sources/cpu/lost_time.h"
 
 enum {
-    ROUNDING_NS = 100,
-    /* Before Linux 6.2 a task's software and hardware events keep separate times, which drift apart at each
-     * switch and exit. A shortfall against the software clocks alone must be larger than that. */
-    DRIFT_NS = 200 * 1000,
-    USUAL_DRIFT_PARTS = 50,
-    WORST_DRIFT_PARTS = 8,
     /* A rate from a sliver of running time is noise, so such a sliver only amends the previous rate. */
     LEAST_BASIS_PARTS = 16,
     CPU_CLOCK_ERROR_PARTS = 1000,
@@ -84,80 +77,56 @@ static int read_events(const struct mtp_counter_set *set, struct mtp_task *task)
     return rc;
 }
 
-struct gaps {
-    uint64_t enabled_ns;   /* that of the group which was read first */
-    uint64_t shortfall_ns; /* of the running times against that */
-    uint64_t gap_ns;       /* against that or the task's clock */
-    bool new_shortfall, new_gap;
-    bool shared; /* the new shortfall is more than the time of the groups that have never run */
-};
-
-static bool has_never_run(const struct mtp_cpu_group *cpu_group)
+static struct mtp_task_times times_of(const struct mtp_task *task, const struct mtp_task_group *task_group)
 {
-    return cpu_group->perf.count && cpu_group->just_running_ns == 0;
-}
-
-/* The most that such groups can have added to the shortfall. */
-static uint64_t newly_starved_ns(const struct mtp_task *task, const struct mtp_task_group *task_group)
-{
-    uint64_t ns = 0;
-    for (const struct mtp_cpu_group *cpu_group = task_group->cpu_groups;
-         cpu_group < task_group->cpu_groups + task_group->cpu_group_count; cpu_group++)
-        ns += has_never_run(cpu_group) ? mtp_rise(cpu_group->judged_lost_ns, task->clocks[cpu_group->cpu].ns)
-                                       : 0;
-    return ns + ns / USUAL_DRIFT_PARTS;
-}
-
-/* The task's clock is needed because Linux 5.13 to 6.14 drop the last stretch of enabled time of a child that
- * exits while its group waits. */
-static struct gaps find_gaps(const struct mtp_task *task, const struct mtp_task_group *task_group)
-{
-    struct gaps gaps = {0};
-    uint64_t running_ns = 0;
+    struct mtp_task_times times = {
+        .clock_ns = task->total.ns,
+        .clock_rise_ns = task->total.ns - task->last_total_ns,
+        .everywhere = task_group->everywhere,
+        .judged_gap_ns = task_group->judged_gap_ns,
+        .judged_shortfall_ns = task_group->judged_shortfall_ns,
+        .was_shared = task_group->was_shared,
+    };
+    /* Backwards, to end with the enabled time of the group that was read first. */
     for (size_t i = task_group->cpu_group_count; i-- > 0;) {
-        if (task_group->cpu_groups[i].perf.count)
-            gaps.enabled_ns = task_group->cpu_groups[i].just_enabled_ns;
-        running_ns += task_group->cpu_groups[i].just_running_ns;
+        const struct mtp_cpu_group *group = &task_group->cpu_groups[i];
+        times.running_ns += group->just_running_ns;
+        if (group->perf.count == 0)
+            continue;
+        times.enabled_ns = group->just_enabled_ns;
+        if (group->just_running_ns == 0)
+            times.starved_ns += mtp_rise(group->judged_lost_ns, task->clocks[group->cpu].ns);
     }
-    uint64_t clock_ns = task->total.ns - task->total.ns / USUAL_DRIFT_PARTS;
-    uint64_t noise_ns = ROUNDING_NS + (task->total.ns - task->last_total_ns) / 1000;
-    gaps.shortfall_ns = mtp_rise(running_ns, gaps.enabled_ns);
-    gaps.gap_ns = MTP_MAX(gaps.shortfall_ns, mtp_rise(running_ns + DRIFT_NS, clock_ns));
-    gaps.new_shortfall = gaps.shortfall_ns > task_group->judged_shortfall_ns + noise_ns;
-    gaps.shared = gaps.new_shortfall && gaps.shortfall_ns > task_group->judged_shortfall_ns + noise_ns +
-                                                                newly_starved_ns(task, task_group);
-    gaps.new_gap = gaps.new_shortfall || gaps.gap_ns > task_group->judged_gap_ns + noise_ns;
-    return gaps;
+    return times;
+}
+
+static struct mtp_gaps gaps_of(const struct mtp_task *task, size_t event_group)
+{
+    struct mtp_task_times times = times_of(task, &task->task_groups[event_group]);
+    return mtp_find_gaps(&times);
 }
 
 static bool has_new_gap(const struct mtp_counter_set *set, const struct mtp_task *task)
 {
-    for (size_t event_group = 0; event_group < set->event_group_count; event_group++)
-        if (find_gaps(task, &task->task_groups[event_group]).new_gap)
+    for (size_t i = 0; i < set->event_group_count; i++)
+        if (gaps_of(task, i).new_gap)
             return true;
     return false;
 }
 
-/* The time that a CPU group has newly lost and should make up for, by the task's clock on its CPU. */
-static uint64_t judge_cpu_group(const struct mtp_task *task, const struct mtp_task_group *task_group,
-                                const struct gaps *gaps, struct mtp_cpu_group *cpu_group)
+/* Returns the part of the group's new loss that it should make up for. */
+static uint64_t take_loss(struct mtp_cpu_group *group, uint64_t clock_ns, const struct mtp_task_times *times,
+                          const struct mtp_gaps *gaps)
 {
-    uint64_t clock_ns = task->clocks[cpu_group->cpu].ns;
-    uint64_t span_ns = clock_ns - cpu_group->judged_clock_ns;
-    uint64_t lost_ns = mtp_rise(cpu_group->just_running_ns + cpu_group->judged_lost_ns, clock_ns);
-    uint64_t drift_ns = MTP_MIN(mtp_rise(gaps->enabled_ns, task->total.ns) + span_ns / USUAL_DRIFT_PARTS,
-                                span_ns / WORST_DRIFT_PARTS + DRIFT_NS);
-    bool certain = task_group->everywhere && (has_never_run(cpu_group) ? gaps->new_shortfall : gaps->shared);
-    if (cpu_group->perf.count == 0 || (!certain && lost_ns <= drift_ns + ROUNDING_NS))
+    struct mtp_cpu_times cpu = {group->just_running_ns, clock_ns, group->judged_clock_ns,
+                                group->judged_lost_ns};
+    struct mtp_loss loss = mtp_judge_loss(times, gaps, &cpu);
+    if (group->perf.count == 0 || loss.kind == MTP_LOSS_NONE)
         return 0;
-    cpu_group->judged_clock_ns = clock_ns;
-    cpu_group->judged_lost_ns += lost_ns;
-    if (certain || !task_group->everywhere || task_group->fell_short)
-        return lost_ns;
-    /* Only the clock says so, and a virtual CPU that stalls in a switch looks the same. Scaling would then
-     * invent bytes, while a lower bound is true either way. */
-    cpu_group->suspect_ns += lost_ns;
-    return 0;
+    group->judged_clock_ns = clock_ns;
+    group->judged_lost_ns += loss.ns;
+    group->suspect_ns += loss.kind == MTP_LOSS_SUSPECT ? loss.ns : 0;
+    return loss.kind == MTP_LOSS_CERTAIN ? loss.ns : 0;
 }
 
 /* Time on a CPU that refused the group, or that was not even present at the open. */
@@ -177,7 +146,7 @@ static void judge_absence(const struct mtp_counter_set *set, const struct mtp_ta
         unclocked |= clock->fd < 0;
     }
     absent_ns += unclocked ? mtp_rise(clocked_ns, task->total.ns) : 0;
-    if (absent_ns > task_group->judged_absent_ns + ROUNDING_NS) {
+    if (absent_ns > task_group->judged_absent_ns + MTP_TIME_ROUNDING_NS) {
         task_group->judged_absent_ns = absent_ns;
         task_group->absences++;
     }
@@ -186,12 +155,14 @@ static void judge_absence(const struct mtp_counter_set *set, const struct mtp_ta
 static void book_task_group(const struct mtp_counter_set *set, struct mtp_task *task, size_t event_group)
 {
     struct mtp_task_group *task_group = &task->task_groups[event_group];
-    struct gaps gaps = find_gaps(task, task_group);
+    struct mtp_task_times times = times_of(task, task_group);
+    struct mtp_gaps gaps = mtp_find_gaps(&times);
     bool judge = task->wary && gaps.new_gap;
-    task_group->fell_short |= gaps.shared;
-    for (size_t i = 0; i < task_group->cpu_group_count; i++)
-        book(&task_group->cpu_groups[i],
-             judge ? judge_cpu_group(task, task_group, &gaps, &task_group->cpu_groups[i]) : 0);
+    task_group->was_shared |= gaps.shared;
+    for (size_t i = 0; i < task_group->cpu_group_count; i++) {
+        struct mtp_cpu_group *group = &task_group->cpu_groups[i];
+        book(group, judge ? take_loss(group, task->clocks[group->cpu].ns, &times, &gaps) : 0);
+    }
     if (!judge)
         return;
     judge_absence(set, task, &set->event_groups[event_group], task_group);
@@ -227,7 +198,7 @@ bool mtp_counter_set_read_fast(struct mtp_counter_set *set, size_t event_group)
         for (size_t i = 0; i < task_group->cpu_group_count; i++)
             if (read_cpu_group(&task_group->cpu_groups[i]))
                 return false;
-        if (find_gaps(task, task_group).new_shortfall)
+        if (gaps_of(task, event_group).new_shortfall)
             return false;
     }
     return true;

@@ -3,6 +3,7 @@
 #include "cpu/probe.h"
 #include "os/clock.h"
 #include "sources/cpu/events.h"
+#include "sources/cpu/exec_watch.h"
 #include "sources/cpu/parts.h"
 #include "sources/cpu/raw.h"
 
@@ -17,6 +18,7 @@ struct cpu {
     struct mtp_traffic traffic;
     struct mtp_parts parts;
     struct mtp_raw raw;
+    struct mtp_exec_watch exec_watch;
 };
 
 static int choose_plans(struct cpu *cpu, const struct mtp_request *request, struct mtp_error *err)
@@ -70,9 +72,29 @@ static int cpu_open(struct mtp_source *source, const struct mtp_request *asked, 
         rc = mtp_traffic_open(&cpu->traffic, &cpu->set, source, err);
     if (rc == 0 && request.traffic)
         mtp_parts_open(&cpu->parts, &cpu->traffic, &cpu->set, &request, source);
+    if (rc == 0)
+        mtp_exec_watch_open(&cpu->exec_watch, &cpu->set, &request);
     if (request.target == MTP_TARGET_SYSTEM)
         source->poll_ns = HOTPLUG_POLL_NS;
     return rc;
+}
+
+/* The process goes on uncounted for a time that nothing shows, so this holds for every figure. */
+static void note_dropped(const struct mtp_dropped *dropped, struct mtp_source *source)
+{
+    for (size_t i = 0; i < source->row_count; i++)
+        mtp_row_note(&source->rows[i], MTP_NOTE_COUNTERS_DROPPED,
+                     dropped->all ? MTP_NO_FIGURE(MTP_ON_ALL) : MTP_ON_ALL,
+                     "the kernel took the counters from '%s', as from any program that is setuid, has "
+                     "capabilities or may not be read; run memtraffic itself with those rights, or use -a",
+                     dropped->program);
+    for (size_t i = 0; i < source->part_count; i++)
+        mtp_add_doubt(source->parts[i].doubts, MTP_ON_ALL, MTP_DOUBT_LOW);
+    for (size_t i = 0; i < source->counter_count; i++) {
+        source->counters[i].doubts |= dropped->all ? MTP_DOUBT_UNKNOWN : MTP_DOUBT_LOW;
+        source->counters[i].note =
+            "the kernel took the counters from a program that is setuid or may not be read";
+    }
 }
 
 static int cpu_read(struct mtp_source *source, struct mtp_error *err)
@@ -81,10 +103,14 @@ static int cpu_read(struct mtp_source *source, struct mtp_error *err)
     mtp_parts_read(&cpu->parts);
     int rc = mtp_counter_set_read(&cpu->set, err);
     mtp_raw_update(&cpu->raw, &cpu->set, source);
-    if (source->row_count == 0)
-        return rc;
-    mtp_traffic_update(&cpu->traffic, &cpu->set, source);
-    return mtp_parts_update(&cpu->parts, source) ? rc : mtp_fail_memory(err);
+    if (source->row_count) {
+        mtp_traffic_update(&cpu->traffic, &cpu->set, source);
+        rc = mtp_parts_update(&cpu->parts, source) ? rc : mtp_fail_memory(err);
+    }
+    struct mtp_dropped dropped = mtp_exec_watch_read(&cpu->exec_watch);
+    if (dropped.any)
+        note_dropped(&dropped, source);
+    return rc;
 }
 
 /* Direct groups have whole widths, so no rounding can make the next read fall below this one. */
@@ -99,6 +125,7 @@ static void cpu_close(struct mtp_source *source)
     struct cpu *cpu = source->state;
     if (!cpu)
         return;
+    mtp_exec_watch_close(&cpu->exec_watch);
     mtp_parts_close(&cpu->parts);
     mtp_counter_set_close(&cpu->set);
     mtp_traffic_close(&cpu->traffic);
