@@ -16,7 +16,7 @@ from memtraffic.files import lines_of
 from memtraffic.lines import BulkLine, RegionLine, Skipped, SourceLine, Triple
 from memtraffic.notes import FigureNote, RunWarning, doubts_from
 from memtraffic.recording import Recording
-from memtraffic.result import Json
+from memtraffic.result import Json, Result
 from memtraffic.series import Series
 from memtraffic.tracks import RegionTrack, Source, Span, Triples
 
@@ -137,7 +137,7 @@ def _samples(recording: Recording, source: Source) -> Iterator[Json]:
         }
 
 
-def _lines(recording: Recording) -> Iterator[object]:
+def _lines(recording: Recording, result: Result | None) -> Iterator[object]:
     """Region lines are written anew, since each has an entry for every source."""
     assert recording.path
     original = lines_of(recording.path)
@@ -164,9 +164,9 @@ def _lines(recording: Recording) -> Iterator[object]:
         {"type": "warning", "t": recording.end_ns, **vars(one)} for one in recording.warnings.values()
     )
     if end:
-        yield end | {"result": recording.result().json}
+        yield end | {"result": (result or recording.result()).json}
 
 
-def file_lines(recording: Recording) -> Iterator[bytes]:
-    """The recording's file again, with what was added."""
-    return (msgspec.json.encode(line) + b"\n" for line in _lines(recording))
+def file_lines(recording: Recording, result: Result | None = None) -> Iterator[bytes]:
+    """The recording's file again, with what was added. It ends with `result`, if that is given."""
+    return (msgspec.json.encode(line) + b"\n" for line in _lines(recording, result))

@@ -19,6 +19,7 @@ Triple = tuple[Count | None, Count | None, Count | None]
 class Header:
     command: list[str]
     pid: int | None
+    pids: list[int] = field(default_factory=list)
     device: Device = field(default_factory=Device)
     program: str | None = None
     boot_id: str | None = None

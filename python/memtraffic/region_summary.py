@@ -176,9 +176,8 @@ def regions_in(run: RecordedRun, span: Span | None) -> list[Json]:
     skipped = Counter(
         one.name for one in run.skipped if span is None or span[0] <= one.t0 <= one.t1 <= span[1]
     )
-    candidates = (
-        _Chosen(run, name, span) for name in dict.fromkeys([*run.saved_regions, *run.region_names()])
-    )
+    names = dict.fromkeys([*run.saved_regions, *run.added_regions, *run.region_names()])
+    candidates = (_Chosen(run, name, span) for name in names)
     return [
         _region(chosen, unfinished[chosen.name], skipped[chosen.name])
         for chosen in candidates

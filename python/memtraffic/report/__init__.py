@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import sys
 
-from memtraffic import attribution, output, progress, specs
+from memtraffic import attribution, output, progress, specs, traces
 from memtraffic.errors import UsageError
 from memtraffic.report.exports import EXPORTS, format_of, render_recording, render_saved_result
 from memtraffic.result import Result
@@ -29,6 +29,7 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--from", dest="start", type=parse_time, metavar="TIME", help=time_help)
     parser.add_argument("--to", dest="end", type=parse_time, metavar="TIME", help="likewise")
     attribution.add_arguments(parser)
+    traces.add_arguments(parser)
     args = parser.parse_args(argv)
     args.format = args.format or format_of(args.output or "")
     if args.start is not None and args.end is not None and args.start >= args.end:
@@ -38,10 +39,11 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
 
 def main(argv: list[str]) -> int:
     args = parse_arguments(argv)
-    destination = output.check_destination(args.output, [args.file])
+    destination = output.check_destination(args.output, [args.file, *args.trace])
     if not EXPORTS[args.format].for_terminals and destination is None and sys.stdout.isatty():
         raise UsageError(f"--format {args.format} is not for a terminal: add -o FILE")
     loaded = progress.load_with_progress(args.file)
+    traces.lay_over(loaded, args)
     if isinstance(loaded, Result):
         output.write(destination, render_saved_result(loaded, args))
         return 0

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from memtraffic import attribution
+from memtraffic import additions, attribution
 from memtraffic.errors import UsageError
 from memtraffic.labels import printable
 from memtraffic.output import Content
@@ -29,7 +29,7 @@ class Export:
 
 def _require_file(args: Namespace) -> None:
     if not Path(args.file).is_file():
-        raise UsageError(f"{args.file} must be read twice for its stacks, so save it to a file first")
+        raise UsageError(f"{args.file} must be read twice for this, so save it to a file first")
 
 
 def _profile(recording: Recording, args: Namespace, span: Span | None) -> Content:
@@ -59,6 +59,13 @@ def _trace(recording: Recording, args: Namespace, span: Span | None) -> Content:
     return TraceWriter(recording, span).packets()
 
 
+def _recording(recording: Recording, args: Namespace, span: Span | None) -> Content:
+    if span:
+        raise UsageError("a recording is written whole, so leave out --from and --to")
+    _require_file(args)
+    return additions.file_lines(recording)
+
+
 _TRACE_SUFFIXES = (".pftrace", ".perfetto", ".perfetto-trace")
 EXPORTS = {
     "text": Export((), result_text),
@@ -68,6 +75,7 @@ EXPORTS = {
     "perfetto": Export(_TRACE_SUFFIXES, None, _trace, for_terminals=False, shows_warnings=False),
     "pprof": Export((".pprof", ".pb.gz"), None, _profile, for_terminals=False, shows_warnings=False),
     "folded": Export((".folded",), None, _profile, shows_warnings=False),
+    "recording": Export((".jsonl",), None, _recording, shows_warnings=False),
 }
 _BY = Export((), None, _profile, shows_warnings=False)
 
