@@ -28,6 +28,10 @@ def cpu_list(cpus: list[int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
+def event_place(source: str, cpus: list[int], tid: int | None) -> str:
+    return " ".join([f"cpu {cpu_list(cpus)}"] * bool(cpus) + [f"tid {tid}"] * bool(tid)) or source
+
+
 def _three_digits(amount: float, units: tuple[str, ...]) -> str:
     value, unit = float(amount), 0
     while value >= 999.5 and unit + 1 < len(units):

@@ -30,6 +30,11 @@ _CODES: dict[tuple[Doubt, ...], str] = {
         too_many_regions""",
 }
 DOUBTS_OF_CODE = {code: doubts for doubts, codes in _CODES.items() for code in codes.split()}
+# Notes that belong to a way of counting, and not to what befell one run. Two runs that share one compare.
+BIASES = {
+    *("user_mode_only", "clean_evictions", "streaming_writes", "writes_unreliable", "prefetches_missed"),
+    *("refill_low", "refill_high", "cpus_only", "small_requests", "governor_counts", "peak_rate"),
+}
 _OF_A_STRANGE_CODE: tuple[Doubt, ...] = ("high", "low", "estimated")
 _SPARED_DIRECTION = {
     **dict.fromkeys(("clean_evictions", "streaming_writes", "writes_saturated", "writes_unreliable"), "read"),

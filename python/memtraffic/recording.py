@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memtraffic.doubts import DIRECTIONS, Doubts
 from memtraffic.lines import Triple
 from memtraffic.recorded_run import RecordedRun
-from memtraffic.region_summary import instance_doubts
+from memtraffic.region_summary import InstanceDoubts
 from memtraffic.result import Json, Result, figure_json
 from memtraffic.summary import interval_doubts, span_of, summarize
 from memtraffic.tracks import Interval as Interval
@@ -54,12 +54,12 @@ class Recording(RecordedRun):
         """A row for each source of each finished instance."""
         rows = []
         for name in self.regions:
-            doubts = [instance_doubts(self, name, source) for source in self.sources]
+            doubts = [InstanceDoubts(self, name, source) for source in self.sources]
             for index, one in enumerate(self.instances(name)):
                 which = {"region": name, "instance": index + 1, "pid": one.pid, "tid": one.tid}
                 rows += [
                     {**which, "source": source.name}
-                    | self._row(one.start_ns, one.end_ns, one.bytes[source.name], doubts[source.id](index))
+                    | self._row(one.start_ns, one.end_ns, one.bytes[source.name], doubts[source.id][index])
                     for source in self.sources
                 ]
         return rows

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from memtraffic.doubts import DIRECTIONS, Doubts
@@ -74,18 +74,22 @@ def _standing_doubts(run: RecordedRun, source: Source) -> Doubts:
     return source.doubts_with([]) if run.header.instance_notes else source.doubts
 
 
-def instance_doubts(run: RecordedRun, name: str, source: Source) -> Callable[[int], Doubts]:
-    """Gives the doubts of one instance's bytes, from its index."""
-    track = run.regions[name]
-    shared = _standing_doubts(run, source) | doubts_from(_lasting_notes(run, name, source))
+class InstanceDoubts:
+    """The doubts of each instance's bytes, for one region and one source."""
 
-    @functools.cache
-    def of_kind(codes: tuple[str, ...], resolved: bool) -> Doubts:
+    def __init__(self, run: RecordedRun, name: str, source: Source) -> None:
+        self._track, self._source = run.regions[name], source
+        self._shared = _standing_doubts(run, source) | doubts_from(_lasting_notes(run, name, source))
+        self.of_kind = functools.cache(self._of_kind)
+
+    def _of_kind(self, codes: tuple[str, ...], resolved: bool) -> Doubts:
         brevity = Doubts() if resolved else Doubts.everywhere("estimated")
-        return shared | brevity | doubts_from(map(source.note, codes))
+        return self._shared | brevity | doubts_from(map(self._source.note, codes))
 
-    noted = track.notes[source.id]
-    return lambda i: of_kind(noted.get(i, ()), source.resolves(track.ends[i] - track.starts[i]))
+    def __getitem__(self, index: int) -> Doubts:
+        track, source = self._track, self._source
+        resolved = track.ends[index] - track.starts[index] >= source.shortest_resolved_ns
+        return self.of_kind(track.notes[source.id].get(index, ()), resolved)
 
 
 class _Chosen:
@@ -114,7 +118,7 @@ class _Chosen:
             note = source.note(code)
             share = f" (in {fallen[code]} of {count} instances)" * (fallen[code] < count)
             yield FigureNote(code, note.text + share, note.doubts, passing=True)
-        if not source.resolves(median_ns):
+        if median_ns < source.shortest_resolved_ns:
             lengths = time_label(median_ns), time_label(source.resolution_ns)
             text = "the median instance takes {}, and this source resolves only {}".format(*lengths)
             yield FigureNote("region_too_short", text)

@@ -78,7 +78,7 @@ class Series:
             start, end = max(start, span[0]), min(end, span[1])
         if start >= end or not any(self.totals):
             return None
-        return self.between(start, end) if span else self
+        return self if (start, end) == (self.times[0], self.times[-1]) else self.between(start, end)
 
     def moved(self) -> list[int | None]:
         return [column[-1] - column[0] if column else None for column in self.totals]

@@ -17,6 +17,7 @@ from memtraffic.series import Series
 Span = tuple[int, int]
 Column: TypeAlias = "array[int] | list[int | None]"  # a list only if some value may be unknown
 _UINT64 = "L" if array("L").itemsize == 8 else "Q"  # CPython fills an "L" four times as fast
+UNKNOWN = 2**64 - 1
 _RESOLUTIONS_IN_A_REGION = 10  # as in src/core/regions
 _TEXT_OF_CODE = {
     "interpolated": "interpolated between the source's samples",
@@ -24,10 +25,12 @@ _TEXT_OF_CODE = {
 }
 
 
+def packed(values: list[int]) -> "array[int]":
+    return array(_UINT64, values)
+
+
 class Triples:
     """A list of (read, write, total), packed, since an hour's recording has millions."""
-
-    _UNKNOWN = 2**64 - 1
 
     def __init__(self) -> None:
         self._packed = array(_UINT64)
@@ -38,12 +41,12 @@ class Triples:
             self._packed.fromlist(reduce(iadd, triples, []))
         except TypeError:  # a None, and nothing was added
             values = chain.from_iterable(triple or (None, None, None) for triple in triples)
-            self._packed.fromlist([self._UNKNOWN if value is None else value for value in values])
+            self._packed.fromlist([UNKNOWN if value is None else value for value in values])
             self._all_known = False
 
     def column(self, direction: int) -> Column:
         """All reads (0), writes (1) or totals (2)."""
-        values, unknown = self._packed[direction::3], self._UNKNOWN
+        values, unknown = self._packed[direction::3], UNKNOWN
         return values if self._all_known else [None if value == unknown else value for value in values]
 
 
@@ -119,8 +122,10 @@ class Source(SourceLine):
         unexplained = self.doubts - doubts_from(note for note in self.notes if note.passing)
         return standing | unexplained | doubts_from(map(self.note, passing_codes))
 
-    def resolves(self, length_ns: int) -> bool:
-        return length_ns >= _RESOLUTIONS_IN_A_REGION * self.resolution_ns
+    @property
+    def shortest_resolved_ns(self) -> int:
+        """A shorter instance's bytes are an estimate."""
+        return _RESOLUTIONS_IN_A_REGION * self.resolution_ns
 
     @property
     def has_rates(self) -> bool:

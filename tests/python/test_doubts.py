@@ -6,7 +6,6 @@ import memtraffic
 import pytest
 import support
 from memtraffic import diff, notes, report
-from memtraffic.diff.threshold import BIASES
 from memtraffic.result import Result
 from python.made_up import CPU, SAMPLES, figure, result
 
@@ -15,7 +14,7 @@ def test_the_migration_and_the_biases_agree_with_the_table_of_codes():
     table = support.note_codes()
     migrated = {code: set(doubts) for code, doubts in notes.DOUBTS_OF_CODE.items()}
     assert migrated == {code: table[code] for code in migrated}
-    assert all(table[code] & {"low", "high"} for code in BIASES)
+    assert all(table[code] & {"low", "high"} for code in notes.BIASES)
 
 
 @pytest.mark.parametrize(

@@ -86,3 +86,28 @@ def test_a_long_recording_keeps_every_byte(tmp_path):
         == read
     )
     assert tables["frames"] == [(tick, 0, read)]
+
+
+def test_raw_events_and_incidents_have_tracks_and_an_instance_its_own_quality(tmp_path):
+    lines = Lines(instance_notes=True).noted(cpu_offline=True)
+    lines.add("event", id=0, name="r19", source="cpu", cpus=[0, 1], kind="total")
+    lines.add("event", id=1, name="busy", source="mali", unit="%", kind="gauge")
+    for ms, values in ((10, [70, 5.5]), (20, [None, None]), (30, [100, 80])):
+        lines.add("sample", t=START + ms * MS, v=[[0, 0, 0]], e=values)
+    lines.incident("cpu_offline", 10, 20).incident("cpu_offline", 15, 25).region(
+        "token", 1, 9, (0, 0), (0, 0)
+    )
+    run("report", lines.save(tmp_path / "run.jsonl"), "-o", tmp_path / "run.pftrace")
+    tables = query(
+        (tmp_path / "run.pftrace").read_bytes(),
+        events=f"""select name, (ts - {START}) / {MS}, value from counter
+                   join counter_track t on t.id = track_id where name like '% on %' order by name, ts""",
+        offline=f"select min(ts - {START}) / {MS}, sum(dur) / {MS} from slice where name = 'cpu_offline'",
+        token="select extract_arg(arg_set_id, 'debug.cpu_quality') from slice where name = 'token'",
+    )
+    assert tables["events"] == [
+        *(("busy on mali (%)", *point) for point in [(0, 5.5), (20, 80)]),
+        *(("r19 on cpu 0-1 (/s)", *point) for point in [(0, 7000), (10, 1500), (30, 0)]),
+    ]
+    assert tables["offline"] == [(10, 15)]
+    assert tables["token"] == [("read measured, write measured, total measured",)]

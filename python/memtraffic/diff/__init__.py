@@ -1,6 +1,7 @@
 """`memtraffic diff`"""
 
 import argparse
+from collections.abc import Callable
 
 from memtraffic import output
 from memtraffic.diff import writers
@@ -10,8 +11,13 @@ from memtraffic.errors import MemtrafficError, OverThresholdError
 from memtraffic.progress import load_with_progress
 from memtraffic.result import Result
 
-WRITERS = {"text": writers.as_text, "markdown": writers.as_markdown, "json": writers.as_json}
-FORMAT_OF_SUFFIX = {".md": "markdown", ".json": "json"}
+WRITERS: dict[str, Callable[[writers.Comparison], output.Content]] = {
+    "text": writers.as_text,
+    "markdown": writers.as_markdown,
+    "html": writers.as_html,
+    "json": writers.as_json,
+}
+FORMAT_OF_SUFFIX = {".md": "markdown", ".html": "html", ".htm": "html", ".json": "json"}
 
 
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
@@ -56,7 +62,7 @@ def main(argv: list[str]) -> int:
     output.write(destination, WRITERS[form](comparison))
     if comparison.passed:
         return 0
-    if destination or form == "json":
+    if destination or form in ("json", "html"):
         failed = next(one for one in checks if not one.passed)
         raise OverThresholdError(f"{failed.figure or failed.spec} {failed.verdict}")
     return OverThresholdError.exit_status

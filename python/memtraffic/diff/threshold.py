@@ -9,15 +9,11 @@ from memtraffic.diff.sides import Side
 from memtraffic.doubts import Doubt
 from memtraffic.errors import UsageError
 from memtraffic.labels import spoken
+from memtraffic.notes import BIASES
 from memtraffic.result import Result
 from memtraffic.specs import Subject
 
 _WITHIN = "within the threshold"
-# Notes that belong to a way of counting, and not to what befell one run. Two runs that share one compare.
-BIASES = {
-    *("user_mode_only", "clean_evictions", "streaming_writes", "writes_unreliable", "prefetches_missed"),
-    *("refill_low", "refill_high", "cpus_only", "small_requests", "governor_counts", "peak_rate"),
-}
 _FORM = "write it as 5%, cpu.read=5% or token:cpu.read.p95=5%"
 
 

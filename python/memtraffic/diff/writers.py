@@ -1,17 +1,18 @@
-"""A comparison as text, Markdown or JSON."""
+"""A comparison as text, Markdown, HTML or JSON."""
 
 import dataclasses
 import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from memtraffic.diff.compare import Change
 from memtraffic.diff.sides import Side
 from memtraffic.diff.threshold import Check
 from memtraffic.labels import printable, size_label, spoken
 from memtraffic.result import Json
-from memtraffic.tables import markdown_table, markdown_text, text_table
+from memtraffic.tables import Table, markdown_table, markdown_text, text_table
 
 _ALIGNMENT = "lllrrrrll"
 
@@ -23,6 +24,8 @@ class Comparison:
     changes: list[Change]
     warnings: list[str]
     checks: list[Check]
+    by: Table | None = None
+    """Where the change came from."""
 
     @property
     def passed(self) -> bool:
@@ -93,14 +96,65 @@ def as_text(comparison: Comparison) -> str:
 
     title = lines([f"before: {comparison.before}", f"after:  {comparison.after}"])
     table = text_table(_rows(comparison), _ALIGNMENT)
-    return "\n".join(filter(None, [title, table, lines(_remarks(comparison)), lines(_outcomes(comparison))]))
+    parts = [title, table, lines(_remarks(comparison))]
+    if by := comparison.by:
+        parts += [lines([f"{by.title}:"]), text_table(by.rows, by.alignment), lines(by.notes)]
+    return "\n".join(filter(None, [*parts, lines(_outcomes(comparison))]))
 
 
 def as_markdown(comparison: Comparison) -> str:
     title = f"### Memory traffic: {markdown_text(comparison.before)} to {markdown_text(comparison.after)}\n"
     outcomes = "".join(f"- **{markdown_text(text.strip())}**\n" for text in _outcomes(comparison))
     remarks = "".join(f"- {markdown_text(text)}\n" for text in _remarks(comparison))
-    return "\n".join(filter(None, [title, outcomes, markdown_table(_rows(comparison), _ALIGNMENT), remarks]))
+    parts = [title, outcomes, markdown_table(_rows(comparison), _ALIGNMENT), remarks]
+    if by := comparison.by:
+        notes = "".join(f"- {markdown_text(text)}\n" for text in by.notes)
+        parts += [f"#### {markdown_text(by.title)}\n", markdown_table(by.rows, by.alignment), notes]
+    return "\n".join(filter(None, parts))
+
+
+def as_html(comparison: Comparison) -> Iterator[bytes]:
+    from memtraffic.report.markup import amount, document, note, section, table, tag
+
+    def row(change: Change) -> list[str]:
+        _, source, figure, _, _, percent, noise, verdict, quality = _row(change)
+        sizes = (
+            amount(_whole_bytes(side), side.quality if side else "unavailable")
+            for side in (change.before, change.after)
+        )
+        style = verdict.removesuffix("?") if change.pair else "unknown"
+        return [
+            f"{source} {figure}",
+            *sizes,
+            tag("span", percent, class_=style),
+            noise,
+            tag("span", verdict, class_=style),
+            quality,
+        ]
+
+    title = tag(
+        "h1", "Memory traffic: ", tag("code", comparison.before), " to ", tag("code", comparison.after)
+    )
+    styles = {"FAILED": "failed", "Passed": "passed", "Warning": "warning"}
+    messages = [*_outcomes(comparison), *_remarks(comparison)]
+    notices = (
+        tag("p", text, class_=styles[word]) for text in messages if (word := text.partition(":")[0]) in styles
+    )
+    headings = ["Figure", "Before", "After", "Change", "Noise", "Verdict", "Quality"]
+    tables = [
+        section(
+            "The whole run" if region is None else f"Per {region}",
+            table([headings, *map(row, changes)], "lrrrrll"),
+        )
+        for region, changes in groupby(comparison.changes, lambda change: change.subject.region)
+    ]
+    if comparison.changes and comparison.changes[0].subject.region is None:
+        tables.append(tables.pop(0))  # what a token or a frame moves comes first
+    if by := comparison.by:
+        tables.append(section(by.title, table(by.rows, by.alignment), *map(note, by.notes)))
+    remarks = (note(text) for text in messages if text.partition(":")[0] not in styles)
+    name = f"memtraffic: {comparison.before} to {comparison.after}"
+    return document(name, [tag("header", title, *notices), *tables, *remarks])
 
 
 def _change_json(change: Change) -> Json:
@@ -122,7 +176,7 @@ def _change_json(change: Change) -> Json:
 
 
 def as_json(comparison: Comparison) -> str:
-    document = {
+    document: Json = {
         "format": "memtraffic.diff",
         "version": 1,
         "before": comparison.before,
@@ -131,4 +185,6 @@ def as_json(comparison: Comparison) -> str:
         "warnings": comparison.warnings,
         "thresholds": [dataclasses.asdict(check) for check in comparison.checks],
     }
+    if comparison.by:
+        document["by"] = comparison.by.json
     return json.dumps(document, indent=2) + "\n"

@@ -1,96 +1,113 @@
-"""What the HTML report's script draws. Series are steps rather than totals, which keeps the page small."""
+"""What the HTML report's scripts draw. They get every reading, since the user may zoom in anywhere."""
 
-import heapq
-import operator
+import sys
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import msgspec
-
-from memtraffic.labels import printable, spoken
-from memtraffic.recording import Recording
-from memtraffic.result import DIRECTIONS, Json, Result
-from memtraffic.tracks import RegionTrack, Source, Span
-
-MAX_DRAWN_REGIONS = 8
-WORST_INSTANCES = 5
+from memtraffic.doubts import DIRECTIONS
+from memtraffic.labels import event_place, printable, spoken
+from memtraffic.recording import Recording, Span
+from memtraffic.region_summary import InstanceDoubts
+from memtraffic.report.markup import SIGNS
+from memtraffic.result import Json
+from memtraffic.summary import ends_early
+from memtraffic.tracks import UNKNOWN, EventTrack, RegionTrack, Source, packed
 
 
-class Heavy(NamedTuple):
-    """One of a region's instances that moved most."""
+def _column(values: "Sequence[int | None] | array[float]") -> Json | None:
+    """Eight planes, each with one byte of every value, or one number if that byte never changes.
 
-    number: int
-    start_ns: int
-    end_ns: int
-    total_bytes: int
-
-
-def _steps(values: Sequence[int], origin: int) -> list[int]:
-    listed = [origin, *values]
-    return list(map(operator.sub, listed[1:], listed))
-
-
-def drawn_regions(result: Result) -> list[str]:
-    """Those that took longest, in the order of first use."""
-    finished = [region for region in result.regions if region.count]
-    longest = {r.name for r in heapq.nlargest(MAX_DRAWN_REGIONS, finished, key=lambda r: r.duration_ns)}
-    return [region.name for region in finished if region.name in longest]
-
-
-def heaviest(recording: Recording, name: str, source: Source, span: Span | None) -> list[Heavy]:
-    track = recording.regions[name]
-    totals = track.column(source, 2)
-    weights = [total or 0 for total in totals]
-    worst = heapq.nlargest(WORST_INSTANCES, track.within(span), key=weights.__getitem__)
-    return [
-        Heavy(i + 1, track.starts[i] - recording.start_ns, track.ends[i] - recording.start_ns, total)
-        for i in worst
-        if (total := totals[i]) is not None
-    ]
-
-
-def _source_data(recording: Recording, source: Source, span: Span | None) -> Json | None:
-    series = source.series().clipped(span) if source.has_rates else None
-    if series is None:
+    Python does no work for each value, and the high planes cost nothing. JSON has them in base64.
+    """
+    numbers = values if isinstance(values, array) else packed([UNKNOWN if v is None else v for v in values])
+    if not numbers:
         return None
+    raw = numbers.tobytes()
+    planes = [raw[k::8] for k in range(8)][:: 1 if sys.byteorder == "little" else -1]
+    shown = [plane[0] if plane == plane[:1] * len(plane) else plane for plane in planes]
+    return {"length": len(numbers), "planes": shown, "real": numbers.typecode == "d"}
+
+
+def _directions(columns: Sequence[Sequence[int | None]]) -> Json:
+    """Where the total is the sum of the other two, the script adds them up."""
+    read, write, total = (column[-1] if column else None for column in columns)
+    is_sum = read is not None and write is not None and read + write == total
+    return dict(zip(DIRECTIONS, map(_column, columns[: 2 if is_sum else 3]), strict=False))
+
+
+def _source_data(recording: Recording, source: Source, span: Span | None) -> Json:
+    whole = source.series()
+    series = whole.clipped(span and whole.readings_around(span)) if source.has_rates else None
+    incidents = [
+        {
+            "doubts": source.note(code).doubts,
+            "spans": [[time - recording.start_ns for time in one] for one in times.spans],
+        }
+        for code, times in source.incidents.items()
+    ]
+    undated = [note.code for note in source.notes if note.passing and note.code not in source.incidents]
     return {
         "name": printable(source.name),
         "point": spoken(printable(source.point)),
-        "times": _steps(series.times, recording.start_ns),
-        "lines": [
-            {
-                "direction": DIRECTIONS[d],
-                "quality": spoken(source.quality.of(DIRECTIONS[d])),
-                "bytes": series.differences(d),
-            }
-            for d in series.directions_to_draw()
-        ],
+        "times": series and _column(series.times),
+        "totals": _directions(series.totals if series else [[], [], []]),
+        "doubts": source.doubts_with(undated),
+        "incidents": incidents,
+        "endsEarly": ends_early(recording, source, whole),
     }
+
+
+def _event_data(event: EventTrack) -> Json:
+    return {
+        "name": printable(event.name),
+        "place": printable(event_place(event.source, event.cpus, event.tid)),
+        "unit": printable(event.unit or ""),
+        "running": event.kind == "total",
+        "times": _column(event.times),
+        "values": _column(event.values),
+    }
+
+
+def _figures(recording: Recording, name: str, source: Source, chosen: Sequence[int]) -> Json:
+    track, doubts = recording.regions[name], InstanceDoubts(recording, name, source)
+    alike = defaultdict(list)
+    for place, index in enumerate(chosen) if track.notes[source.id] else ():
+        if codes := track.notes[source.id].get(index):
+            alike[codes].append(place)
+    return {
+        "bytes": _directions([_some(track.column(source, d), chosen) for d in range(3)]),
+        "doubts": doubts.of_kind((), True),
+        "noted": [
+            {"doubts": doubts.of_kind(codes, True), "places": _column(places)}
+            for codes, places in alike.items()
+        ],
+        "resolvedFrom": source.shortest_resolved_ns,
+    }
+
+
+def _some(column: Sequence[int | None], chosen: Sequence[int]) -> Sequence[int | None]:
+    return column if len(chosen) == len(column) else [column[index] for index in chosen]
 
 
 def _region_data(recording: Recording, name: str, track: RegionTrack, span: Span | None) -> Json:
-    order = sorted(track.within(span), key=track.starts.__getitem__)
-    columns = (track.column(source, 2) for source in recording.sources)
+    chosen = track.within(span)
     return {
         "name": printable(name),
-        "starts": _steps([track.starts[i] for i in order], recording.start_ns),
-        "lengths": [track.ends[i] - track.starts[i] for i in order],
-        "totals": [[column[i] for i in order] for column in columns],
+        "count": len(chosen),
+        "indices": _column(chosen) if len(chosen) < len(track) else None,
+        "starts": _column(_some(track.starts, chosen)),
+        "ends": _column(_some(track.ends, chosen)),
+        "sources": [_figures(recording, name, source, chosen) for source in recording.sources],
     }
 
 
-def _encoded(value: Json) -> msgspec.Raw:
-    """Each part is encoded as soon as it is made, since as Python objects it is five times the size."""
-    return msgspec.Raw(msgspec.json.encode(value))
-
-
 def chart_data(recording: Recording, span: Span | None, regions: list[str]) -> Json:
-    sources = (_source_data(recording, source, span) for source in recording.sources)
     return {
+        "origin": str(recording.start_ns),  # as a number it could be past what JavaScript holds exactly
         "span": [time - recording.start_ns for time in span or (recording.start_ns, recording.end_ns)],
-        "names": [printable(source.name) for source in recording.sources],
-        "sources": list(map(_encoded, filter(None, sources))),
-        "regions": [
-            _encoded(_region_data(recording, name, recording.regions[name], span)) for name in regions
-        ],
+        "signs": {spoken(quality): sign for quality, sign in SIGNS.items()},
+        "sources": [_source_data(recording, source, span) for source in recording.sources],
+        "events": [_event_data(event) for event in recording.events if len(event.times) > 1],
+        "regions": [_region_data(recording, name, recording.regions[name], span) for name in regions],
     }

@@ -38,19 +38,22 @@ def _profile(recording: Recording, args: Namespace, span: Span | None) -> Conten
 
 
 def _result_page(result: Result) -> Content:
+    from memtraffic.report.first_screen import main_region
     from memtraffic.report.page import result_page
 
-    return result_page(result)
+    return result_page(result, main_region(result))
 
 
 def _recording_page(recording: Recording, args: Namespace, span: Span | None) -> Content:
-    from memtraffic.report.page import recording_page
+    from memtraffic.report.first_screen import main_region
+    from memtraffic.report.page import Causes, recording_page
 
-    causes = ""
+    result, causes = summarize(recording, span), Causes()
+    region = main_region(result)
     if recording.other_types & {"sampler", "function"}:
         _require_file(args)
-        causes = attribution.html_section(recording, args, span)
-    return recording_page(recording, span, summarize(recording, span), causes)
+        causes = Causes([], attribution.html_section(recording, args, span))
+    return recording_page(recording, span, result, region, causes)
 
 
 def _trace(recording: Recording, args: Namespace, span: Span | None) -> Content:

@@ -15,13 +15,15 @@ from typing import NamedTuple
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
 
-from memtraffic.labels import printable
+from memtraffic.doubts import Doubts
+from memtraffic.labels import event_place, printable
 from memtraffic.recording import Recording
+from memtraffic.region_summary import InstanceDoubts
 from memtraffic.report.packet_rows import copies, double, varint
 from memtraffic.result import DIRECTIONS
 from memtraffic.series import Series
 from memtraffic.summary import ends_early
-from memtraffic.tracks import Column, Source, Span
+from memtraffic.tracks import Column, EventTrack, Incidents, Source, Span
 
 BOOTTIME_CLOCK = 6
 PACKETS_AT_ONCE = 4000
@@ -61,9 +63,17 @@ def edges_of(lane: list[Slice]) -> Iterator[tuple[Slice, bool]]:
     yield from ((one, False) for one in reversed(stack) if one.end != math.inf)
 
 
+@functools.cache
+def _qualities(doubts: Doubts) -> str:
+    return ", ".join(f"{direction} {doubts.qualities.of(direction)}" for direction in DIRECTIONS)
+
+
 class TraceWriter:
     def __init__(self, recording: Recording, span: Span | None) -> None:
         self.recording, self.span = recording, span
+        self.doubts_of = functools.cache(
+            lambda name, source: InstanceDoubts(recording, name, recording.sources[source])
+        )
         # Identifiers are shared with whatever trace this one is joined to.
         chance = random.Random(f"{recording.header.boot_id} {recording.start_ns} {span}")
         self.sequence = chance.randrange(2**24, 2**31)
@@ -116,12 +126,15 @@ class TraceWriter:
         name = printable(source.name)
         span = self.span or (self.recording.start_ns, self.recording.end_ns)
         series = source.series().clipped(self.span) if source.has_rates else None
-        quality = ", ".join(f"{d} {source.quality.of(d)}" for d in DIRECTIONS)
+        codes = source.incidents_in(span)
+        quality = _qualities(source.doubts_with(codes))
         details = {"point": source.point, "scope": source.scope, "method": source.method}
-        details |= {note.code: note.text for note in source.notes}
+        details |= {note.code: note.text for note in source.notes_with(codes)}
         yield self._notice(parent, f"{name} quality", quality if series else "no rates", span, details)
         if series is None:
             return
+        for code, incidents in source.incidents.items():
+            yield from self._incidents(parent, source, code, incidents, span)
         if series.times[-1] < span[1] and ends_early(self.recording, source, source.series()):
             yield self._notice(parent, f"{name} gap", "no readings", (series.times[-1], span[1]), {})
         for direction in series.directions_to_draw():
@@ -130,6 +143,49 @@ class TraceWriter:
             )
             yield track
             yield from self._rates(uuid, series, direction)
+
+    def _incidents(
+        self, parent: int, source: Source, code: str, incidents: Incidents, span: Span
+    ) -> Iterator[bytes]:
+        if not incidents.overlap(span):
+            return
+        uuid, track = self._track(name=printable(f"{source.name} {code}"), parent_uuid=parent)
+        yield track
+        reached, text = span[0], printable(source.note(code).text)
+        for first, last in sorted(incidents.spans):
+            start, end = max(first, reached), min(last, span[1])  # slices on one track may not overlap
+            if start < end:
+                yield self._event(start, type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid, name=text)[
+                    0
+                ].SerializeToString()
+                yield self._event(end, type=TrackEvent.TYPE_SLICE_END, track_uuid=uuid)[0].SerializeToString()
+                reached = end
+
+    def _raw_event(self, parent: int, event: EventTrack) -> Iterator[bytes]:
+        """A total is drawn as its rate. A counter cannot say "unknown", so it keeps its last value then."""
+        start, end = self.span or (self.recording.start_ns, self.recording.end_ns)
+        steps = zip(event.times, event.times[1:], event.levels(), strict=False)
+        points = [
+            (max(t0, start), level)
+            for t0, t1, level in steps
+            if t0 < end and t1 > start and not math.isnan(level)
+        ]
+        if not points:
+            return
+        if event.kind == "total":
+            points.append((min(event.times[-1], end), 0))
+        unit = printable((event.unit or "") + "/s" * (event.kind == "total"))
+        name = printable(
+            f"{event.name} on {event_place(event.source, event.cpus, event.tid)}"
+        ) + f" ({unit})" * bool(unit)
+        uuid, track = self._track(name=name, parent_uuid=parent, counter={"unit_name": unit})
+        trace, packet = self._event(type=TrackEvent.TYPE_COUNTER, track_uuid=uuid)
+        times, levels = zip(*points, strict=True)
+        fields = [
+            varint(packet, "timestamp", times),
+            double(packet.track_event, "double_counter_value", levels),
+        ]
+        yield track + copies(trace.SerializeToString, fields)
 
     def _slices_by_thread(self) -> dict[tuple[int, int], list[Slice]]:
         threads = defaultdict(list)
@@ -162,6 +218,13 @@ class TraceWriter:
         size = len(joined) // len(rows)
         return [joined[at : at + size] for at in range(0, len(joined), size)]
 
+    def _flaws(self, name: str, instance: int) -> Iterator[tuple[str, str]]:
+        """The qualities of an instance's bytes, where they are not those of their source."""
+        for source in self.recording.sources:
+            doubts = self.doubts_of(name, source.id)[instance]
+            if doubts != source.doubts:
+                yield printable(f"{source.name}_quality"), _qualities(doubts)
+
     def _lane(self, uuid: int, lane: list[Slice], columns: dict[str, list[Column]]) -> Iterator[bytes]:
         """Edges at the same time are told apart by their order, so the ends go back to their places."""
         trace, begin = self._event(type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid)
@@ -173,6 +236,9 @@ class TraceWriter:
             for place, ((start, end, name, instance), begins) in enumerate(block):
                 if begins:
                     begin.timestamp, event.name = start, shown(name)
+                    del event.debug_annotations[:]
+                    for label, words in self._flaws(name, instance) if instance >= 0 else ():
+                        event.debug_annotations.add(name=label, string_value=words)
                     packets[place] = trace.SerializeToString()
                     continue
                 row = [int(end), *[column[instance] for column in columns[name]]]
@@ -201,4 +267,6 @@ class TraceWriter:
         yield track
         for source in self.recording.sources:
             yield from self._source(group, source)
+        for event in self.recording.events:
+            yield from self._raw_event(group, event)
         yield from self._regions()

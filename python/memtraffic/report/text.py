@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memtraffic.labels import (
     MARKS,
     SECOND,
-    cpu_list,
+    event_place,
     marked_size,
     printable,
     rate_label,
@@ -80,7 +80,7 @@ def _regions(result: Result) -> str:
 
 
 def _event_row(event: Event) -> list[str]:
-    place = [f"cpu {cpu_list(event.cpus)}"] * bool(event.cpus) + [f"tid {event.tid}"] * bool(event.tid)
+    place = event_place(event.source, event.cpus, event.tid)
     count = (
         "n/a" if event.value is None else f"{event.value:.2f}" if event.count is None else str(event.count)
     )
@@ -90,7 +90,7 @@ def _event_row(event: Event) -> list[str]:
         remarks.append(f"ran {share:.1f}% of the time; ~{event.value:.0f} if scaled.")
     if event.quality != "measured":
         remarks.append(f"{spoken(event.quality)}: {event.note or 'no reason given'}.")
-    return [event.name, " ".join(place) or event.source, count, event.unit or "", " ".join(remarks)]
+    return [event.name, place, count, event.unit or "", " ".join(remarks)]
 
 
 def _spread_row(name: str, repeat: Repeat | None) -> list[str]:

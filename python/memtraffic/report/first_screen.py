@@ -1,0 +1,159 @@
+"""The top of the HTML report: what ran, what went wrong, and the answer."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from memtraffic.labels import SECOND, rate_label, spoken, time_label
+from memtraffic.notes import BIASES
+from memtraffic.report.markup import Html, amount, badge, joined, note, section, table, tag
+from memtraffic.result import DIRECTIONS, Direction, Figure, Region, RegionFigure, Result, SourceFigure
+from memtraffic.tables import Table
+
+_PLACES = {
+    "core_bus": "at the cores' bus",
+    "cluster_exit": "leaving the CPU cluster",
+    "gpu_bus": "at the GPU's bus",
+    "npu_bus": "at the NPU's bus",
+    "system_cache": "at the system cache",
+    "dram": "at the memory controller",
+    "model": "in a cache model",
+}
+_SCOPES = {"process": "this program", "system": "whole system"}
+WORDS: dict[Direction, str] = {"read": "read", "write": "written", "total": "total"}
+_TITLE_LENGTH = 60
+_MOST_WARNINGS = 4
+
+
+def has_true_times(result: Result) -> bool:
+    """The cache model slows a program down many times over."""
+    return all(source.point != "model" for source in result.sources)
+
+
+def main_region(result: Result, asked: str | None = None) -> Region | None:
+    """The one that was asked for, or tokens, or frames, or else the longest of those that repeat."""
+    finished = [region for region in result.regions if region.count]
+    return max(
+        finished,
+        key=lambda one: (
+            one.name == asked,
+            one.name == "token",
+            one.name == "frame",
+            one.count > 1,
+            one.duration_ns,
+        ),
+        default=None,
+    )
+
+
+def short_command(command: Sequence[str]) -> str:
+    whole = shlex.join(command)
+    if len(whole) > _TITLE_LENGTH:
+        whole = shlex.join([PurePosixPath(command[0]).name, *command[1:]])
+    return whole if len(whole) <= _TITLE_LENGTH else whole[: _TITLE_LENGTH - 1] + "…"
+
+
+def _warnings(result: Result) -> Iterator[str]:
+    yield from (warning.text for warning in result.warnings)
+    if result.exit_status:
+        yield f"the command ended with status {result.exit_status}"
+    yield from (f"budget {one.spec} is broken: {one.verdict}" for one in result.budgets if not one.passed)
+    for source in result.sources:
+        for one in source.notes:
+            if one.code not in BIASES and any("low" in one.doubts.of(direction) for direction in DIRECTIONS):
+                yield f"{source.name} missed some bytes: {one.text}"
+
+
+def heading(result: Result, when: str = "") -> Html:
+    device = result.device
+    facts = [device.model, device.machine, device.kernel and f"Linux {device.kernel}", when]
+    if result.range:
+        facts.append(
+            f"from {result.range.from_ns / SECOND:g} s to {result.range.to_ns / SECOND:g} s of the run"
+        )
+    elif has_true_times(result):
+        facts.append(time_label(result.duration_ns))
+    facts.append(f"median of {result.runs} runs" if result.runs else None)
+    command = [" of ", tag("code", short_command(result.command))] if result.command else []
+    warnings = [tag("p", text, class_="warning") for text in _warnings(result)]
+    if rest := warnings[_MOST_WARNINGS:]:
+        warnings[_MOST_WARNINGS:] = [tag("details", tag("summary", f"{len(rest)} more"), *rest)]
+    return tag(
+        "header", tag("h1", "Memory traffic", *command), note(" · ".join(filter(None, facts))), *warnings
+    )
+
+
+def _card(name: str, place: str, *children: str) -> Html:
+    return tag("div", tag("h3", name, " ", tag("span", place, class_="note")), *children, class_="card")
+
+
+def _place(source: SourceFigure) -> str:
+    mode = ", user mode" * (source.mode == "user")
+    return (
+        f"{_PLACES.get(source.point, spoken(source.point))}, {_SCOPES.get(source.scope, source.scope)}{mode}"
+    )
+
+
+def _large(direction: Direction, count: float | None, figure: Figure, remark: str) -> Html:
+    quality = figure.quality.of(direction)
+    return tag(
+        "div",
+        tag("div", WORDS[direction], " ", badge(quality), class_=f"direction {direction}"),
+        tag("div", amount(count, quality), class_="large"),
+        note(remark),
+    )
+
+
+def _directions(figure: Figure) -> Sequence[Direction]:
+    has_no_split = figure.read_bytes is None and figure.write_bytes is None and figure.total_bytes is not None
+    return DIRECTIONS[2:] if has_no_split else DIRECTIONS[:2]
+
+
+def _rate(figure: Figure, direction: Direction, duration_ns: int) -> str:
+    has_rate = not {"modelled", "unknown"} & set(figure.doubts.of(direction))
+    return rate_label(figure.of(direction), duration_ns) if has_rate else ""
+
+
+def _run_card(name: str, place: str, figure: Figure, duration_ns: int) -> Html:
+    figures = (_large(d, figure.of(d), figure, _rate(figure, d, duration_ns)) for d in _directions(figure))
+    return _card(name, place, tag("div", *figures, class_="figures"))
+
+
+def whole_run(result: Result) -> Html:
+    cards = [_run_card(source.name, _place(source), source, result.duration_ns) for source in result.sources]
+    if rest := result.unattributed:
+        cards.append(_run_card("unattributed", rest.method, rest, result.duration_ns))
+    title = "The whole range" if result.range else "The whole run"
+    return section(title, tag("div", *cards, class_="cards") if cards else "")
+
+
+def _instance_card(result: Result, region: Region, source: SourceFigure, figure: RegionFigure) -> Html:
+    each = figure.per_instance
+    figures = (
+        _large(d, each.bytes(d), figure, _rate(figure, d, region.duration_ns)) for d in _directions(figure)
+    )
+    parts = [tag("div", *figures, class_="figures")]
+    widest: Direction = "total" if each.total else "read"
+    if region.count > 1 and each.bytes(widest, "max") is not None:
+        quality = figure.quality.of(widest)
+        median, p95, worst = (amount(each.bytes(widest, one), quality) for one in ("median", "p95", "max"))
+        parts.append(note(f"{WORDS[widest]}: median ", median, ", p95 ", p95, ", worst ", worst))
+    return _card(source.name, _place(source), *parts)
+
+
+def _per_instance(result: Result, region: Region) -> Html:
+    facts = [f"the mean of {region.count:,}" if region.count > 1 else "there was one"]
+    if has_true_times(result) and region.time:
+        facts.append(time_label(region.time.mean_ns) + " each" * (region.count > 1))
+    facts += [f"{region.skipped:,} skipped as warm-up"] * bool(region.skipped)
+    pairs = zip(result.sources, region.sources, strict=True)
+    cards = [_instance_card(result, region, source, figure) for source, figure in pairs]
+    content = tag("div", *cards, class_="cards") if cards else note("No source counted bytes.")
+    return section(f"Per {region.name}", content, remark=", ".join(facts))
+
+
+def answer(result: Result, region: Region | None, heaviest: Sequence[Table] = ()) -> Html:
+    """`heaviest` are short tables of the data and the code that moved most."""
+    tops = [_card(one.title, "", table(one.rows, one.alignment), *map(note, one.notes)) for one in heaviest]
+    lead = _per_instance(result, region) if region else whole_run(result)
+    return joined([lead, tag("div", *tops, class_="cards heaviest") if tops else ""])
