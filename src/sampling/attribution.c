@@ -133,6 +133,7 @@ static void write_model_functions(struct recording *recording)
         json_string(json, "module", function->object);
         json_uint(json, "read_bytes", function->read_bytes);
         json_uint(json, "write_bytes", function->write_bytes);
+        json_uint(json, "at", function->at);
         recording_end_line(recording);
     }
 }

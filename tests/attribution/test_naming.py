@@ -132,7 +132,7 @@ def test_a_function_with_no_size_reaches_to_the_next_one(tmp_path):
         found = {label: Elf(file).symbol_at(at[label] + 4) for label in wanted}
         assert {label: symbol and symbol.name for label, symbol in found.items()} == wanted
     starts = [Elf(file).unwind_table.function_at(at["private"] + offset) for offset in (-1, 0, 15, 16)]
-    assert starts == [None, at["private"], at["private"], None]
+    assert starts == [None, at["private"], at["private"], at["sized"]]
 
 
 @pytest.mark.parametrize("page", [4 << 10, 16 << 10, 64 << 10])

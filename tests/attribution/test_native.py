@@ -239,3 +239,22 @@ def test_bad_flags_run_nothing(path, arguments, cause):
     command = [support.MEMTRAFFIC, "record", "-o", path, *arguments.split(), "--", "echo", "ran"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr and not path.exists()
+
+
+def test_the_model_gives_a_region_and_each_instance_their_own_functions(path):
+    support.tool("valgrind")
+    flags = [
+        f"-I{support.ROOT / 'include'}",
+        f"-L{support.BUILD}",
+        f"-Wl,-rpath,{support.BUILD}",
+        "-lmemtraffic",
+    ]
+    program = build("steps.c", path.with_name("steps"), *flags)
+    command = [support.MEMTRAFFIC, "record", "--stacks", "--source", "model", "--cache", "LL=256KiB"]
+    subprocess.run([*command, "-o", path, "--", program], check=True)
+    (step,) = lines(path, "end")[0]["result"]["regions"]
+    table = report(path, "function", "--region", "step")
+    assert table["total"] == step["sources"][0]["total_bytes"]
+    assert row(table, "add_up")["read_bytes"] == pytest.approx((1 + 2 + 3) << 20, rel=0.02)
+    second = report(path, "function", "--region", "step", "--instance", 2)
+    assert row(second, "add_up")["read_bytes"] == pytest.approx(2 << 20, rel=0.02)

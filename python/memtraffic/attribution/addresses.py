@@ -159,6 +159,17 @@ class Neighbourhood:
         adjacent.sort(key=lambda found: not (found.method == "at" and found.instruction.repeats))
         return adjacent + sorted(nearby, key=lambda found: self._uses_stack(found.instruction))
 
+    def streams(self, registers: Sequence[int]) -> tuple[list[Guess], bool]:
+        """The accesses around, and whether those are all that the loop makes."""
+        found = [
+            Guess("stream", address, self._stride(one.operand, registers), one.address)
+            for run, direction in ((self._before, -1), (self._after, 1))
+            for _, one, address in self._walk(run, registers, direction)
+            if not self._uses_stack(one)
+        ]
+        known = {one.ip: one for one in reversed(found) if one.address is not None}
+        return list(known.values()), bool(self._loop) and all(one.ip in known for one in found)
+
     def guess(self, registers: Sequence[int], exact: bool, pass_over_stack: bool) -> Guess | None:
         """`exact`: the hardware named the instruction, and gave the registers as they were after it."""
         if exact:

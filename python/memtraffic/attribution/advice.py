@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memtraffic.attribution.profile import Frame, Profile, Site, acting_frame
+from memtraffic.attribution.profile import CORE_CACHE_BYTES, Frame, Profile, Site, acting_frame
 from memtraffic.labels import size_label
 
 _LEAST_SHARE = 0.05
@@ -27,11 +27,27 @@ def _reread(profile: Profile, site: Site, weight: int) -> str | None:
     """Time cannot show it: cached data takes time too."""
     made = profile.allocations.get(site)
     size = max(made.bytes, made.peak_bytes) if made else profile.size_of(site)
-    if profile.measure.unit != "bytes" or not size or weight < _MANY_READS * size:
+    region, passes = profile.passes or ("", 1)
+    if profile.measure.unit != "bytes" or not size:
         return None
+    # Weights are read once for each token, so without a count of those their traffic says nothing.
+    if not profile.passes and (site.kind == "file" or site in profile.tensors):
+        return None
+    held = profile.size_of(site) or size
+    times = min(weight / size, weight / passes / held)
+    if times < _MANY_READS:
+        return None
+    finding = f"its traffic is about {times:,.0f} times its {size_label(held if profile.passes else size)}"
+    finding += f" in each {region}" if profile.passes else " over the whole run"
+    if held <= CORE_CACHE_BYTES:
+        return (
+            f"{finding}, though it fits in a core's cache. Unless several cores write to it, the samples "
+            "belong to other data that is used at the same time"
+        )
+    condition = "Do" if profile.passes else "If one step of the work reads it several times, do"
     return (
-        f"its traffic is about {weight / size:,.0f} times its {size_label(size)}. Do more with each "
-        "part while it is cached: fuse the passes, work in blocks, or make the data smaller"
+        f"{finding}. {condition} more with each part while it is cached: fuse the passes, work in blocks, "
+        "or make the data smaller"
     )
 
 
@@ -40,8 +56,8 @@ def _strided(profile: Profile, site: Site, samples: int, strides: Counter[tuple[
         return None
     (stride, frame), _ = strides.most_common(1)[0]
     return (
-        f"{profile.place_of(frame)} steps through it {stride:,} bytes at a time, and uses little of each "
-        "cache line. Swap the loops, or change the layout"
+        f"{profile.place_of(frame, short=True)} steps through it {stride:,} bytes at a time, and uses "
+        "little of each cache line. Swap the loops, or change the layout"
     )
 
 

@@ -8,18 +8,18 @@ from typing import NamedTuple
 from memtraffic.attribution import caveats, lines
 from memtraffic.attribution.copies import Copies
 from memtraffic.attribution.demangling import demangle
+from memtraffic.attribution.model_files import ModelFiles
 from memtraffic.attribution.placing import LOST_SITE, Placer
-from memtraffic.attribution.profile import LOST, Access, Frame, Measure, Profile, acting_frame
+from memtraffic.attribution.profile import LOST, Access, Frame, Measure, Part, Profile, acting_frame
 from memtraffic.attribution.replay import Replay, Scope
+from memtraffic.attribution.selection import Selection
 from memtraffic.attribution.symbols import Modules
 from memtraffic.errors import MemtrafficError, UsageError
 from memtraffic.labels import spoken, time_label
-from memtraffic.recording import Recording, Span
-from memtraffic.summary import summarize
+from memtraffic.recording import Recording
 
 _BUSY_SHARE = 0.01
 _NOTABLE_SHARE = 0.01
-_END_OF_TIME = 2**64
 _MEASURE_OF_UNIT = {
     "ns": ("memory_time", "nanoseconds"),
     "cycles": ("memory_time", "cycles"),
@@ -27,8 +27,12 @@ _MEASURE_OF_UNIT = {
 }
 
 
+class WholeRunOnlyError(MemtrafficError):
+    """The first release did not say when the model's functions ran."""
+
+
 class Request(NamedTuple):
-    span: Span | None
+    selection: Selection
     symfs: list[Path]
     depth: int
     all_lines: bool
@@ -36,9 +40,18 @@ class Request(NamedTuple):
     """With None, samples are placed in objects if the recording allows it."""
     callers: bool
     """Of sampled code. A table shows none, and naming them takes time."""
+    tensors: bool = False
+    """Whether mapped files are searched for them."""
 
 
-def _from_model(functions: list[lines.ModelFunction]) -> Profile:
+def _from_model(functions: list[lines.ModelFunction], selection: Selection) -> Profile:
+    if selection.region is not None:
+        if any(one.at is None for one in functions):
+            raise WholeRunOnlyError(
+                "this recording has the model's functions for the whole run only: record again"
+            )
+        stretches = selection.stretches("model")
+        functions = [one for one in functions if (one.at or 0) in stretches]
     method = "the cache model's bytes; a write-back is charged to the code that evicts the line"
     profile = Profile(Measure("total_bytes", "bytes", "modelled", method))
     for one in functions:
@@ -49,20 +62,15 @@ def _from_model(functions: list[lines.ModelFunction]) -> Profile:
     return profile
 
 
-def _choose_measure(
-    recording: Recording, span: Span | None, events: list[lines.SampledEvent]
-) -> tuple[Measure, int | None]:
+def _choose_measure(selection: Selection, events: list[lines.SampledEvent]) -> tuple[Measure, int | None]:
     """Also the counted bytes to share out, if the samples are of traffic and it was counted."""
     names = ", ".join(dict.fromkeys(event.name for event in events))
-    if all(event.bytes_per_count for event in events):
-        for figure in (figure for figure in summarize(recording, span).sources if figure.name == "cpu"):
-            for direction in ("read", "total"):
-                if (counted := figure.of(direction)) is not None:
-                    quality = spoken(figure.quality.of(direction))
-                    method = (
-                        f"the cpu source's {direction} bytes ({quality}), shared out by samples of {names}"
-                    )
-                    return Measure(f"{direction}_bytes", "bytes", "estimated", method), counted
+    if all(event.bytes_per_count for event in events) and (figure := selection.figure("cpu")):
+        for direction in ("read", "total"):
+            if (counted := figure.of(direction)) is not None:
+                quality = spoken(figure.quality.of(direction))
+                method = f"the cpu source's {direction} bytes ({quality}), shared out by samples of {names}"
+                return Measure(f"{direction}_bytes", "bytes", "estimated", method), counted
     name, unit = _MEASURE_OF_UNIT.get(events[0].unit, ("events", "count"))
     period = time_label(events[0].period) if unit == "nanoseconds" else f"{events[0].period:,}"
     return Measure(name, unit, "estimated", f"one sample in every {period} of {names}"), None
@@ -100,6 +108,17 @@ def _weigh(
     profile.weights = _share_out(raw, total)
 
 
+def _losses(events: list[lines.Event], selection: Selection) -> list[lines.Lost]:
+    """A record that was lost before the selection can still mislead within it."""
+    start, end = selection.times.bounds
+    so_far = (event for event in events if isinstance(event, lines.Lost) and event.t <= end)
+    losses = [loss for loss in so_far if loss.t >= start or loss.what == "records"]
+    if selection.region is None:
+        return losses
+    # A loss is reported when it is over, and how much of it fell in the instances is not known.
+    return [lines.Lost(one.t, one.pid, one.what, None) if one.what == "samples" else one for one in losses]
+
+
 def _count_lost_samples(profile: Profile, losses: list[lines.Lost]) -> None:
     counts = caveats.counts_of(losses, "samples")
     known = sum(filter(None, counts))
@@ -123,18 +142,19 @@ def _busy_functions(profile: Profile) -> set[Frame]:
 
 
 def _from_samples(
-    recording: Recording, found: lines.Lines, sampler: lines.Sampler, modules: Modules, request: Request
+    recording: Recording, found: lines.Lines, sampler: lines.Sampler, request: Request
 ) -> Profile:
-    measure, total = _choose_measure(recording, request.span, sampler.events)
+    copies = Copies(recording, request.symfs, found.pushed)
+    modules, models = Modules(copies, request.all_lines), ModelFiles(copies) if request.tensors else None
+    measure, total = _choose_measure(request.selection, sampler.events)
     by_site = sampler.objects and request.by_site is not False
     has_recorder = any(isinstance(event, lines.Agent) for event in found.events)
     texts = [event for event in found.events if isinstance(event, lines.Text)]
-    placer = Placer(sampler.registers, texts, sampler.events[0].unit == "events") if by_site else None
-    start, end = request.span or (0, _END_OF_TIME)
+    placer = Placer(sampler.registers, texts, sampler.events[0].unit == "events", models) if by_site else None
 
     def replayed() -> tuple[Profile, Counter[tuple[Access, int]]]:
         profile = Profile(measure, has_sites=by_site, has_recorder=has_recorder)
-        replay = Replay(profile, modules, placer, Scope((start, end), request.depth, request.callers))
+        replay = Replay(profile, modules, placer, Scope(request.selection, request.depth, request.callers))
         replay.run(found.events)
         return profile, replay.by_cpu
 
@@ -142,16 +162,18 @@ def _from_samples(
     profile, by_cpu = replayed()
     if modules.want_lines(_busy_functions(profile)):
         profile, by_cpu = replayed()
-    profile.footprints = placer.footprints if placer else {}
-    # A record that was lost before the span can still mislead within it.
-    so_far = (event for event in found.events if isinstance(event, lines.Lost) and event.t <= end)
-    losses = [loss for loss in so_far if loss.t >= start or loss.what == "records"]
+    if placer:
+        profile.footprints, profile.tensors = placer.footprints, dict(placer.tensors)
+    losses = _losses(found.events, request.selection)
     _count_lost_samples(profile, losses)
     _weigh(profile, by_cpu, sampler, total)
     caveats.explain_losses(profile, losses)
     caveats.explain(profile, sampler, recording)
     for text in dict.fromkeys(event.text for event in found.events if isinstance(event, lines.AgentNote)):
         profile.note("agent", text)
+    if models:
+        caveats.explain_tensors(profile, models.faults)
+    _make_readable(profile, modules)
     return profile
 
 
@@ -189,11 +211,16 @@ def analyse(recording: Recording, request: Request) -> Profile:
         raise MemtrafficError(
             f"{recording.path} has no objects: record with --objects, or report --by function"
         )
-    if not sampler:
-        if request.span:
-            raise UsageError("the cache model's functions have no times, so leave out --from and --to")
-        return _from_model(found.functions)
-    modules = Modules(Copies(recording, request.symfs, found.pushed), request.all_lines)
-    profile = _from_samples(recording, found, sampler, modules, request)
-    _make_readable(profile, modules)
+    selection = request.selection
+    if sampler:
+        profile = _from_samples(recording, found, sampler, request)
+    elif selection.span and selection.region is None:
+        raise UsageError(
+            "the cache model's functions have no times: use --region in place of --from and --to"
+        )
+    else:
+        profile = _from_model(found.functions, selection)
+    profile.passes = selection.passes()
+    if selection.region is not None:
+        profile.region = Part(selection.region, selection.count, selection.instance)
     return profile

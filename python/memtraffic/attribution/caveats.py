@@ -1,5 +1,6 @@
 """What the reader of a profile should know about its samples."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from memtraffic.attribution import lines
@@ -58,3 +59,17 @@ def explain(profile: Profile, sampler: lines.Sampler, recording: Recording) -> N
         profile.note("no_recorder", text + ", so its data is placed by mapping")
     if recording.cut_short:
         profile.note("cut_short", "the recording was cut short")
+
+
+def explain_tensors(profile: Profile, faults: dict[str, str]) -> None:
+    """`faults` says why files' tensors are not known. Most files have none, so only heavy ones are named."""
+    weights: Counter[str] = Counter()
+    for access, weight in profile.weights.items():
+        if access.site and access.site.kind == "file" and not access.tensor:
+            weights[access.site.name] += weight
+    heavy = [path for path in faults if weights[path] > _NOTABLE_SHARE * profile.weights.total()]
+    for path in heavy:
+        profile.note("model_file_unread", faults[path])
+    if not heavy and not any(access.tensor for access in profile.weights):
+        text = "no sample fell in a known tensor: they come from a mapped GGUF or safetensors file, from ggml"
+        profile.note("no_tensors", text + " as a shared library, or from mtp_name_range")

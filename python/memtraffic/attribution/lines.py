@@ -36,6 +36,7 @@ class ModelFunction(msgspec.Struct, tag="function"):
     module: str
     read_bytes: Count
     write_bytes: Count
+    at: Count | None = None
 
 
 class Event(msgspec.Struct, gc=False):
@@ -119,6 +120,12 @@ class Munmap(Event, tag="munmap"):
     size: Count
 
 
+class NamedRange(Event, tag="range"):
+    address: Count
+    size: Count
+    name: str
+
+
 class Name(Event, tag="name"):
     id: int
     name: str
@@ -169,7 +176,7 @@ _Line = (
     Sampler | ModelFunction | Sample | Map | Text | Fork | Exec | Lost | Agent | Alloc | Free | Mmap | Munmap
 )
 _ManagedLine = Name | Object | Move | ObjectFree | Code | CodeFree | Pause | AgentNote
-_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(_Line | _ManagedLine | Pushed)}
+_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(_Line | _ManagedLine | Pushed | NamedRange)}
 
 
 @dataclass

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from memtraffic.attribution.profile import Frame, Profile, Site
+from memtraffic.attribution.profile import Frame, Profile, Site, short_module
 
 
-def _place(profile: Profile, frame: Frame) -> str:
+def _place(profile: Profile, frame: Frame, short: bool) -> str:
     """Without a source file, `line` holds the address within the module."""
     if frame.module and not frame.file and frame.line:
         if frame.is_unnamed:
-            return f"{frame.module}+{frame.line:#x}"
-        return f"{profile.name_of(frame)} (at {frame.line:#x})"
-    return profile.place_of(frame)
+            return f"{short_module(frame.module) if short else frame.module}+{frame.line:#x}"
+        return f"{profile.name_of(frame, short)} (at {frame.line:#x})"
+    return profile.place_of(frame, short)
 
 
 def _telling_depths(site: Site, rivals: list[Site]) -> list[int]:
@@ -26,7 +26,13 @@ def _telling_depths(site: Site, rivals: list[Site]) -> list[int]:
     return depths
 
 
-def site_names(profile: Profile, sites: Iterable[Site]) -> dict[Site, str]:
+def _contents(profile: Profile, site: Site) -> str:
+    """The tensors in a block say more than the allocator's stack does."""
+    first, *rest = profile.tensors.get(site) or [""]
+    return f"{first} and {len(rest):,} more" if rest else first
+
+
+def site_names(profile: Profile, sites: Iterable[Site], short: bool) -> dict[Site, str]:
     """As "make_buffer (io.c:9) < load (io.c:31)", with only the callers that tell two sites apart."""
     alike: dict[Site, list[Site]] = defaultdict(list)
     for site in set(sites):
@@ -35,6 +41,7 @@ def site_names(profile: Profile, sites: Iterable[Site]) -> dict[Site, str]:
     for rivals in alike.values():
         for site in rivals:
             depths = _telling_depths(site, rivals) if site.stack else []
-            path = " < ".join(_place(profile, site.stack[depth]) for depth in depths)
-            names[site] = " from ".join(filter(None, (site.name, path)))
+            path = " < ".join(_place(profile, site.stack[depth], short) for depth in depths)
+            what = site.name or (_contents(profile, site) if short else "")
+            names[site] = " from ".join(filter(None, (what, path)))
     return names

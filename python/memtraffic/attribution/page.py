@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
 
+from memtraffic import tables
 from memtraffic.attribution import stacks, views, writers
 from memtraffic.attribution.profile import Measure, Profile
-from memtraffic.labels import printable
+from memtraffic.labels import printable, spoken
 
 _NARROWEST = 0.002
 _DEEPEST = 48
+_HEAVIEST = 3
+_CHANGE_THE_MEANING = ("not_bytes", "few_samples", "samples_lost", "throttled")
 
 Paths = Counter[tuple[str, ...]]
 
@@ -46,8 +49,11 @@ def _boxes(paths: Paths, total: int, measure: Measure, depth: int) -> Iterator[s
 
 
 def _flame_graph(profile: Profile, view: str) -> str:
-    paths = Counter({("[all]", *names): weight for names, weight in stacks.by_names(profile, view).items()})
-    return f'<div class="flames">{"".join(_boxes(paths, paths.total(), profile.measure, 0))}</div>'
+    named = stacks.by_names(stacks.paths(profile, view, None, short=True))
+    paths = Counter({("[all]", *names): weight for names, weight in named.items()})
+    boxes = "".join(_boxes(paths, paths.total(), profile.measure, 0))
+    hint = "Click a box to zoom in on it, and the bottom one to zoom out."
+    return f'<p class="note">{hint}</p><div class="flames">{boxes}</div>'
 
 
 def _table(table: views.Table, top: int) -> str:
@@ -58,25 +64,48 @@ def _table(table: views.Table, top: int) -> str:
         rows.append(
             "".join(f"<{tag}{kind}>{_text(cell)}</{tag}>" for kind, cell in zip(classes, row, strict=True))
         )
-    return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<div class="scroll"><table>{body}</table></div>'
 
 
-def _part(table: views.Table, graph_view: str, top: int) -> Iterator[str]:
+def _part(table: views.Table, graph_view: str | None, top: int) -> Iterator[str]:
     yield f"<h2>{_text(writers.title(table))}</h2>"
     yield f'<p class="note">{"<br>".join(map(_text, writers.summary(table)))}</p>'
-    for advice in table.advice:
-        yield f'<p class="advice"><b>{_text(advice.site)}</b>: {_text(advice.text)}.</p>'
+    for advice in table.advice if graph_view else ():
+        yield f'<p class="advice"><b>{_text(table.short_site(advice.site))}</b>: {_text(advice.text)}.</p>'
     if table.rows:
-        yield _flame_graph(table.profile, graph_view) + _table(table, top)
+        yield (_flame_graph(table.profile, graph_view) if graph_view else "") + _table(table, top)
 
 
-def section(profile: Profile, top: int) -> str:
+def _heaviest(table: views.Table, what: str) -> tables.Table:
+    region = table.profile.region
+    measure = spoken(table.measure.name) + (f" per {region.name}" if region and region.instances > 1 else "")
+    rows = [[what, "share", measure]]
+    for row in [row for row in table.rows if row.get("kind") != "unplaced"][:_HEAVIEST]:
+        name = row["short_function"] if table.view == "function" else writers.data_name(row)
+        amount = table.measure.label(round(row["weight"] / table.instances))
+        rows.append([writers.clipped(name, writers.LONGEST_SITE), writers.percent(row["share"]), amount])
+    notes = [
+        note.text for note in writers.notes(table) if note.code in _CHANGE_THE_MEANING and what == "code"
+    ]
+    return tables.Table(f"Heaviest {what}{writers.scope(region)}", rows, "lrr", notes)
+
+
+def parts(profile: Profile, top: int, grouping: str | None) -> tuple[list[tables.Table], str]:
+    """The heaviest data and code, for the page's first screen, and the whole section."""
+    code = views.table(profile, "function")
+    sites = views.table(profile, "site") if profile.has_sites else None
+    has_tensors = any(access.tensor for access in profile.weights)
+    tensors = views.table(profile, "tensor", grouping or "kind") if has_tensors else None
+    shown = [(tensors or sites, "data"), (code, "code")]
+    heaviest = [_heaviest(table, what) for table, what in shown if table and table.rows]
+    sections = [(tensors, None), (code, "function"), (sites, "access")]
+    html_parts = [part for table, graph in sections if table for part in _part(table, graph, top)]
+    notes = (note for note in writers.notes(sites or code) if note.code != "no_tensors")
+    return heaviest, _section([*html_parts, *(f'<p class="note">{_text(note.text)}</p>' for note in notes)])
+
+
+def _section(parts: list[str]) -> str:
     files = resources.files(__package__)
-    table = views.table(profile, "function")
-    parts = list(_part(table, "function", top))
-    if profile.has_sites:
-        table = views.table(profile, "site")
-        parts += _part(table, "access", top)
-    parts += [f'<p class="note">{_text(note.text)}</p>' for note in writers.notes(table)]
     style, script = (files.joinpath(name).read_text(encoding="utf-8") for name in ("flames.css", "flames.js"))
     return f'<style>{style}</style><div class="causes">{"".join(parts)}</div><script>{script}</script>'

@@ -84,15 +84,15 @@ def _values(profile: Profile, path: stacks.Path) -> Iterator[tuple[str, str, int
         yield "samples", "count", profile.samples[path.access]
 
 
-def pprof(profile: Profile, view: str, recording: Recording, span: Span | None) -> bytes:
-    table, writer = views.table(profile, view), _Writer()
+def pprof(table: views.Table, recording: Recording, span: Span | None) -> bytes:
+    profile, writer = table.profile, _Writer()
     message, string = writer.message, writer.string
     message.default_sample_type = string(table.measure.name)
     message.sample_type.add(type=string(table.measure.name), unit=string(table.measure.unit))
     # One mapping that says it has names already keeps pprof from looking for the programs.
     program = string(next(iter(recording.header.command), ""))
     message.mapping.add(id=1, filename=program, has_functions=True, has_filenames=True, has_line_numbers=True)
-    for number, path in enumerate(stacks.paths(profile, view)):
+    for number, path in enumerate(stacks.paths(profile, table.view, table.grouping)):
         values = list(_values(profile, path))
         for name, unit, _ in values if number == 0 else ():
             message.sample_type.add(type=string(name), unit=string(unit))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from memtraffic.attribution.lines import Code, Map
-from memtraffic.attribution.profile import Frame, Site, Stack
+from memtraffic.attribution.profile import Frame, Site, Stack, Tensor
 from memtraffic.attribution.ranges import Ranges
 from memtraffic.attribution.symbols import Modules
 
@@ -41,6 +41,7 @@ class Process:
         self.mmaps: Ranges[Block] = Ranges()
         self.moving: Ranges[Block] = Ranges()
         """Both places of an object that was moved at some unknown time around now."""
+        self.named: Ranges[Tensor] = Ranges()
         self.objects: dict[int, Block] = {}
         self.paused_until = -1
         self.samples_before_recorder = 0
@@ -50,6 +51,7 @@ class Process:
         child.samples_before_recorder = 0
         child.maps, child.code, child.objects = self.maps.copy(), self.code.copy(), dict(self.objects)
         child.blocks, child.mmaps, child.moving = self.blocks.copy(), self.mmaps.copy(), self.moving.copy()
+        child.named = self.named.copy()
         return child
 
     def add_mapping(self, new: Map) -> None:
@@ -124,6 +126,12 @@ class Process:
         module = self._modules.of(mapping)
         bias = module.bias(mapping)
         return b"" if bias is None else module.files[0].code(start - bias, size)
+
+    def has_data_at(self, address: int) -> bool:
+        if self.blocks.at(address) or self.mmaps.at(address):
+            return True
+        mapping = self.maps.at(address)
+        return mapping is not None and not mapping.executable
 
     def variable_at(self, address: int) -> tuple[Site, int | None] | None:
         """A module's static data lies just above its code. Also gives the variable's size."""

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from memtraffic.attribution.demangling import shortened
 from memtraffic.labels import size_label, time_label
 from memtraffic.result import Note
 
 # The standard library's headers, as GCC, Clang, the NDK and Rust name them.
 _LIBRARY_PATHS = ("/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustc/")
+
+CORE_CACHE_BYTES = 2 << 20
+"""The largest private cache of a phone's or a server's core."""
 
 
 class Frame(NamedTuple):
@@ -43,6 +47,11 @@ UNKNOWN = Frame("[unknown]")
 LOST = Frame("[lost samples]")
 
 
+def short_module(name: str) -> str:
+    """Without the long tail of a Python extension's name."""
+    return name.partition(".cpython-")[0]
+
+
 def acting_frame(stack: Stack) -> Frame:
     """The innermost frame, passing over what was inlined from the standard library."""
     return next((frame for frame in stack if not (frame.inlined and frame.is_library_code)), UNKNOWN)
@@ -66,9 +75,25 @@ class Allocations:
     sampled: bool = False
 
 
+class Tensor(NamedTuple):
+    """Or any other range that the program named."""
+
+    name: str
+    size: int
+
+
 class Access(NamedTuple):
     site: Site | None
     stack: Stack
+    tensor: Tensor | None = None
+
+
+class Part(NamedTuple):
+    """A region's instances. `instance` is the number of the only one, if one was asked for."""
+
+    name: str
+    instances: int
+    instance: int | None = None
 
 
 @dataclass
@@ -91,6 +116,9 @@ class Measure:
 @dataclass
 class Profile:
     measure: Measure
+    region: Part | None = None
+    passes: tuple[str, int] | None = None
+    """The region whose count says how often the work was repeated, even if the profile is not of it alone."""
     has_sites: bool = False
     has_recorder: bool = False
     samples_without_recorder: int = 0
@@ -104,6 +132,8 @@ class Profile:
     allocations: dict[Site, Allocations] = field(default_factory=dict)
     footprints: dict[Site, int] = field(default_factory=dict)
     """The size of a site that no recorder saw allocated."""
+    tensors: dict[Site, dict[str, int]] = field(default_factory=dict)
+    """The size of each that a site holds, whether it was sampled or not."""
     address_methods: Counter[str] = field(default_factory=Counter)
     lost_samples: int | None = 0
     notes: list[Note] = field(default_factory=list)
@@ -114,14 +144,15 @@ class Profile:
     def is_modelled(self) -> bool:
         return self.measure.quality == "modelled"
 
-    def name_of(self, frame: Frame) -> str:
-        return self.readable.get(frame.function, frame.function)
+    def name_of(self, frame: Frame, short: bool = False) -> str:
+        name = self.readable.get(frame.function, frame.function)
+        return shortened(name).replace(frame.module, short_module(frame.module)) if short else name
 
-    def place_of(self, frame: Frame) -> str:
+    def place_of(self, frame: Frame, short: bool = False) -> str:
         """As "main (walk.c:12)"."""
         where = frame.source or frame.module
-        name = self.name_of(frame)
-        return f"{name} ({where})" if where and where not in name else name
+        name = self.name_of(frame, short)
+        return f"{name} ({where})" if where and not frame.is_unnamed and where not in name else name
 
     def size_of(self, site: Site) -> int | None:
         """The most that it held at once."""

@@ -7,15 +7,28 @@ from typing import NamedTuple
 
 from memtraffic.attribution import lines
 from memtraffic.attribution.addresses import untagged
-from memtraffic.attribution.placing import Placer
+from memtraffic.attribution.placing import Placement, Placer
 from memtraffic.attribution.process import Block, Process
-from memtraffic.attribution.profile import KERNEL, UNKNOWN, Access, Allocations, Frame, Profile, Site, Stack
+from memtraffic.attribution.profile import (
+    KERNEL,
+    UNKNOWN,
+    Access,
+    Allocations,
+    Frame,
+    Profile,
+    Site,
+    Stack,
+    Tensor,
+)
+from memtraffic.attribution.selection import Selection
+from memtraffic.attribution.streams import Spot, Streams
 from memtraffic.attribution.symbols import Modules
-from memtraffic.recording import Span
 
 # Functions that only pass a request on. The mangled ones are operator new, and namespace std and its helpers.
 _STANDARD = ("_Znw", "_Zna", "_ZNSt", "_ZNKSt", "_ZSt", "_ZN9__gnu_cxx", "__rust_", "__rdl_", "_ZN5alloc")
-_ALLOCATORS = (*_STANDARD, "xmalloc", "xcalloc", "xrealloc", "reallocarray", "strdup", "strndup", "g_malloc")
+_WRAPPERS = ("xmalloc", "xcalloc", "xrealloc", "reallocarray", "strdup", "strndup", "g_malloc")
+_ALLOCATORS = (*_STANDARD, *_WRAPPERS, "ggml_aligned_malloc")
+_NOT_STREAMED = ("unplaced", "stack")
 _RECORDER = "libmemtraffic-malloc.so"
 
 
@@ -67,9 +80,18 @@ def _site_stack(process: Process, ips: tuple[int, ...], depth: int) -> Stack:
 class Scope(NamedTuple):
     """What is asked for. `depth` is how many frames tell sites apart; `callers` are those of sampled code."""
 
-    span: Span
+    selection: Selection
     depth: int
     callers: bool
+
+
+class _Sampled(NamedTuple):
+    """What samples have in common. `options` is the data that they may be of, each with its code."""
+
+    spot: Spot
+    options: tuple[tuple[Placement, Stack], ...]
+    callers: Stack
+    cpu: int
 
 
 class Replay:
@@ -79,7 +101,10 @@ class Replay:
         self._profile = profile
         self._modules = modules
         self._placer = placer
-        self._span, self._depth, self._callers = scope
+        selection, self._depth, self._callers = scope
+        self._times, self._times_alike = selection.times, selection.times_alike
+        self._streams = Streams()
+        self._undecided: Counter[_Sampled] = Counter()
         self._names: dict[int, dict[int, Frame]] = defaultdict(dict)
         self._processes: dict[int, Process] = {}
         self._live: dict[int, Counter[Site]] = defaultdict(Counter)
@@ -89,7 +114,8 @@ class Replay:
         for event in events:
             if isinstance(event, lines.Name):
                 self._names[event.pid][event.id] = Frame(event.name, "", event.file, event.line)
-        ordered = list(takewhile(lambda event: event.t <= self._span[1], _in_order(events)))
+        _, end = self._times_alike.bounds
+        ordered = list(takewhile(lambda event: event.t <= end, _in_order(events)))
         last_of = {pid: event for event in ordered for pid in _pids(event)}
         for event in ordered:
             if isinstance(event, lines.Fork):
@@ -103,6 +129,7 @@ class Replay:
             for pid in _pids(event):
                 if last_of[pid] is event:
                     self._processes.pop(pid, None)
+        self._decide()
 
     def _process(self, pid: int) -> Process:
         if pid not in self._processes:
@@ -111,7 +138,7 @@ class Replay:
 
     def _play(self, process: Process, event: lines.Event) -> None:
         match event:
-            case lines.Sample() if event.t >= self._span[0]:
+            case lines.Sample() if event.t in self._times_alike:
                 self._take_sample(process, event)
             case lines.Map():
                 process.add_mapping(event)
@@ -138,6 +165,9 @@ class Replay:
                 if block.address == untagged(event.address):
                     process.blocks.release(block.address, max(block.end, block.address + 1), block)
                     self._release(block, event.pid, block.weight)
+                    process.named.put(block.address, block.end, None)
+            case lines.NamedRange() if self._placer:
+                self._placer.name(process, untagged(event.address), Tensor(event.name, event.size))
             case lines.Mmap():
                 mapping = process.maps.at(untagged(event.address))
                 kind, name = ("file", mapping.path) if mapping and mapping.is_file else ("mmap", "")
@@ -166,7 +196,7 @@ class Replay:
 
     def _allocate(self, site: Site, event: lines.Alloc | lines.Mmap | lines.Object, weight: int) -> Block:
         made = self._profile.allocations.setdefault(site, Allocations())
-        if event.t >= self._span[0]:
+        if event.t in self._times:
             made.count += weight / max(event.size, 1)
             made.bytes += weight
         made.sampled |= weight not in (0, event.size)
@@ -185,23 +215,46 @@ class Replay:
         for low, high, block in process.mmaps.within(start, start + event.size):
             self._release(block, event.pid, high - low)
         process.mmaps.put(start, start + event.size, None)
+        process.named.put(start, start + event.size, None)
+
+    def _count(self, access: Access, cpu: int, count: int) -> None:
+        self.by_cpu[access, cpu] += count
+        self._profile.samples[access] += count
 
     def _take_sample(self, process: Process, sample: lines.Sample) -> None:
-        placement = self._placer.place(process, sample) if self._placer else None
-        ips = sample.ips if self._callers else sample.ips[:1]
-        if placement and placement.ip:
-            ips = (placement.ip, *ips[1:])
-        stack = tuple(process.frames(ips, starts_with_return=False)) or (UNKNOWN,)
-        if sample.kernel:
-            stack = (KERNEL, *stack) if ips else (KERNEL,)
-        access = Access(placement.site if placement else None, stack)
-        self.by_cpu[access, sample.cpu] += 1
-        self._profile.samples[access] += 1
+        def code_at(ip: int | None) -> Stack:
+            return tuple(process.frames((ip,) if ip else sample.ips[:1], starts_with_return=False))
+
+        own = code_at(None)
+        callers = (
+            tuple(process.frames(sample.ips[1:], starts_with_return=True)) if self._callers and own else ()
+        )
+        own = (KERNEL, *own) if sample.kernel else own or (UNKNOWN,)
+        if not self._placer:
+            if sample.t in self._times:
+                self._count(Access(None, own + callers), sample.cpu, 1)
+            return
+        nearest, seen = self._placer.place(process, sample)
+        spot = Spot.of((sample.pid, *own[-1][:2]), sample.ips[0] if sample.ips else 0)
+        self._streams.see(spot, seen)
+        if sample.t not in self._times:
+            return
+        rivals = (one for one, _ in seen if one.site != nearest.site and one.site.kind not in _NOT_STREAMED)
+        options = tuple((one, code_at(one.ip) or own if one.ip else own) for one in (nearest, *rivals))
+        self._undecided[_Sampled(spot, options, callers, sample.cpu)] += 1
         # The loader runs before the recorder starts, and its samples are taken back then.
-        if placement and placement.site.kind == "mapping" and not process.runtimes:
+        if nearest.site.kind == "mapping" and not process.runtimes:
             process.samples_before_recorder += 1
             self._profile.samples_without_recorder += 1
-        if placement and placement.method and placement.site.kind != "unplaced":
-            self._profile.address_methods[placement.method] += 1
-        if placement and placement.stride:
-            self._profile.strides.setdefault(access, Counter())[placement.stride] += 1
+
+    def _decide(self) -> None:
+        """What each loop streams is known only when all its samples have been seen."""
+        for (spot, options, callers, cpu), count in self._undecided.items():
+            nearest, *rivals = (one for one, _ in options)
+            chosen = self._streams.choose(spot, nearest, rivals)
+            access = Access(chosen.site, dict(options)[chosen] + callers, chosen.tensor)
+            self._count(access, cpu, count)
+            if chosen.method and chosen.site.kind != "unplaced":
+                self._profile.address_methods[chosen.method] += count
+            if chosen.stride:
+                self._profile.strides.setdefault(access, Counter())[chosen.stride] += count

@@ -66,17 +66,16 @@ class UnwindTable:
             return None
         return entry if getattr(entry, "cie", None) else None
 
-    def _index_at(self, address: int) -> int | None:
-        index = bisect_right(self._starts, address) - 1
-        if index < 0 or not self._offsets:
-            return None if index < 0 else index
-        entry = self._entry(index)
-        return index if entry and address < self._starts[index] + entry["address_range"] else None
-
     def function_at(self, address: int) -> int | None:
-        """Where it starts."""
-        index = self._index_at(address)
-        return None if index is None else self._starts[index]
+        """Where it starts. Hand-written code often has no entry, and all between two counts as one."""
+        if (index := bisect_right(self._starts, address) - 1) < 0:
+            return None
+        if not self._offsets:
+            return self._starts[index]
+        if not (entry := self._entry(index)):
+            return None
+        end: int = self._starts[index] + entry["address_range"]
+        return self._starts[index] if address < end else end
 
     def starts_within(self, after: int, last: int) -> bool:
         return bisect_right(self._starts, last) > bisect_right(self._starts, after)

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from memtraffic.attribution.advice import Advice, advise
 from memtraffic.attribution.names import site_names
 from memtraffic.attribution.profile import KERNEL, Access, Frame, Measure, Profile, Site, acting_frame
+from memtraffic.attribution.tensor_groups import group_of
 from memtraffic.errors import MemtrafficError
 from memtraffic.result import Json
 
@@ -27,17 +28,32 @@ class Table:
     measure: Measure
     rows: list[Json]
     advice: list[Advice]
+    grouping: str | None = None
 
     @property
     def total(self) -> int:
         return sum(row["weight"] for row in self.rows)
 
     @property
+    def instances(self) -> int:
+        return self.profile.region.instances if self.profile.region else 1
+
+    def short_site(self, site: str) -> str:
+        return next((str(row["short_site"]) for row in self.rows if row.get("site") == site), site)
+
+    @property
     def unplaced_share(self) -> float | None:
         """None where nothing is placed: in another view, or with no samples."""
-        if self.view not in ("site", "access") or not self.total:
+        if self.view not in ("site", "access", "tensor") or not self.total:
             return None
         return float(sum(row["weight"] for row in self.rows if row["kind"] == "unplaced") / self.total)
+
+
+class Names(NamedTuple):
+    """Of sites. The short ones are for people, and lack the arguments of C++ functions."""
+
+    full: dict[Site, str]
+    short: dict[Site, str]
 
 
 def _groups(profile: Profile, key: Callable[[Access], Key]) -> Iterator[tuple[Key, Counter[Access], Json]]:
@@ -64,16 +80,17 @@ def _heaviest_frame(members: Counter[Access]) -> Frame:
 def _frame_fields(profile: Profile, frame: Frame) -> Json:
     return {
         "function": profile.name_of(frame),
+        "short_function": profile.name_of(frame, short=True),
         "module": frame.module or None,
         "file": frame.file or None,
         "line": frame.line if frame.file and frame.line else None,
     }
 
 
-def _function_key(access: Access) -> tuple[str, str, str]:
+def _function_key(access: Access) -> tuple[str, str, Frame | None]:
     """The kernel's work is split by who asked for it, as a page fault in a loop is that loop's doing."""
     frame = acting_frame(access.stack)
-    asker = acting_frame(access.stack[1:]).function if frame == KERNEL and access.stack[1:] else ""
+    asker = Frame(*acting_frame(access.stack[1:])[:2]) if frame == KERNEL and access.stack[1:] else None
     return frame.function, frame.module, asker
 
 
@@ -81,17 +98,19 @@ def _function_rows(profile: Profile) -> Iterator[Json]:
     for (_, _, asker), members, row in _groups(profile, _function_key):
         row |= _frame_fields(profile, _heaviest_frame(members))
         if asker:
-            row["function"] += f" for {profile.name_of(Frame(asker))}"
+            row["function"] += f" for {profile.name_of(asker)}"
+            row["short_function"] += f" for {profile.name_of(asker, short=True)}"
         if profile.is_modelled:
             written = sum(profile.written[access] for access in members)
             row |= {"read_bytes": row["weight"] - written, "write_bytes": written}
         yield row
 
 
-def _site_fields(profile: Profile, site: Site, names: dict[Site, str]) -> Json:
+def _site_fields(profile: Profile, site: Site, names: Names) -> Json:
     made = profile.allocations.get(site)
     return {
-        "site": names[site],
+        "site": names.full[site],
+        "short_site": names.short[site],
         "kind": site.kind,
         "size_bytes": profile.size_of(site),
         "allocations": round(made.count) if made and made.bytes else None,
@@ -101,7 +120,7 @@ def _site_fields(profile: Profile, site: Site, names: dict[Site, str]) -> Json:
     }
 
 
-def _site_rows(profile: Profile, names: dict[Site, str], split_by_line: bool) -> Iterator[Json]:
+def _site_rows(profile: Profile, names: Names, split_by_line: bool) -> Iterator[Json]:
     def key(access: Access) -> tuple[Site | None, Frame | None]:
         if not split_by_line:
             return access.site, None
@@ -113,19 +132,40 @@ def _site_rows(profile: Profile, names: dict[Site, str], split_by_line: bool) ->
         yield row | _site_fields(profile, site, names) | _frame_fields(profile, _heaviest_frame(members))
 
 
+def _tensor_rows(profile: Profile, names: Names, grouping: str | None) -> Iterator[Json]:
+    def key(access: Access) -> tuple[Site | None, str | None]:
+        return access.site, access.tensor and group_of(access.tensor.name, grouping)
+
+    sizes: Counter[tuple[Site, str]] = Counter()
+    for holder, tensors in profile.tensors.items():
+        for name, size in tensors.items():
+            sizes[holder, group_of(name, grouping)] += size
+    instances = profile.region.instances if profile.region and profile.measure.unit == "bytes" else None
+    in_tensors = sum(weight for access, weight in profile.weights.items() if access.tensor)
+    for (site, tensor), members, row in _groups(profile, key):
+        assert site
+        row |= {"tensor": tensor} | _site_fields(profile, site, names)
+        if tensor is not None:
+            row |= {"size_bytes": sizes[site, tensor] or None, "allocations": None, "allocated_bytes": None}
+            row["sampled"] = False
+        row["share_of_tensors"] = row["weight"] / in_tensors if tensor is not None and in_tensors else None
+        known = instances and row["size_bytes"]
+        row["bytes_over_size"] = row["weight"] / instances / row["size_bytes"] if known else None
+        yield row | _frame_fields(profile, _heaviest_frame(members))
+
+
 def allocated(profile: Profile) -> dict[Site, int]:
     if not profile.has_recorder:
         raise MemtrafficError("no recorder ran in the program, so there are no allocations: try --by site")
     return {site: made.bytes for site, made in profile.allocations.items() if made.bytes}
 
 
-def names_of(profile: Profile) -> dict[Site, str]:
-    return site_names(
-        profile, [*(access.site for access in profile.weights if access.site), *profile.allocations]
-    )
+def names_of(profile: Profile) -> Names:
+    sites = {*(access.site for access in profile.weights if access.site), *profile.allocations}
+    return Names(site_names(profile, sites, short=False), site_names(profile, sites, short=True))
 
 
-def table(profile: Profile, view: str) -> Table:
+def table(profile: Profile, view: str, grouping: str | None = None) -> Table:
     names = names_of(profile)
     if view == "function":
         rows = list(_function_rows(profile))
@@ -133,10 +173,23 @@ def table(profile: Profile, view: str) -> Table:
         rows = [
             {"weight": size} | _site_fields(profile, site, names) for site, size in allocated(profile).items()
         ]
+    elif view == "tensor":
+        rows = list(_tensor_rows(profile, names, grouping))
     else:
         rows = list(_site_rows(profile, names, split_by_line=view == "access"))
     total = sum(row["weight"] for row in rows)
     rows = [{"share": row["weight"] / total if total else None} | row for row in rows]
-    rows.sort(key=lambda row: (-row["weight"], row.get("site", ""), row.get("function", "")))
-    advice = [] if view == "function" else list(advise(profile, names))
-    return Table(view, profile, ALLOCATED if view == "allocation" else profile.measure, rows, advice)
+    if region := profile.region:
+        rows = [row | {"weight_per_instance": row["weight"] / region.instances} for row in rows]
+    rows.sort(
+        key=lambda row: (
+            -row["weight"],
+            row.get("tensor") or "",
+            row.get("site", ""),
+            row.get("function", ""),
+        )
+    )
+    advice = [] if view == "function" else list(advise(profile, names.full))
+    return Table(
+        view, profile, ALLOCATED if view == "allocation" else profile.measure, rows, advice, grouping
+    )

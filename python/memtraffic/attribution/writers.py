@@ -7,13 +7,14 @@ from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from memtraffic.attribution.profile import Part
 from memtraffic.attribution.views import Table
 from memtraffic.labels import printable, size_label, spoken
 from memtraffic.result import Json, Note
 from memtraffic.tables import csv_text, text_table
 
 _LONGEST_FUNCTION = 60
-_LONGEST_SITE = 90
+LONGEST_SITE = 90
 _METHODS = {
     "event": "the event's own address",
     "exact": "the exact instruction",
@@ -21,8 +22,10 @@ _METHODS = {
     "at": "the sampled instruction",
     "nearby": "an instruction nearby",
     "registers": "the only object that a register points into",
+    "stream": "what the same loop streams",
 }
 _ABOUT_SAMPLES = ("not_bytes", "few_samples", "no_samples", "samples_lost", "throttled", "user_mode_only")
+_NAME_TITLES = ("function", "site", "tensor")
 _FRAME_KEYS = ["function", "module", "file", "line"]
 _SITE_KEYS = ["site", "kind", "size_bytes", "allocations", "allocated_bytes", "sampled"]
 _CSV_KEYS = {
@@ -30,6 +33,7 @@ _CSV_KEYS = {
     "site": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
     "access": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
     "allocation": _SITE_KEYS,
+    "tensor": ["samples", "tensor", "share_of_tensors", "bytes_over_size", *_SITE_KEYS, *_FRAME_KEYS],
 }
 
 
@@ -39,11 +43,11 @@ class Column(NamedTuple):
     cell: Callable[[Json], str]
 
 
-def _clipped(text: str, length: int) -> str:
+def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length // 2 - 2]}...{text[-(length // 2) + 1 :]}"
 
 
-def _percent(share: float | None) -> str:
+def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{100 * share:.1f}%"
 
 
@@ -53,7 +57,7 @@ def _source(row: Json) -> str:
 
 
 def _function(row: Json) -> str:
-    return _clipped(row["function"], _LONGEST_FUNCTION)
+    return clipped(row["short_function"], _LONGEST_FUNCTION)
 
 
 def _user(row: Json) -> str:
@@ -64,11 +68,20 @@ def _estimate(row: Json, figure: str) -> str:
     return f"~{figure}" if row["sampled"] else figure
 
 
+def data_name(row: Json) -> str:
+    """Among tensors, other data is in parentheses."""
+    if "tensor" not in row or row["kind"] == "unplaced":
+        return str(row["short_site"])
+    return row["tensor"] or f"({row['short_site']})"
+
+
 def columns(table: Table) -> list[Column]:
     first = [
-        Column("share", "r", lambda row: _percent(row["share"])),
+        Column("share", "r", lambda row: percent(row["share"])),
         Column(spoken(table.measure.name), "r", lambda row: table.measure.label(row["weight"])),
     ]
+    if table.instances > 1:
+        first.append(Column("each", "r", lambda row: table.measure.label(round(row["weight_per_instance"]))))
     if table.view == "function":
         split = [
             Column("read", "r", lambda row: size_label(row["read_bytes"])),
@@ -85,10 +98,22 @@ def columns(table: Table) -> list[Column]:
         "size", "r", lambda row: _estimate(row, size_label(row["size_bytes"])) if row["size_bytes"] else ""
     )
     kind = Column("kind", "l", lambda row: row["kind"])
-    site = Column("site", "l", lambda row: _clipped(row["site"], _LONGEST_SITE))
+    site = Column("site", "l", lambda row: clipped(row["short_site"], LONGEST_SITE))
     if table.view == "allocation":
         count = Column("count", "r", lambda row: _estimate(row, f"{row['allocations']:,}"))
         return [*first, count, size._replace(title="peak"), kind, site]
+    if table.view == "tensor":
+        times = Column(
+            "x size",
+            "r",
+            lambda row: "" if row["bytes_over_size"] is None else f"{row['bytes_over_size']:.2f}",
+        )
+        ratios = [times] if any(row["bytes_over_size"] is not None for row in table.rows) else []
+        name = Column("tensor", "l", lambda row: clipped(data_name(row), LONGEST_SITE))
+        among = Column(
+            "of tensors", "r", lambda row: percent(row["share_of_tensors"]) if row["tensor"] else ""
+        )
+        return [*first, among, size, *ratios, kind, name, Column("mostly used by", "l", _user)]
     return [
         *first,
         size,
@@ -98,10 +123,21 @@ def columns(table: Table) -> list[Column]:
     ]
 
 
+def scope(region: Part | None) -> str:
+    if region is None:
+        return ""
+    if region.instance:
+        return f", in instance {region.instance:,} of {region.name}"
+    return f", in {region.instances:,} instance{'s' * (region.instances > 1)} of {region.name}"
+
+
+def subject(table: Table) -> str:
+    by = table.grouping or ("site" if table.view == "allocation" else table.view)
+    return "kind of tensor" if by == "kind" else by
+
+
 def title(table: Table) -> str:
-    return (
-        f"{spoken(table.measure.name).capitalize()} by {'site' if table.view == 'allocation' else table.view}"
-    )
+    return f"{spoken(table.measure.name).capitalize()} by {subject(table)}{scope(table.profile.region)}"
 
 
 def notes(table: Table) -> list[Note]:
@@ -122,6 +158,9 @@ def notes(table: Table) -> list[Note]:
 def summary(table: Table) -> Iterator[str]:
     profile, measure = table.profile, table.measure
     yield f"{measure.label(table.total if table.rows else None)} in all, {measure.quality}: {measure.method}"
+    if table.view == "tensor" and table.total:
+        in_tensors = sum(row["weight"] for row in table.rows if row["tensor"] is not None)
+        yield f"{percent(in_tensors / table.total)} is in tensors; other data is in parentheses"
     if table.view == "allocation" or profile.is_modelled:
         return
     taken = sum(row["samples"] for row in table.rows if row["function"] != "[lost samples]")
@@ -131,7 +170,7 @@ def summary(table: Table) -> Iterator[str]:
     yield (
         counts
         if table.view == "function"
-        else f"{counts}; {_percent(table.unplaced_share)} could not be placed"
+        else f"{counts}; {percent(table.unplaced_share)} could not be placed"
     )
     if table.view != "function" and (placed := profile.address_methods.total()):
         common = [
@@ -150,9 +189,9 @@ def cells(table: Table, top: int) -> list[list[str]]:
     rows = [[column.title for column in shown], *([c.cell(row) for c in shown] for row in table.rows[:top])]
     if rest := table.rows[top:]:
         weight = sum(row["weight"] for row in rest)
-        last = [_percent(weight / table.total if table.total else None), table.measure.label(weight)]
+        last = [percent(weight / table.total if table.total else None), table.measure.label(weight)]
         more = f"({len(rest):,} more)"
-        rows.append(last + [more if column.title in ("function", "site") else "" for column in shown[2:]])
+        rows.append(last + [more if column.title in _NAME_TITLES else "" for column in shown[2:]])
     return rows
 
 
@@ -166,11 +205,14 @@ def _paragraph(text: str, lead: str = "  ") -> str:
 
 
 def text(table: Table, top: int) -> str:
-    parts = [title(table) + "\n" + "".join(map(_paragraph, summary(table)))]
+    parts = [printable(title(table)) + "\n" + "".join(map(_paragraph, summary(table)))]
     if table.rows:
         parts.append(text_table(cells(table, top), "".join(column.side for column in columns(table))))
     if table.advice:
-        parts.append("Advice\n" + "".join(_paragraph(f"{one.site}: {one.text}.") for one in table.advice))
+        parts.append(
+            "Advice\n"
+            + "".join(_paragraph(f"{table.short_site(one.site)}: {one.text}.") for one in table.advice)
+        )
     if remarks := notes(table):
         parts.append("".join(_paragraph(note.text, "  note: ") for note in remarks))
     return "\n".join(parts)
@@ -181,6 +223,8 @@ def json_text(table: Table) -> str:
         "format": "memtraffic.profile",
         "version": 1,
         "by": table.view,
+        "group": table.grouping,
+        "region": table.profile.region and table.profile.region._asdict(),
         "measure": asdict(table.measure),
         "total": table.total if table.rows else None,
         "lost_samples": table.profile.lost_samples,
@@ -194,7 +238,12 @@ def json_text(table: Table) -> str:
 
 
 def csv(table: Table) -> str:
-    keys = ["share", "weight", *_CSV_KEYS[table.view]]
+    keys = [
+        "share",
+        "weight",
+        *_CSV_KEYS[table.view],
+        *(["weight_per_instance"] if table.profile.region else []),
+    ]
     measure = table.measure
     rows = ([measure.name, measure.unit, measure.quality, *map(row.get, keys)] for row in table.rows)
     return csv_text([["measure", "unit", "quality", *keys], *rows])

@@ -31,6 +31,7 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     attribution.add_arguments(parser)
     traces.add_arguments(parser)
     args = parser.parse_args(argv)
+    attribution.settle_arguments(args)
     args.format = args.format or format_of(args.output or "")
     if args.start is not None and args.end is not None and args.start >= args.end:
         parser.error("--from must be before --to")

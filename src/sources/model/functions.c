@@ -7,14 +7,14 @@
 
 static bool same_function(const struct mtp_model_function *a, const struct mtp_model_function *b)
 {
-    return !strcmp(a->name, b->name) && !strcmp(a->callers, b->callers) && !strcmp(a->object, b->object) &&
-           !strcmp(a->file, b->file);
+    return a->at == b->at && !strcmp(a->name, b->name) && !strcmp(a->callers, b->callers) &&
+           !strcmp(a->object, b->object) && !strcmp(a->file, b->file);
 }
 
 static size_t *find_slot(const struct mtp_model_functions *functions, const struct mtp_model_function *key)
 {
     uint64_t hash =
-        mtp_hash(key->name, strlen(key->name)) * 31 + mtp_hash(key->callers, strlen(key->callers));
+        mtp_hash(key->name, strlen(key->name)) * 31 + mtp_hash(key->callers, strlen(key->callers)) + key->at;
     for (;; hash++) {
         size_t *slot = &functions->slots[hash % functions->slot_count];
         if (!*slot || same_function(&functions->items[*slot - 1], key))
@@ -53,7 +53,7 @@ static bool append_copy(struct mtp_model_functions *functions, const struct mtp_
     char *object = stpcpy(callers, key->callers) + 1;
     char *file = stpcpy(object, key->object) + 1;
     stpcpy(file, key->file);
-    items[functions->count++] = (struct mtp_model_function){name, callers, object, file};
+    items[functions->count++] = (struct mtp_model_function){name, callers, object, file, .at = key->at};
     return true;
 }
 

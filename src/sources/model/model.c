@@ -108,16 +108,18 @@ static bool is_forked_copy(const struct model *model, int pid)
            mtp_list_dir(find_own_log, &pid, "%s", model->folder.path) > 0;
 }
 
-static bool keep_function(const struct mtp_model_function *piece, void *functions)
+static bool keep_function(const struct mtp_model_function *piece, void *user)
 {
-    return mtp_model_functions_add(functions, piece);
+    struct model *model = user;
+    struct mtp_model_function placed = *piece;
+    placed.at = model->row->totals.bytes[MTP_TOTAL];
+    return mtp_model_functions_add(&model->functions, &placed);
 }
 
 static void add_profile(struct model *model, char *text, int pid)
 {
     struct mtp_profile profile;
-    if (!mtp_profile_parse(text, &profile, model->keeps_functions ? keep_function : NULL,
-                           &model->functions)) {
+    if (!mtp_profile_parse(text, &profile, model->keeps_functions ? keep_function : NULL, model)) {
         mtp_row_incident(model->row, MTP_NOTE_MODEL_FAILED, MTP_ON_ALL,
                          "Valgrind's counts of process %d could not be read", pid);
         return;

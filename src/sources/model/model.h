@@ -14,6 +14,8 @@ struct mtp_model_function {
     const char *callers;
     const char *object, *file; /* of the function itself; "" if unknown */
     uint64_t read_bytes, write_bytes;
+    /* The row's running total before the part that has these bytes. A marker ends a part. */
+    uint64_t at;
 };
 
 /* With request->model_functions: the functions that moved any bytes up to the last read, in no order. They

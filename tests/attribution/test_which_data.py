@@ -1,0 +1,248 @@
+"""Regions, streams, tensors and their comparison, on made-up recordings whose answer is known exactly."""
+
+import csv
+import json
+import struct
+
+import pytest
+import real_programs
+from attribution.profiles import codes, export, report
+from attribution.story import BUSES, CODE, Story
+from memtraffic.attribution.demangling import shortened
+from memtraffic.attribution.tensor_groups import group_of
+from memtraffic.errors import UsageError
+
+MB = 1 << 20
+TABLE, WEIGHTS = 100 * MB, 200 * MB
+LOAD_FROM_X2, NOTHING, BACK_BY_TWO, BACK_BY_ONE = "400040f9", "1f2003d5", "feffff17", "ffffff17"
+
+
+def by(key, table):
+    return {one[key]: one["samples"] for one in table["rows"]}
+
+
+def tokens(path, read_bytes=(3000, 9000)):
+    """Loading, two tokens, and work between them."""
+    story = Story(path, BUSES, read_bytes=10**9)
+    story.object(1, 1, "weights", WEIGHTS, 64 * MB)
+    story.object(150, 2, "cache", TABLE, 4 * MB)
+    story.object(250, 3, "text", 5000)
+    story.region("token", 100, 200, read_bytes[0])
+    story.region("token", 300, 400, read_bytes[1])
+    for t, address, count in ((50, WEIGHTS, 64), (100, WEIGHTS, 3), (260, 5000, 32), (350, WEIGHTS, 6)):
+        story.touch(t, address, count)
+    story.touch(400, TABLE, 3)
+    return story
+
+
+def test_a_region_shares_its_own_bytes_among_its_own_samples(path):
+    story = tokens(path)
+    assert story.weights("--region", "token") == {"weights": 9000, "cache": 3000}
+    assert story.weights("--region", "token", "--instance", 1) == {"weights": 3000}
+    assert story.weights("--region", "token", "--from", "250ns") == {"weights": 6000, "cache": 3000}
+    table = report(path, "function", "--region", "token")
+    assert table["region"] == {"name": "token", "instances": 2, "instance": None}
+    assert table["rows"][0]["weight_per_instance"] == 6000
+    assert [one["site"] for one in report(path, "allocation", "--region", "token")["rows"]] == ["cache"]
+    assert "in 2 instances of token" in export(path, "text", "--region", "token").read_text()
+    assert export(path, "folded", "--region", "token").read_text() == "read_bytes;work 12000\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--region tokens", "it has token"),
+        ("--region token --instance 3", "has 2 instances"),
+        ("--region token --instance 1 --from 250ns", "does not lie between"),
+        ("--region token --to 150ns", "no instance"),
+        ("--instance 1", "needs --region"),
+        ("--group kind", "goes with --by tensor"),
+    ],
+)
+def test_a_part_that_is_not_there_is_refused(path, arguments, cause):
+    with pytest.raises(UsageError, match=cause):
+        report(tokens(path).save(), "site", *arguments.split())
+
+
+@pytest.mark.parametrize(("times", "advised"), [(7, False), (9, True)])
+def test_advice_counts_the_reads_of_each_token(path, times, advised):
+    story = Story(path, BUSES, read_bytes=times * 10 * 64 * MB)
+    story.object(1, 1, "weights", WEIGHTS, 64 * MB)
+    for token in range(10):
+        story.region("token", 100 + 10 * token, 109 + 10 * token, times * 64 * MB)
+        story.touch(105 + 10 * token, WEIGHTS, 5)
+    for arguments in ([], ["--region", "token"]):
+        advice = report(story.save(), "site", *arguments)["advice"]
+        assert ["9 times its 67.1 MB in each token" in one["text"] for one in advice] == [True] * advised
+
+
+def loop_story(path, code, registers_of_turn):
+    story = Story(path)
+    story.add("code", 1, address=CODE, size=len(code) // 2, name="work", bytes=code, positions=[])
+    story.object(1, 1, "table", TABLE, 256 << 10)
+    story.object(1, 2, "weights", WEIGHTS, 64 * MB)
+    story.object(1, 3, "more", 2 * WEIGHTS, 64 * MB)
+    for turn in range(200):
+        offset, x1, x2 = registers_of_turn(turn)
+        story.add("stack", 5, cpu=0, ips=[CODE + offset], regs=[0, x1, x2] + [0] * 30)
+    return by("site", report(story.save(), "site"))
+
+
+def in_table(turn):
+    return TABLE + turn * 40503 % (256 << 10)
+
+
+def streamed(turn, start=WEIGHTS):
+    return start + turn * 300_000
+
+
+BOTH = "200040f9" + LOAD_FROM_X2 + BACK_BY_TWO
+FAR_APART = "200040f9" + NOTHING * 100 + LOAD_FROM_X2 + NOTHING
+
+
+def test_a_table_gives_its_samples_to_what_its_loop_streams(path):
+    assert loop_story(path, BOTH, lambda n: (4, in_table(n), streamed(n))) == {"weights": 200}
+
+
+def test_a_loop_that_is_too_long_to_see_is_known_by_its_moving_registers(path):
+    found = loop_story(path, FAR_APART, lambda n: (4 if n % 10 else 408, in_table(n), streamed(n)))
+    assert found == {"weights": 200}
+
+
+def test_a_register_that_stands_still_streams_nothing(path):
+    def registers(n):
+        return (4, in_table(n), WEIGHTS) if n % 2 else (408, 0, streamed(n))
+
+    assert loop_story(path, FAR_APART, registers) == {"table": 100, "weights": 100}
+
+
+def test_a_loop_over_the_table_alone_keeps_its_samples(path):
+    code = "200040f9" + BACK_BY_ONE + LOAD_FROM_X2 + BACK_BY_ONE
+    found = loop_story(path, code, lambda n: (4 if n % 2 else 12, in_table(n), streamed(n)))
+    assert found == {"table": 100, "weights": 100}
+
+
+def test_two_streams_keep_their_own_samples(path):
+    found = loop_story(path, BOTH, lambda n: (4 if n % 10 else 8, streamed(n), streamed(n, 2 * WEIGHTS)))
+    assert found == {"weights": 180, "more": 20}
+
+
+def write_safetensors(path):
+    names = {"model.layers.0.up.weight": [0, 8192], "model.layers.1.up.weight": [8192, 12288]}
+    header = {
+        name: {"dtype": "U8", "shape": [b - a], "data_offsets": [a, b]} for name, (a, b) in names.items()
+    }
+    text = json.dumps({"__metadata__": {"format": "pt"}, **header}).encode().ljust(4088)
+    path.write_bytes(struct.pack("<Q", len(text)) + text + bytes(12288))
+    return path
+
+
+def mapped(path, model, offset=0):
+    """On a phone, so that the file is found only where it is offered."""
+    story, size = Story(path, BUSES, read_bytes=10**6, runtime="native"), model.stat().st_size
+    place = {"path": f"/data/local/tmp/{model.name}", "offset": offset, "file_size": size}
+    story.add("map", 1, address=WEIGHTS + offset, size=size - offset, executable=False, **place)
+    return story
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "53aa51172d142c89"])
+def test_a_mapped_safetensors_file_has_its_tensors_by_layer_and_kind(path, name):
+    model = write_safetensors(path.with_name(name))
+    story = mapped(path, model, offset=4096)
+    story.region("token", 2, 9, 3 * 8192)
+    story.touch(5, WEIGHTS + 4096 + 8191, 2)
+    story.touch(5, WEIGHTS + 4096 + 8192, 1)
+    found = ("--symfs", model, "--region", "token")
+    rows = report(story.save(), "tensor", *found)["rows"]
+    assert [(one["tensor"], one["size_bytes"], one["bytes_over_size"]) for one in rows] == [
+        ("model.layers.0.up.weight", 8192, 2),
+        ("model.layers.1.up.weight", 4096, 2),
+    ]
+    layers = report(path, "tensor", *found, "--group", "layer")
+    assert by("tensor", layers) == {"model.layers.0.*": 2, "model.layers.1.*": 1}
+    (kind,) = csv.DictReader(export(path, "csv", *found, "--group", "Kinds").read_text().splitlines())
+    assert (kind["tensor"], kind["size_bytes"]) == ("model.layers.*.up.weight", "12288")
+
+
+def test_a_mapped_gguf_file_has_its_tensors(path):
+    model = path.with_name("model.gguf")
+    sizes = real_programs.write_model(model, layers=1, width=64, hidden=64, vocabulary=300)
+    story, last = mapped(path, model), list(sizes)[-1]
+    end = WEIGHTS + model.stat().st_size
+    for address, count in ((end - sizes[last], 4), (end - sizes[last] - 1, 2), (WEIGHTS, 1)):
+        story.touch(5, address, count)
+    found = by("tensor", report(story.save(), "tensor", "--symfs", model))
+    assert found == {"blk.0.ffn_down.weight": 4, "blk.0.ffn_up.weight": 2, None: 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "is not here"),
+        (lambda good: good + b"more", "not the file that was mapped"),
+        (lambda good: good.replace(b"[0, 8192]", b"[0, -819]"), "cannot read"),
+        (lambda good: bytes(len(good)), "cannot read"),
+        (lambda good: b"GGUF\3\0\0\0" + b"\xff" * (len(good) - 8), "cannot read"),
+    ],
+)
+def test_no_tensor_is_named_from_another_file_or_a_damaged_one(path, content, cause):
+    model = write_safetensors(path.with_name("model.safetensors"))
+    story = mapped(path, model)
+    story.touch(5, WEIGHTS + 5000)
+    if content:
+        model.write_bytes(content(model.read_bytes()))
+    table = report(story.save(), "tensor", *(["--symfs", model] if content else []))
+    assert by("tensor", table) == {None: 1}
+    assert [cause in one["text"] for one in table["notes"] if one["code"] == "model_file_unread"] == [True]
+
+
+def test_a_named_range_lasts_until_it_is_renamed_or_its_block_is_freed(path):
+    story = Story(path, runtime="native")
+    story.add("alloc", 1, address=WEIGHTS, size=MB, weight=MB, ips=[])
+    story.add("range", 10, address=WEIGHTS, size=100, name="<b>keys")
+    story.add("range", 20, address=WEIGHTS, size=100, name="")
+    story.add("range", 30, address=WEIGHTS, size=100, name="values")
+    story.add("free", 40, address=WEIGHTS)
+    story.add("alloc", 41, address=WEIGHTS, size=MB, weight=MB, ips=[])
+    for t, count in ((5, 1), (15, 2), (25, 4), (35, 8), (45, 16)):
+        story.touch(t, WEIGHTS + 99, count)
+    assert by("tensor", report(story.save(), "tensor")) == {None: 21, "values": 8, "<b>keys": 2}
+    page = export(path, "html").read_text()
+    assert "&lt;b&gt;keys" in page and "<b>keys" not in page
+    assert "no_tensors" in codes(report(tokens(path).save(), "tensor")["notes"])
+
+
+@pytest.mark.parametrize(
+    ("name", "layer", "kind"),
+    [
+        ("blk.12.ffn_up.weight", "blk.12.*", "blk.*.ffn_up.weight"),
+        ("model.layers.3.experts.7.w1.weight", "model.layers.3.*", "model.layers.*.experts.7.w1.weight"),
+        ("cache_k_l10", "cache_*_l10", "cache_k_l*"),
+        ("output.weight", "output.weight", "output.weight"),
+    ],
+)
+def test_groups(name, layer, kind):
+    assert [group_of(name, grouping) for grouping in ("layer", "kind", None)] == [layer, kind, name]
+
+
+@pytest.mark.parametrize(
+    ("name", "short"),
+    [
+        (
+            "llama_kv_cache::update(llama_context*, std::function<void (int)> const&) const",
+            "llama_kv_cache::update",
+        ),
+        ("unsigned long (anonymous namespace)::gemm<4, 3>(long, long)", "gemm<4, 3>"),
+        ("run(int)::{lambda(int)#2}::operator()(int) const", "run::{lambda#2}::operator()"),
+        ("bool operator< <char>(A const&, A const&)", "operator< <char>"),
+        ("operator new(unsigned long)", "operator new"),
+        ("name[abi:cxx11](int) [clone .cold]", "name"),
+        (
+            "std::vector<std::pair<long, long>, std::allocator<std::pair<long, long> > >::at(int)",
+            "std::vector<...>::at",
+        ),
+        *((same, same) for same in ("main", "(below main)", "Rough.<init>", "[app (2)+0x10]", "broken(<")),
+    ],
+)
+def test_short_names(name, short):
+    assert shortened(name) == short
