@@ -19,6 +19,18 @@ static int read_cpus(struct mtp_pmu *pmu, const char *file)
     return mtp_cpuset_read(&pmu->cpus, path);
 }
 
+/* Google's GEM driver (google_gem.c) means CPU 0, and prints a mask that it never cleared. Its PMUs have no
+ * fixed names. */
+static bool has_false_cpumask(const struct mtp_pmu *pmu)
+{
+    static const char *const events[] = {"total-bytes-read", "KB_count",         "dram-kbyte-count",
+                                         "ddr-kbyte-count",  "dfi_rddata_valid", "RQB_FULL"};
+    for (size_t i = 0; i < MTP_COUNT(events) && mtp_cpuset_count(&pmu->cpus) > 1; i++)
+        if (mtp_exists(MTP_PMU_SYSFS "/%s/events/%s", pmu->name, events[i]))
+            return true;
+    return false;
+}
+
 int mtp_pmu_read(const char *name, struct mtp_pmu *pmu)
 {
     *pmu = (struct mtp_pmu){0};
@@ -32,6 +44,8 @@ int mtp_pmu_read(const char *name, struct mtp_pmu *pmu)
     pmu->type = (uint32_t)type;
     rc = read_cpus(pmu, "cpumask");
     pmu->uncore = rc == 0;
+    if (pmu->uncore && has_false_cpumask(pmu))
+        pmu->cpus = (struct mtp_cpuset){{1}};
     if (rc == -ENOENT)
         rc = read_cpus(pmu, "cpus");
     return rc == -ENOENT ? 0 : rc;

@@ -54,6 +54,7 @@ class Files:
         self._on_read = {}
         self._on_write = {}
         self._writable = set()
+        self._commands = set()
         self._before_writes = {}
 
     def on_host(self, path):
@@ -91,13 +92,15 @@ class Files:
         for path, content in contents.items():
             self[under + path] = content
 
-    def add(self, path, content="", *, on_read=None, on_write=None, writable=False):
+    def add(self, path, content="", *, on_read=None, on_write=None, writable=False, holds_value=True):
         """A file with hooks: `on_read()` gives its content at each open, and `on_write(text)` may refuse.
 
-        Only root may write to a kernel file, unless it is `writable`.
+        Only root may write to a kernel file, unless it is `writable`. One that holds no value is a command.
         """
         self[path] = content
         self._on_read[path], self._on_write[path] = on_read, on_write
+        if not holds_value:
+            self._commands.add(path)
         if writable:
             self._writable.add(path)
 
@@ -159,4 +162,5 @@ class Files:
         if self._on_write.get(path):
             self._on_write[path](text)
         self.writes.append((path, text))
-        self[path] = text
+        if path not in self._commands:
+            self[path] = text

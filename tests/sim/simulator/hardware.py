@@ -101,6 +101,15 @@ class UncorePmu:
     def cpus(self):
         return parse_cpus(self.cpumask)
 
+    def on_open(self, event):
+        """These three are for a driver's subclass. This one may refuse."""
+
+    def on_read(self, event):
+        """May set event.count."""
+
+    def on_close(self, event):
+        pass
+
     def rows_for(self, attr):
         return [
             row

@@ -4,6 +4,7 @@ import errno
 import struct
 
 from .descriptors import Handle
+from .hardware import UncorePmu
 from .linux import refuse
 
 TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_HW_CACHE, TYPE_RAW, TYPE_BREAKPOINT = range(6)
@@ -67,6 +68,8 @@ class Event(Handle):
         self.device.counters.before_read(call.task, self)
         if self.evicted:
             return b""
+        if isinstance(self.pmu, UncorePmu):
+            self.pmu.on_read(self)
         wanted = self.attr.read_format
         if wanted & FORMAT_GROUP and self.attr.inherit and self.device.counters.group_read_collides():
             refuse(errno.ECHILD)
@@ -102,4 +105,6 @@ class Event(Handle):
         return 0
 
     def close(self):
+        if isinstance(self.pmu, UncorePmu):
+            self.pmu.on_close(self)
         self.device.counters.remove(self)

@@ -47,6 +47,8 @@ def perf_event_open(device, call):
     event = Event(device, attr, pmu, code, task, cpu, leader)
     if leader:
         _check_group(device, leader, event)
+    if isinstance(pmu, UncorePmu):
+        pmu.on_open(event)
     fd = device.descriptors.install(call, event, os.O_CLOEXEC if call.args[4] & FLAG_CLOEXEC else 0)
     device.counters.add(event, opener=call.task)
     return fd
