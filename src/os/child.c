@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -93,6 +94,10 @@ static _Noreturn void run_child(const struct mtp_child_plan *plan, char **script
 {
     const char *path = script_argv[1];
     char go;
+    if (plan->traceable) {
+        prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
+        mtp_write_all(gate, "", 1);
+    }
     if (mtp_read(gate, &go, 1) != 1)
         _exit(STATUS_NOT_RUN);
     if (plan->own_group)
@@ -125,6 +130,8 @@ static int fork_held(const struct mtp_child_plan *plan, char **script_argv, char
     }
     int rc = pid < 0 ? -errno : 0;
     close(gate[1]);
+    if (rc == 0 && plan->traceable)
+        mtp_read(gate[0], &(char){0}, 1);
     if (rc)
         close(gate[0]);
     else
@@ -201,6 +208,17 @@ void mtp_child_kill(struct mtp_child *child)
         return;
     mtp_close(&child->gate);
     mtp_child_wait(child, kill(child->pid, SIGKILL) == 0);
+}
+
+bool mtp_process_is_running(pid_t id)
+{
+    char stat[1024];
+    const char *name_end = mtp_read_text(stat, sizeof stat, "/proc/%d/stat", id) ? NULL : strrchr(stat, ')');
+    if (!name_end || strlen(name_end) < 3 || name_end[2] != 'Z')
+        return name_end || kill(id, 0) == 0 || errno != ESRCH;
+    long threads = 1;
+    sscanf(name_end, ") %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %9ld", &threads);
+    return threads > 1;
 }
 
 int mtp_child_output(char *const *argv, char *output, size_t size)

@@ -11,6 +11,7 @@ struct mtp_child_plan {
     char *const *env;          /* "NAME=value" entries that add to or replace ours, ending in NULL; or NULL */
     int streams[3];            /* what becomes its input, output and error; 0 keeps ours, -1 is /dev/null */
     bool own_group;            /* out of reach of the terminal's Ctrl-C */
+    bool traceable;            /* by our other children, which Yama would refuse */
     void (*before_exec)(void); /* runs in the child, so only what is safe in a signal handler */
 };
 
@@ -32,6 +33,9 @@ int mtp_child_start(const struct mtp_child_plan *plan, struct mtp_child *child);
 int mtp_child_wait(struct mtp_child *child, bool block);
 /* Kills and waits for it, unless it has been waited for. */
 void mtp_child_kill(struct mtp_child *child);
+
+/* Of any process. A zombie has ended, but the first thread may end before the others. */
+bool mtp_process_is_running(pid_t id);
 
 /* Runs a short helper such as getprop and returns its status. Both output streams land in `output`, trimmed
  * and cut to fit. */

@@ -66,3 +66,22 @@ uint64_t mtp_hash(const char *text, size_t length)
         hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3U;
     return hash;
 }
+
+size_t mtp_slips_between(const char *known, const char *typed, size_t limit)
+{
+    size_t row[128], length = strlen(known);
+    /* Each letter that one name has more than the other is a slip. */
+    if (length >= MTP_COUNT(row) || length >= strlen(typed) + limit || strlen(typed) >= length + limit)
+        return limit;
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *typed; typed++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (mtp_fold(known[i - 1]) != mtp_fold(*typed));
+            diagonal = row[i];
+            row[i] = MTP_MIN(replaced, MTP_MIN(row[i], row[i - 1]) + 1);
+        }
+    }
+    return MTP_MIN(row[length], limit);
+}

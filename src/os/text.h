@@ -29,4 +29,14 @@ char *mtp_next_item(char **list, const char *separators);
 bool mtp_parse_u64(const char *text, uint64_t *value);
 uint64_t mtp_hash(const char *text, size_t length);
 
+/* Lower case, with _ for -. */
+static inline int mtp_fold(char letter)
+{
+    return letter == '-' ? '_' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+/* Levenshtein's distance between the folded names, or `limit` if that is less or `known` has over 127 bytes.
+ */
+size_t mtp_slips_between(const char *known, const char *typed, size_t limit);
+
 #endif

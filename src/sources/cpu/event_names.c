@@ -1,5 +1,7 @@
 #include "sources/cpu/event_names.h"
 
+#include "os/text.h"
+
 #include <linux/perf_event.h>
 #include <string.h>
 
@@ -205,18 +207,9 @@ const struct mtp_event_name mtp_arm_events[] = {
     {NULL},
 };
 
-enum {
-    LONGEST_NAME = 64
-};
-
-static int fold(char letter)
-{
-    return letter == '-' ? '_' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
 bool mtp_same_event_name(const char *a, const char *b)
 {
-    for (; *a && fold(*a) == fold(*b); a++)
+    for (; *a && mtp_fold(*a) == mtp_fold(*b); a++)
         b++;
     return !*a && !*b;
 }
@@ -229,36 +222,14 @@ const struct mtp_event_name *mtp_find_event_name(const struct mtp_event_name *ta
     return NULL;
 }
 
-/* Levenshtein's distance. `known` is shorter than LONGEST_NAME. */
-static size_t slips_between(const char *known, const char *typed)
-{
-    size_t length = strlen(known);
-    size_t row[LONGEST_NAME];
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *typed; typed++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (fold(known[i - 1]) != fold(*typed));
-            diagonal = row[i];
-            row[i] = MTP_MIN(replaced, MTP_MIN(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 const char *mtp_nearest_event_name(const char *name, bool arm)
 {
     const struct mtp_event_name *tables[] = {mtp_generic_events, mtp_arm_events};
     const char *nearest = NULL;
-    size_t length = strlen(name);
-    size_t fewest = length / 3 + 1;
+    size_t fewest = strlen(name) / 3 + 1;
     for (size_t i = 0; i < (arm ? 2U : 1U); i++) {
         for (const struct mtp_event_name *row = tables[i]; row->name; row++) {
-            /* Each letter that one name has more than the other is a slip. */
-            if (length >= strlen(row->name) + fewest || strlen(row->name) >= length + fewest)
-                continue;
-            size_t slips = slips_between(row->name, name);
+            size_t slips = mtp_slips_between(row->name, name, fewest);
             nearest = slips < fewest ? row->name : nearest;
             fewest = MTP_MIN(slips, fewest);
         }

@@ -3,6 +3,7 @@
  * missing. */
 #include "sources/model/model.h"
 
+#include "os/child.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/text.h"
@@ -173,20 +174,11 @@ static int model_read(struct mtp_source *source, struct mtp_error *err)
     return rc ? mtp_fail_errno(err, rc, "cannot read Valgrind's files in %s", model->folder.path) : 0;
 }
 
-static bool is_running(int pid)
-{
-    char status[1024];
-    if (mtp_read_text(status, sizeof status, "/proc/%d/stat", pid))
-        return false;
-    const char *name_end = strrchr(status, ')');
-    return name_end && !mtp_starts_with(name_end, ") Z");
-}
-
 static int find_running(const char *name, void *user)
 {
     (void)user;
     struct mtp_model_file file;
-    return mtp_model_file_is(name, MTP_MODEL_LOG, &file) && is_running(file.pid);
+    return mtp_model_file_is(name, MTP_MODEL_LOG, &file) && mtp_process_is_running(file.pid);
 }
 
 static int report_missing(const char *name, void *user)
@@ -196,7 +188,7 @@ static int report_missing(const char *name, void *user)
     if (!mtp_model_file_is(name, MTP_MODEL_LOG, &file) || !mtp_exists("%s/%s", model->folder.path, name) ||
         take_logs(model, file.pid))
         return 0;
-    if (is_running(file.pid))
+    if (mtp_process_is_running(file.pid))
         mtp_row_incident(
             model->row, MTP_NOTE_PROCESS_RUNNING, MTP_ON_ALL,
             "process %d outlived the command, and gives its counts only when it ends; make the command "
