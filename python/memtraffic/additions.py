@@ -10,6 +10,7 @@ from itertools import islice, takewhile
 
 import msgspec
 
+from memtraffic.columns import Triples, columns_of
 from memtraffic.doubts import DIRECTIONS, Doubt, Doubts, ordered
 from memtraffic.errors import MemtrafficError
 from memtraffic.files import lines_of
@@ -18,7 +19,7 @@ from memtraffic.notes import FigureNote, RunWarning, doubts_from
 from memtraffic.recording import Recording
 from memtraffic.result import Json, Result
 from memtraffic.series import Series
-from memtraffic.tracks import RegionTrack, Source, Span, Triples
+from memtraffic.tracks import RegionTrack, Source, Span
 
 _BATCH = 500
 _BODY_TYPES = ("sample", "region", "skipped", "unfinished", "warning", "end")
@@ -52,8 +53,7 @@ def add_source(
     source.doubts = doubts_from(notes) | Doubts.each(
         lambda direction: ["unknown"] if totals[-1][DIRECTIONS.index(direction)] is None else []
     )
-    source.times.extend(times)
-    source.totals.extend(totals)
+    source.extend(list(times), columns_of([totals], 1)[0])
     inside = source.series().clipped((recording.start_ns, recording.end_ns))
     del source.times[:]
     source.times.extend(inside.times if inside else [recording.start_ns])

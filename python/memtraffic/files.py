@@ -1,11 +1,10 @@
 """Reads recordings and saved results: the one place where their bytes become objects."""
 
-import functools
+import codecs
 import gzip
 import io
 import itertools
 import json
-import operator
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -18,41 +17,55 @@ from memtraffic import result
 from memtraffic.errors import MemtrafficError
 from memtraffic.recording import Recording
 from memtraffic.result import Json, Result
-from memtraffic.tracks import Column
 
 StrPath = str | os.PathLike[str]
 MAX_LINE_LENGTH = 100_000_000  # and that of a whole result
 _DAMAGE = (ValueError, msgspec.ValidationError)
 _GZIP_MAGIC = b"\x1f\x8b"
-_BATCH = 500  # small enough to stay in the cache
-_decode_bulk = msgspec.json.Decoder(line_types.BulkLine).decode
+_BLOCK_BYTES = 2**16  # small enough to stay in the cache
+_bulk_decoder = msgspec.json.Decoder(line_types.BulkLine)
 _decode_object = msgspec.json.Decoder(dict).decode
-_text_of = operator.itemgetter(1)
+
+Numbered = tuple[int, str]  # text, and the number of its first line
 
 
-def _text_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
-    is_packed = stream.peek(2).startswith(_GZIP_MAGIC)
-    plain = gzip.GzipFile(fileobj=stream) if is_packed else stream
-    text = None
+def _decoded(stream: io.BufferedReader, name: str) -> Iterator[str]:
+    """The text as it arrives, with LF. A character that the end of the file cuts is left out."""
+    plain = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP_MAGIC) else stream
     try:
-        text = io.TextIOWrapper(plain, encoding=json.detect_encoding(plain.peek(4)[:4]))
-        pieces = iter(functools.partial(text.readline, MAX_LINE_LENGTH), "")
-        yield from filter(_text_of, enumerate(map(str.strip, pieces), 1))
+        characters = codecs.getincrementaldecoder(json.detect_encoding(plain.peek(4)[:4]))()
+        decoder = io.IncrementalNewlineDecoder(characters, translate=True)
+        while data := plain.read1(_BLOCK_BYTES):
+            yield decoder.decode(data)
     except EOFError:
         pass  # gzip was stopped with the recording, which is then cut short
     except (gzip.BadGzipFile, zlib.error) as error:
         raise MemtrafficError(f"{name} is a damaged gzip file: {error}") from error
-    except UnicodeDecodeError as error:
-        if error.reason not in ("unexpected end of data", "truncated data"):
-            raise MemtrafficError(
-                f"{name} is not UTF-8 text, so it is packed with something other than gzip, saved in "
-                "another encoding, or not ours"
-            ) from None
-    finally:
-        # The stream is the caller's to close.
-        if text and not stream.closed:
-            text.detach()
+    except UnicodeError:
+        raise MemtrafficError(
+            f"{name} is not UTF-8 text, so it is packed with something other than gzip, saved in another "
+            "encoding, or not ours"
+        ) from None
+
+
+def _blocks(stream: io.BufferedReader, name: str) -> Iterator[Numbered]:
+    """The text in runs of whole lines. A line that passes the limit is cut there."""
+    number, length = 1, 0
+    begun: list[str] = []
+    for text in _decoded(stream, name):
+        whole, newline, rest = text.rpartition("\n")
+        if newline or length >= MAX_LINE_LENGTH:
+            yield number, "".join([*begun, whole])
+            number, begun, length = number + text.count("\n"), [], 0
+        begun.append(rest)
+        length += len(rest)
+    yield number, "".join(begun)
+
+
+def _lines(blocks: Iterable[Numbered]) -> Iterator[Numbered]:
+    """Those that are not blank."""
+    for first, block in blocks:
+        yield from ((n, text) for n, line in enumerate(block.split("\n"), first) if (text := line.strip()))
 
 
 def _parse(line: str) -> Json | None:
@@ -65,7 +78,7 @@ def _parse(line: str) -> Json | None:
 def _parse_or_cut(line: str, rest: Iterator[tuple[int, str]], where: str) -> Json | None:
     """None for a last line that a crash cut."""
     value = _parse(line)
-    if value is None and len(line) == MAX_LINE_LENGTH:
+    if value is None and len(line) >= MAX_LINE_LENGTH:
         raise MemtrafficError(f"{where}: it is longer than {MAX_LINE_LENGTH:,} characters")
     if value is None and next(rest, None):
         raise MemtrafficError(f"{where}: this is not a JSON object")
@@ -89,7 +102,7 @@ def _is_header(value: Json | None) -> bool:
 
 def read_lines(stream: io.BufferedReader, name: str) -> Iterator[Json]:
     """Each whole line of a recording as it arrives, header first. `name` is for messages."""
-    texts = _text_lines(stream, name)
+    texts = _lines(_blocks(stream, name))
     lines = (
         line for n, text in texts if (line := _parse_or_cut(text, texts, f"{name}, line {n}")) is not None
     )
@@ -114,54 +127,50 @@ def lines_of(path: StrPath) -> Iterator[Json]:
         yield from read_lines(stream, os.fspath(path))
 
 
-def _rises(values: Column) -> bool:
-    known = [v for v in values if v is not None] if isinstance(values, list) else values.tolist()
-    return known == sorted(known)
-
-
 def _check_order(loaded: Recording, name: str) -> None:
     for source in loaded.sources:
-        if not _rises(source.times):
+        if not source.times_rise and (times := source.times.tolist()) != sorted(times):
             raise MemtrafficError(f"{name} is damaged: the time of {source.name} runs backwards")
-        for direction in range(3):
-            if not _rises(source.totals.column(direction)):
-                raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
+        if source.totals.falls:
+            raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
 
 
-def _took_whole(loaded: Recording, batch: list[tuple[int, str]]) -> bool:
-    """The quick way, for a batch of nothing but sound samples and regions."""
+def _took_whole(loaded: Recording, block: str) -> bool:
+    """The quick way, for a block of nothing but sound samples and regions."""
     try:
-        loaded.extend(list(map(_decode_bulk, map(_text_of, batch))))
+        loaded.extend(_bulk_decoder.decode_lines(block))
     except (*_DAMAGE, msgspec.DecodeError, RecursionError):
         return False
     return True
 
 
 def _read_recording(
-    header: Json, lines: Iterator[tuple[int, str]], name: str, after_batch: Callable[[], None]
+    header: Json, blocks: Iterator[Numbered], name: str, after_block: Callable[[], None]
 ) -> Recording:
     _check_version(header, line_types.VERSION, name)
     number = 1
     try:
         loaded = Recording(header, Path(name))
-        while batch := list(itertools.islice(lines, _BATCH)):
-            number = batch[-1][0]
-            after_batch()
-            if _took_whole(loaded, batch):
+        for first, block in blocks:
+            number = first
+            after_block()
+            if _took_whole(loaded, block):
                 continue
-            bulk, rest = [], iter(batch)
+            bulk, rest = [], _lines([(first, block)])
             for number, text in rest:
                 try:
-                    bulk.append(_decode_bulk(text))
+                    bulk.append(_bulk_decoder.decode(text))
                 except (msgspec.DecodeError, RecursionError):
-                    line = _parse_or_cut(text, itertools.chain(rest, lines), f"{name}, line {number}")
+                    line = _parse_or_cut(
+                        text, itertools.chain(rest, _lines(blocks)), f"{name}, line {number}"
+                    )
                     if line is not None:
                         loaded.add(line)
                 else:
                     loaded.check(bulk[-1])
             loaded.extend(bulk)
     except (OverflowError, IndexError) as error:
-        raise MemtrafficError(f"{name}, up to line {number}: a number is out of range") from error
+        raise MemtrafficError(f"{name}, near line {number}: a number is out of range") from error
     except _DAMAGE as error:
         raise MemtrafficError(f"{name}, line {number}: {error}") from error
     _check_order(loaded, name)
@@ -214,14 +223,16 @@ def load_any(path: StrPath, progress: Callable[[float], None] | None = None) -> 
             if progress and stream.seekable():
                 progress(stream.tell() / max(size, 1))
 
-        lines = _text_lines(stream, name)
-        _, first = next(lines, (0, ""))
-        if not first:
+        blocks = _blocks(stream, name)
+        number, opening = next((block for block in blocks if block[1].strip()), (0, ""))
+        if not opening:
             raise MemtrafficError(f"{name} is empty")
+        first, _, rest = opening.lstrip().partition("\n")
         header = _parse(first)
         if header and _is_header(header):
-            return _read_recording(header, lines, name, show_progress)
-        return _read_result(itertools.chain([first], (line for _, line in lines)), name)
+            after_header = number + opening.count("\n") - rest.count("\n"), rest
+            return _read_recording(header, itertools.chain([after_header], blocks), name, show_progress)
+        return _read_result((line for _, line in _lines(itertools.chain([(number, opening)], blocks))), name)
 
 
 def load(path: StrPath) -> Recording:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import convert
 
+from memtraffic.columns import columns_of
 from memtraffic.lines import (
     BulkLine,
     EndLine,
@@ -119,27 +120,33 @@ class RecordedRun:
 
     def _check(self, samples: list[SampleLine], regions: list[RegionLine]) -> None:
         count = len(self.sources)
-        if [line for line in samples if len(line.v) != count]:
-            raise ValueError("the sample does not have one entry for each source")
-        if [line for line in regions if not len(line.origins) == len(line.bytes) == count]:
-            raise ValueError("the region does not have one entry for each source")
-        if [line for line in regions if line.notes and len(line.notes) != count]:
-            raise ValueError("the region does not have one list of notes for each source")
-        values = [line.e for line in samples if line.e] + [line.events for line in regions if line.events]
-        if [each for each in values if len(each) != len(self.events)]:
-            raise ValueError("it does not have one value for each event")
-        if [line for line in regions if line.t1 < line.t0]:
-            raise ValueError("the region ends before it begins")
+        for sample in samples:
+            if len(sample.v) != count:
+                raise ValueError("the sample does not have one entry for each source")
+            if sample.e and len(sample.e) != len(self.events):
+                raise ValueError("the sample does not have one value for each event")
+        for line in regions:
+            if not len(line.origins) == len(line.bytes) == count or (line.notes and len(line.notes) != count):
+                raise ValueError("the region does not have one entry for each source")
+            if line.events and len(line.events) != len(self.events):
+                raise ValueError("the region does not have one value for each event")
+            if line.t1 < line.t0:
+                raise ValueError("the region ends before it begins")
 
     def extend(self, lines: list[BulkLine]) -> None:
         """Takes many lines at once, which is several times quicker than `add`; or none, if one is unsound."""
         samples, regions = _by_type(lines)
         self._check(samples, regions)
         times = [sample.t for sample in samples]
-        self.end_ns = max([self.end_ns, *times])
-        for source, readings in zip(self.sources, zip(*[s.v for s in samples], strict=True), strict=False):
-            source.totals.extend(list(filter(None, readings)))
-            source.times.fromlist(list(compress(times, readings)))
+        self.end_ns = max(self.end_ns, max(times, default=0))
+        rows = [sample.v for sample in samples]
+        for source, columns in zip(self.sources, columns_of(rows, len(self.sources)), strict=True):
+            read_at = times
+            if None in columns[0]:  # there may be lines with no reading of it
+                has_reading = [row[source.id] for row in rows]
+                read_at = list(compress(times, has_reading))
+                columns = [list(compress(column, has_reading)) for column in columns]
+            source.extend(read_at, columns)
         for sample in samples if self.events else []:
             for event, value in zip(self.events, sample.e or [], strict=False):
                 event.add(sample.t, value)

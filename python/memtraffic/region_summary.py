@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import cast
 
+from memtraffic.columns import Column, at_ranks
 from memtraffic.doubts import DIRECTIONS, Doubts
 from memtraffic.event_summary import region_events
 from memtraffic.labels import time_label
 from memtraffic.notes import FigureNote, doubts_from
 from memtraffic.recorded_run import RecordedRun
 from memtraffic.result import InstanceTime, Json, Region, Statistics, figure_json
-from memtraffic.tracks import Column, RegionTrack, Source, Span
+from memtraffic.tracks import RegionTrack, Source, Span
 
 _WORKED_OUT = {"interpolated", "region_too_short", "read_failed", "never_finished"}
 
@@ -22,16 +23,12 @@ def _covered(starts: Sequence[int], ends: Sequence[int]) -> int:
     if not starts:
         return 0
     starts, ends = sorted(starts), sorted(ends)
-    return ends[-1] - starts[0] - sum(gap for gap in map(operator.sub, starts[1:], ends) if gap > 0)
+    return ends[-1] - starts[0] - sum([gap for gap in map(operator.sub, starts[1:], ends) if gap > 0])
 
 
-def _counted_once(origins: Sequence[int], amounts: Sequence[int], overlap: bool) -> int | None:
+def _counted_once(origins: Sequence[int], amounts: Sequence[int]) -> int | None:
     """The bytes of instances that may overlap, from the stretch of the counter that each covers."""
-    if not amounts:
-        return None
-    if not overlap:  # the bytes of shared counters are scaled up, and would seem to overlap
-        return sum(amounts)
-    return _covered(origins, list(map(operator.add, origins, amounts)))
+    return _covered(origins, list(map(operator.add, origins, amounts))) if amounts else None
 
 
 def _pick(column: Sequence[int | None], chosen: Sequence[int]) -> Sequence[int]:
@@ -47,9 +44,9 @@ def _statistics(values: Sequence[int]) -> Statistics | None:
     """Percentiles are by nearest rank."""
     if not values:
         return None
-    ordered, count = sorted(values), len(values)
-    median, p95 = (ordered[(count * percent + 99) // 100 - 1] for percent in (50, 95))
-    return Statistics((sum(ordered) + count // 2) // count, median, p95, ordered[-1])
+    count = len(values)
+    median, p95, most = at_ranks(values, [(count * percent + 99) // 100 - 1 for percent in (50, 95, 100)])
+    return Statistics((sum(values) + count // 2) // count, median, p95, most)
 
 
 def _lasting_notes(run: RecordedRun, name: str, source: Source) -> list[FigureNote]:
@@ -99,7 +96,7 @@ class _Chosen:
         self.run, self.name = run, name
         self.track = run.regions.get(name) or RegionTrack(len(run.sources))
         self.indices = self.track.within(span)
-        starts, ends = _pick(self.track.starts, self.indices), _pick(self.track.ends, self.indices)
+        starts, ends = (list(_pick(times, self.indices)) for times in (self.track.starts, self.track.ends))
         lengths = list(map(operator.sub, ends, starts))
         self.duration_ns = _covered(starts, ends)
         self.overlap = self.duration_ns < sum(lengths)
@@ -127,14 +124,21 @@ class _Chosen:
             yield FigureNote("read_failed", text)
 
     def figure(self, source: Source) -> Json:
-        moved, spreads, read_counts = [], [], []
+        moved: list[int | None] = []
+        spreads, read_counts = [], []
         for direction in range(3):
             amounts = self.track.column(source, direction)
             read = _known_in(amounts, self.indices)
-            origins = self.track.origins[source.id].column(direction) if self.overlap else amounts
-            placed = _known_in(origins, read)
-            moved.append(_counted_once(_pick(origins, placed), _pick(amounts, placed), self.overlap))
-            spreads.append(_statistics(_pick(amounts, read)))
+            each, placed = list(_pick(amounts, read)), read
+            spreads.append(_statistics(each))
+            # Only instances that overlap in time share bytes: those of shared counters are scaled up, and
+            # would seem to.
+            if self.overlap:
+                origins = self.track.origins[source.id].column(direction)
+                placed = _known_in(origins, read)
+                moved.append(_counted_once(_pick(origins, placed), _pick(amounts, placed)))
+            else:
+                moved.append(sum(each) if each else None)
             read_counts += [len(placed)] if placed else []
         notes = list(self._notes(source, min(read_counts, default=0)))
         figure = figure_json(moved, _standing_doubts(self.run, source) | doubts_from(notes))

@@ -16,18 +16,20 @@ class Series:
     totals: list[Sequence[int]]
 
     @staticmethod
-    def of(times: Sequence[int], columns: Sequence[Sequence[int | None] | None]) -> "Series":
-        """Leaves out readings that are incomplete or take no time; their bytes go to a neighbour."""
-        listed = list(times)
-        keep = [*map(operator.lt, listed, listed[1:]), True]
-        for column in columns:
-            if isinstance(column, list) and None in column:
-                keep = [kept and total is not None for kept, total in zip(keep, column, strict=True)]
+    def of(times: Sequence[int], columns: Sequence[Sequence[int | None] | None], rising: bool) -> "Series":
+        """Leaves out readings that are incomplete or take no time; their bytes go to a neighbour.
+
+        `rising` says that the times are known to rise strictly.
+        """
+        totals = cast(list[Sequence[int]], [column or [] for column in columns])
+        incomplete = [column for column in columns if isinstance(column, list) and None in column]
+        if not incomplete and rising:
+            return Series(times[:], totals)  # a copy, since a live recording grows
+        keep = [*map(operator.lt, times, times[1:]), True]
+        for column in incomplete:
+            keep = [kept and total is not None for kept, total in zip(keep, column, strict=True)]
         after_start = bisect_right(times, times[0])
         keep[:after_start] = [True] + [False] * (after_start - 1)
-        totals = cast(list[Sequence[int]], [column or [] for column in columns])
-        if all(keep):
-            return Series(times[:], totals)  # a copy, since a live recording grows
         return Series(list(compress(times, keep)), [list(compress(column, keep)) for column in totals])
 
     def differences(self, direction: int) -> list[int]:

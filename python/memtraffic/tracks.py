@@ -1,53 +1,25 @@
 """What a recording holds of each source, raw event and region, as columns."""
 
 import math
+import operator
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
-from itertools import accumulate, chain, repeat
-from operator import iadd
-from typing import NamedTuple, TypeAlias
+from itertools import accumulate, repeat
+from typing import NamedTuple
 
+from memtraffic.columns import Column, Triples, columns_of, packed
 from memtraffic.doubts import DIRECTIONS, Doubts, Qualities
-from memtraffic.lines import EventLine, RegionLine, SourceLine, Triple
+from memtraffic.lines import EventLine, RegionLine, SourceLine
 from memtraffic.notes import FigureNote, doubts_from
 from memtraffic.series import Series
 
 Span = tuple[int, int]
-Column: TypeAlias = "array[int] | list[int | None]"  # a list only if some value may be unknown
-_UINT64 = "L" if array("L").itemsize == 8 else "Q"  # CPython fills an "L" four times as fast
-UNKNOWN = 2**64 - 1
 _RESOLUTIONS_IN_A_REGION = 10  # as in src/core/regions
 _TEXT_OF_CODE = {
     "interpolated": "interpolated between the source's samples",
     "multiplexed": "the counters were shared, and the figure is scaled up",
 }
-
-
-def packed(values: list[int]) -> "array[int]":
-    return array(_UINT64, values)
-
-
-class Triples:
-    """A list of (read, write, total), packed, since an hour's recording has millions."""
-
-    def __init__(self) -> None:
-        self._packed = array(_UINT64)
-        self._all_known = True
-
-    def extend(self, triples: Sequence[Triple | None]) -> None:
-        try:
-            self._packed.fromlist(reduce(iadd, triples, []))
-        except TypeError:  # a None, and nothing was added
-            values = chain.from_iterable(triple or (None, None, None) for triple in triples)
-            self._packed.fromlist([UNKNOWN if value is None else value for value in values])
-            self._all_known = False
-
-    def column(self, direction: int) -> Column:
-        """All reads (0), writes (1) or totals (2)."""
-        values, unknown = self._packed[direction::3], UNKNOWN
-        return values if self._all_known else [None if value == unknown else value for value in values]
 
 
 class Interval(NamedTuple):
@@ -90,9 +62,17 @@ class Source(SourceLine):
         self.doubts = Doubts.everywhere("unknown")
         self.notes: list[FigureNote] = []
         self.incidents: dict[str, Incidents] = {}
-        self.times = array(_UINT64, [start_ns])
-        self.totals = Triples()
+        self.times = packed([start_ns])
+        self.totals = Triples(running=True)
         self.totals.extend([(0, 0, 0)])
+        self.times_rise = True
+        """False once a reading is no later than the one before."""
+
+    def extend(self, times: list[int], columns: list[list[int | None]]) -> None:
+        if times:
+            self.times_rise &= self.times[-1] < times[0] and all(map(operator.lt, times, times[1:]))
+        self.times.fromlist(times)
+        self.totals.extend_columns(columns)
 
     @property
     def quality(self) -> Qualities:
@@ -138,9 +118,8 @@ class Source(SourceLine):
             len(column) > 1 and column[-1] is not None and "unknown" not in self.doubts.of(direction)
             for column, direction in zip(columns, DIRECTIONS, strict=True)
         ]
-        return Series.of(
-            self.times, [c if wanted else None for c, wanted in zip(columns, known, strict=True)]
-        )
+        wanted = [column if is_known else None for column, is_known in zip(columns, known, strict=True)]
+        return Series.of(self.times, wanted, self.times_rise)
 
     def intervals(self) -> Iterator[Interval]:
         """They add up to the source's total exactly."""
@@ -154,7 +133,7 @@ class EventTrack(EventLine):
 
     def __init__(self, line: EventLine, start_ns: int) -> None:
         super().__init__(**vars(line))
-        self.times = array(_UINT64, [start_ns])
+        self.times = packed([start_ns])
         self.values = array("d", [0 if self.kind == "total" else math.nan])
 
     def add(self, time: int, value: float | None) -> None:
@@ -176,7 +155,7 @@ class RegionTrack:
     """The finished instances of one region, as columns. `origins` and `bytes` are by source id."""
 
     def __init__(self, source_count: int) -> None:
-        self.pids, self.tids, self.starts, self.ends = array("q"), array("q"), array(_UINT64), array(_UINT64)
+        self.pids, self.tids, self.starts, self.ends = array("q"), array("q"), packed([]), packed([])
         self.origins = [Triples() for _ in range(source_count)]
         self.bytes = [Triples() for _ in range(source_count)]
         self.notes: list[dict[int, tuple[str, ...]]] = [{} for _ in range(source_count)]
@@ -199,9 +178,12 @@ class RegionTrack:
         return [i for i, start in enumerate(self.starts) if span[0] <= start and self.ends[i] <= span[1]]
 
     def extend(self, lines: list[RegionLine]) -> None:
-        for source, (origins, moved) in enumerate(zip(self.origins, self.bytes, strict=True)):
-            origins.extend([line.origins[source] for line in lines])
-            moved.extend([line.bytes[source] for line in lines])
+        for tracks, rows in (
+            (self.origins, [one.origins for one in lines]),
+            (self.bytes, [one.bytes for one in lines]),
+        ):
+            for triples, columns in zip(tracks, columns_of(rows, len(tracks)), strict=True):
+                triples.extend_columns(columns)
         for index, line in enumerate(lines, len(self)):
             if line.notes:
                 for noted, codes in zip(self.notes, line.notes, strict=True):

@@ -5,6 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 
+from memtraffic.columns import UNKNOWN, packed
 from memtraffic.doubts import DIRECTIONS
 from memtraffic.labels import event_place, printable, spoken
 from memtraffic.recording import Recording, Span
@@ -12,7 +13,7 @@ from memtraffic.region_summary import InstanceDoubts
 from memtraffic.report.markup import SIGNS
 from memtraffic.result import Json
 from memtraffic.summary import ends_early
-from memtraffic.tracks import UNKNOWN, EventTrack, RegionTrack, Source, packed
+from memtraffic.tracks import EventTrack, RegionTrack, Source
 
 
 def _column(values: "Sequence[int | None] | array[float]") -> Json | None:

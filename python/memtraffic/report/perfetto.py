@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
 
+from memtraffic.columns import Column
 from memtraffic.doubts import Doubts
 from memtraffic.labels import event_place, printable
 from memtraffic.recording import Recording
@@ -23,7 +24,7 @@ from memtraffic.report.packet_rows import copies, double, varint
 from memtraffic.result import DIRECTIONS
 from memtraffic.series import Series
 from memtraffic.summary import ends_early
-from memtraffic.tracks import Column, EventTrack, Incidents, Source, Span
+from memtraffic.tracks import EventTrack, Incidents, Source, Span
 
 BOOTTIME_CLOCK = 6
 PACKETS_AT_ONCE = 4000
