@@ -88,7 +88,7 @@ def _parse_or_cut(line: str, rest: Iterator[tuple[int, str]], where: str) -> Jso
 def _check_version(value: Json, newest: int, name: str) -> None:
     version = value.get("version")
     if type(version) is not int or version < 1:
-        raise MemtrafficError(f"{name} has no valid format version")
+        raise MemtrafficError(f"{name} has no valid format version: {version!r:.40} is not a whole number")
     if version > newest:
         raise MemtrafficError(
             f"{name} is in version {version} of its format, and this memtraffic reads up to version "
@@ -203,6 +203,8 @@ def _read_result(lines: Iterable[str], name: str) -> Result:
     except (msgspec.DecodeError, RecursionError) as error:
         if first == "{" or f'"{result.FORMAT}"' in first:
             raise MemtrafficError(f"{name} is not one whole result: {error}") from error
+        if f'"{line_types.FORMAT}"' in first and _parse(first) is None:
+            raise MemtrafficError(f"{name} has a damaged first line: {error}") from error
         raise _foreign(name, first) from error
     if value.get("format") != result.FORMAT:
         raise _foreign(name, first)

@@ -78,6 +78,7 @@ class InstanceDoubts:
         self._track, self._source = run.regions[name], source
         self._shared = _standing_doubts(run, source) | doubts_from(_lasting_notes(run, name, source))
         self.of_kind = functools.cache(self._of_kind)
+        self.vary = bool(self._track.notes[source.id] or source.shortest_resolved_ns)
 
     def _of_kind(self, codes: tuple[str, ...], resolved: bool) -> Doubts:
         brevity = Doubts() if resolved else Doubts.everywhere("estimated")

@@ -95,6 +95,8 @@ REFUSED = {
     "names a source that was not": bursts().add("incident", source=1, code="x", t0=1, t1=2).text(),
     "version 2 of its format": bursts(version=2).text(),
     "version 3 of its format": json.dumps(result([], version=3)),
+    "damaged first line: JSON is malformed": bursts(pid=float("nan")).text(),
+    "1.0 is not a whole number": bursts(version=1.0).text(),
     "line 4: this is not a JSON object": bursts().text().replace('{"type": "sample"', "{", 1),
     "line 10: a second recording": bursts().text() * 2,
     "time of cpu runs backwards": bursts().sample(5, (4000, 400)).text(),

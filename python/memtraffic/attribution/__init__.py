@@ -132,10 +132,6 @@ def page_parts(recording: Recording, args: argparse.Namespace, span: Span | None
     return page.parts(profile, args.top, args.group)
 
 
-def html_section(recording: Recording, args: argparse.Namespace, span: Span | None) -> str:
-    return page_parts(recording, args, span)[1]
-
-
 def diff_table(before: Recording, after: Recording, args: argparse.Namespace) -> Table:
     from memtraffic.attribution import comparison, views
 

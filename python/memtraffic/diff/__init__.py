@@ -2,14 +2,17 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 
-from memtraffic import output
+from memtraffic import attribution, output
 from memtraffic.diff import writers
 from memtraffic.diff.compare import changes_between, warnings_about
 from memtraffic.diff.threshold import Threshold, check
-from memtraffic.errors import MemtrafficError, OverThresholdError
+from memtraffic.errors import MemtrafficError, OverThresholdError, UsageError
 from memtraffic.progress import load_with_progress
+from memtraffic.recording import Recording
 from memtraffic.result import Result
+from memtraffic.tables import Table
 
 WRITERS: dict[str, Callable[[writers.Comparison], output.Content]] = {
     "text": writers.as_text,
@@ -38,31 +41,40 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--format", type=str.lower, choices=WRITERS, help="default: by OUT's suffix, or text")
     parser.add_argument("-o", "--output", metavar="OUT", help="default: standard output")
-    return parser.parse_args(argv)
+    attribution.add_diff_arguments(parser)
+    args = parser.parse_args(argv)
+    attribution.settle_arguments(args)
+    args.format = args.format or FORMAT_OF_SUFFIX.get(Path(args.output or "").suffix.lower(), "text")
+    return args
 
 
-def result_in(name: str) -> Result:
-    loaded = load_with_progress(name)
-    return loaded if isinstance(loaded, Result) else loaded.result()
+def _causes(before: Recording | Result, after: Recording | Result, args: argparse.Namespace) -> Table | None:
+    if not args.by:
+        return None
+    is_file = all(Path(name).is_file() for name in (args.before, args.after))
+    if not (isinstance(before, Recording) and isinstance(after, Recording) and is_file):
+        raise UsageError("--by compares two files of 'memtraffic record --stacks' or '--objects'")
+    return attribution.diff_table(before, after, args)
 
 
 def main(argv: list[str]) -> int:
     args = parse_arguments(argv)
     thresholds = [Threshold.parse(spec) for spec in args.threshold]
     destination = output.check_destination(args.output, [args.before, args.after])
-    before, after = result_in(args.before), result_in(args.after)
+    loaded = load_with_progress(args.before), load_with_progress(args.after)
+    before, after = (one if isinstance(one, Result) else one.result() for one in loaded)
+    by = _causes(*loaded, args)
     named = (threshold.subject_in(before, after) for threshold in thresholds)
     changes = changes_between(before, after, filter(None, named))
-    if not thresholds and all(change.is_blank for change in changes):
+    if not (thresholds or by) and all(change.is_blank for change in changes):
         raise MemtrafficError(f"there is nothing to compare: {args.before} and {args.after} have no bytes")
     checks = [one for threshold in thresholds for one in check(threshold, changes, before, after)]
     warnings = list(warnings_about(before, after))
-    comparison = writers.Comparison(args.before, args.after, changes, warnings, checks)
-    form = args.format or FORMAT_OF_SUFFIX.get(destination.suffix.lower() if destination else "", "text")
-    output.write(destination, WRITERS[form](comparison))
+    comparison = writers.Comparison(args.before, args.after, changes, warnings, checks, by)
+    output.write(destination, WRITERS[args.format](comparison))
     if comparison.passed:
         return 0
-    if destination or form in ("json", "html"):
+    if destination or args.format in ("json", "html"):
         failed = next(one for one in checks if not one.passed)
         raise OverThresholdError(f"{failed.figure or failed.spec} {failed.verdict}")
     return OverThresholdError.exit_status

@@ -95,7 +95,7 @@ def as_text(comparison: Comparison) -> str:
         return "".join(f"  {printable(text)}\n" for text in texts)
 
     title = lines([f"before: {comparison.before}", f"after:  {comparison.after}"])
-    table = text_table(_rows(comparison), _ALIGNMENT)
+    table = text_table(_rows(comparison), _ALIGNMENT) if comparison.changes else ""
     parts = [title, table, lines(_remarks(comparison))]
     if by := comparison.by:
         parts += [lines([f"{by.title}:"]), text_table(by.rows, by.alignment), lines(by.notes)]
@@ -106,7 +106,8 @@ def as_markdown(comparison: Comparison) -> str:
     title = f"### Memory traffic: {markdown_text(comparison.before)} to {markdown_text(comparison.after)}\n"
     outcomes = "".join(f"- **{markdown_text(text.strip())}**\n" for text in _outcomes(comparison))
     remarks = "".join(f"- {markdown_text(text)}\n" for text in _remarks(comparison))
-    parts = [title, outcomes, markdown_table(_rows(comparison), _ALIGNMENT), remarks]
+    table = markdown_table(_rows(comparison), _ALIGNMENT) if comparison.changes else ""
+    parts = [title, outcomes, table, remarks]
     if by := comparison.by:
         notes = "".join(f"- {markdown_text(text)}\n" for text in by.notes)
         parts += [f"#### {markdown_text(by.title)}\n", markdown_table(by.rows, by.alignment), notes]

@@ -49,10 +49,12 @@ def _recording_page(recording: Recording, args: Namespace, span: Span | None) ->
     from memtraffic.report.page import Causes, recording_page
 
     result, causes = summarize(recording, span), Causes()
-    region = main_region(result)
+    region = main_region(result, args.region)
+    if args.region is not None and (region is None or region.name != args.region):
+        raise UsageError(f"{args.file} has no finished instance of a region '{args.region}' in this time")
     if recording.other_types & {"sampler", "function"}:
         _require_file(args)
-        causes = Causes([], attribution.html_section(recording, args, span))
+        causes = Causes(*attribution.page_parts(recording, args, span))
     return recording_page(recording, span, result, region, causes)
 
 

@@ -10,7 +10,7 @@ import math
 import operator
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
@@ -72,9 +72,7 @@ def _qualities(doubts: Doubts) -> str:
 class TraceWriter:
     def __init__(self, recording: Recording, span: Span | None) -> None:
         self.recording, self.span = recording, span
-        self.doubts_of = functools.cache(
-            lambda name, source: InstanceDoubts(recording, name, recording.sources[source])
-        )
+        self.flaws_of = functools.cache(self._flaws_of)
         # Identifiers are shared with whatever trace this one is joined to.
         chance = random.Random(f"{recording.header.boot_id} {recording.start_ns} {span}")
         self.sequence = chance.randrange(2**24, 2**31)
@@ -219,27 +217,35 @@ class TraceWriter:
         size = len(joined) // len(rows)
         return [joined[at : at + size] for at in range(0, len(joined), size)]
 
-    def _flaws(self, name: str, instance: int) -> Iterator[tuple[str, str]]:
-        """The qualities of an instance's bytes, where they are not those of their source."""
-        for source in self.recording.sources:
-            doubts = self.doubts_of(name, source.id)[instance]
-            if doubts != source.doubts:
-                yield printable(f"{source.name}_quality"), _qualities(doubts)
+    def _flaws_of(self, name: str) -> Callable[[int], list[tuple[str, str]]]:
+        """Gives the qualities of an instance's bytes, where they are not those of their source."""
+        each = [(one, InstanceDoubts(self.recording, name, one)) for one in self.recording.sources]
+
+        def flaws(index: int) -> list[tuple[str, str]]:
+            unlike = ((source, doubts[index]) for source, doubts in each if doubts[index] != source.doubts)
+            return [(printable(f"{source.name}_quality"), _qualities(doubts)) for source, doubts in unlike]
+
+        if any(doubts.vary for _, doubts in each):
+            return flaws
+        of_all = flaws(0)
+        return lambda _: of_all
 
     def _lane(self, uuid: int, lane: list[Slice], columns: dict[str, list[Column]]) -> Iterator[bytes]:
         """Edges at the same time are told apart by their order, so the ends go back to their places."""
         trace, begin = self._event(type=TrackEvent.TYPE_SLICE_BEGIN, track_uuid=uuid)
         event, shown = begin.track_event, functools.cache(printable)
         edges = edges_of(lane)
+        annotated: list[tuple[str, str]] = []
         while block := list(itertools.islice(edges, PACKETS_AT_ONCE)):
             packets = [b""] * len(block)
             ends: dict[tuple[bool, ...], dict[int, list[int | None]]] = defaultdict(dict)
             for place, ((start, end, name, instance), begins) in enumerate(block):
                 if begins:
                     begin.timestamp, event.name = start, shown(name)
-                    del event.debug_annotations[:]
-                    for label, words in self._flaws(name, instance) if instance >= 0 else ():
-                        event.debug_annotations.add(name=label, string_value=words)
+                    if (flaws := self.flaws_of(name)(instance) if instance >= 0 else []) != annotated:
+                        del event.debug_annotations[:]
+                        for label, words in (annotated := flaws):
+                            event.debug_annotations.add(name=label, string_value=words)
                     packets[place] = trace.SerializeToString()
                     continue
                 row = [int(end), *[column[instance] for column in columns[name]]]
