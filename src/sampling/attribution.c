@@ -115,9 +115,10 @@ void attribution_begin(struct attribution *attribution, struct recording *record
         return;
     sampler_describe(&attribution->sampler, &recording->json);
     if (request->target == MTP_TARGET_SYSTEM)
-        mappings_write_existing(&recording->json, -1, attribution->objects);
+        mappings_write_existing(&recording->json, attribution->sampler.layout.code, -1, attribution->objects);
     for (size_t i = 0; i < request->id_count; i++)
-        mappings_write_existing(&recording->json, request->ids[i], attribution->objects);
+        mappings_write_existing(&recording->json, attribution->sampler.layout.code, request->ids[i],
+                                attribution->objects);
 }
 
 static void write_model_functions(struct recording *recording)

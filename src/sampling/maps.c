@@ -95,8 +95,11 @@ static void put_identity(struct json *json, pid_t id, const struct mapping *mapp
     mtp_close(&through_process);
 }
 
-void mapping_write(struct json *json, uint64_t time_ns, pid_t pid, const struct mapping *mapping)
+void mapping_write(struct json *json, struct code_filter *code, uint64_t time_ns, pid_t pid,
+                   const struct mapping *mapping)
 {
+    if (code && mapping->executable)
+        code_filter_add(code, mapping->address, mapping->size);
     line_begin(json, "map", time_ns, pid);
     json_uint(json, "address", mapping->address);
     json_uint(json, "size", mapping->size);
@@ -128,6 +131,7 @@ bool mapping_parse(const char *line, struct mapping *mapping)
 
 struct listing {
     struct json *json;
+    struct code_filter *code;
     bool with_data;
     pid_t pid;
 };
@@ -151,7 +155,7 @@ static int list_thread(const char *name, void *user)
     struct mapping mapping = {.tid = (pid_t)strtol(name, NULL, 10)};
     for (char *rest = text, *line; (line = mtp_next_item(&rest, "\n"));)
         if (mapping_parse(line, &mapping) && (mapping.executable || listing->with_data))
-            mapping_write(listing->json, 0, listing->pid, &mapping);
+            mapping_write(listing->json, listing->code, 0, listing->pid, &mapping);
     free(text);
     return any;
 }
@@ -170,9 +174,9 @@ static int list_named_process(const char *name, void *listing)
     return 0;
 }
 
-void mappings_write_existing(struct json *json, pid_t id, bool with_data)
+void mappings_write_existing(struct json *json, struct code_filter *code, pid_t id, bool with_data)
 {
-    struct listing listing = {json, with_data};
+    struct listing listing = {json, code, with_data};
     if (id < 0)
         mtp_list_dir(list_named_process, &listing, "/proc");
     else

@@ -4,6 +4,7 @@
 
 #include "output/json.h"
 #include "sampling/build_id.h"
+#include "sampling/stack_copies.h"
 
 #include <sys/types.h>
 
@@ -18,8 +19,10 @@ struct mapping {
 /* One line of /proc/PID/maps, without its newline. The path points into it. */
 bool mapping_parse(const char *line, struct mapping *mapping);
 
-void mapping_write(struct json *json, uint64_t time_ns, pid_t pid, const struct mapping *mapping);
+/* Code is also added to the filter, unless that is NULL. */
+void mapping_write(struct json *json, struct code_filter *code, uint64_t time_ns, pid_t pid,
+                   const struct mapping *mapping);
 /* What the process of a thread has mapped now, at time 0. With an id of -1, all processes. */
-void mappings_write_existing(struct json *json, pid_t id, bool with_data);
+void mappings_write_existing(struct json *json, struct code_filter *code, pid_t id, bool with_data);
 
 #endif

@@ -38,6 +38,21 @@ static pid_t take_id(struct cursor *cursor)
     return (pid_t)take_number(cursor, 4);
 }
 
+static uint64_t register_at(const char *registers, size_t position)
+{
+    return take_number(&(struct cursor){registers + 8 * position, 8}, 8);
+}
+
+static void write_stack(struct json *json, const struct sample_layout *layout, const char *registers,
+                        const char *bytes, size_t size)
+{
+    const struct register_set *set = layout->registers;
+    struct stack_copy copy = {register_at(registers, set->stack_pointer),
+                              register_at(registers, set->frame_pointer), register_at(registers, set->link),
+                              bytes, size};
+    stack_copy_write(json, layout->code, &copy);
+}
+
 static void write_sample(struct json *json, const struct sample_layout *layout, int cpu, unsigned misc,
                          struct cursor body)
 {
@@ -47,8 +62,12 @@ static void write_sample(struct json *json, const struct sample_layout *layout, 
     uint64_t address = layout->has_address ? take_number(&body, 8) : 0;
     uint64_t depth = take_number(&body, 8);
     const char *chain = take(&body, depth, 8);
-    uint64_t abi = layout->register_count ? take_number(&body, 8) : PERF_SAMPLE_REGS_ABI_NONE;
-    const char *registers = take(&body, abi ? layout->register_count : 0, 8);
+    size_t register_count = layout->registers ? (size_t)__builtin_popcountll(layout->registers->mask) : 0;
+    uint64_t abi = register_count ? take_number(&body, 8) : PERF_SAMPLE_REGS_ABI_NONE;
+    const char *registers = take(&body, abi ? register_count : 0, 8);
+    uint64_t stack_room = layout->stack_bytes ? take_number(&body, 8) : 0;
+    const char *stack = take(&body, stack_room, 1);
+    uint64_t stack_size = stack_room ? take_number(&body, 8) : 0;
     /* Process 0 is an idle CPU, or anything outside our PID namespace. */
     if (body.overrun || (pid == 0 && !layout->keeps_idle))
         return;
@@ -56,7 +75,7 @@ static void write_sample(struct json *json, const struct sample_layout *layout, 
     struct cursor ips = {chain, (size_t)depth * 8};
     take(&ips, depth > 0, 8);
     bool in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-    bool decodable = abi == PERF_SAMPLE_REGS_ABI_64 && !in_kernel && ips.left;
+    bool decodable = layout->objects && abi == PERF_SAMPLE_REGS_ABI_64 && !in_kernel && ips.left;
     if (decodable && layout->copies)
         code_copy_around(layout->copies, json, time_ns, pid,
                          take_number(&(struct cursor){ips.at, ips.left}, 8));
@@ -72,11 +91,14 @@ static void write_sample(struct json *json, const struct sample_layout *layout, 
         json_uint(json, "address", address);
     line_numbers(json, "ips", ips.at, ips.left / 8);
     if (decodable)
-        line_numbers(json, "regs", registers, layout->register_count);
+        line_numbers(json, "regs", registers, register_count);
+    if (abi == PERF_SAMPLE_REGS_ABI_64 && stack_size && stack_size <= stack_room)
+        write_stack(json, layout, registers, stack, (size_t)stack_size);
     json_end_object(json);
 }
 
-static void write_mapping(struct json *json, uint64_t time_ns, unsigned misc, struct cursor body)
+static void write_mapping(struct json *json, struct code_filter *code, uint64_t time_ns, unsigned misc,
+                          struct cursor body)
 {
     pid_t pid = take_id(&body);
     struct mapping mapping = {.executable = !(misc & PERF_RECORD_MISC_MMAP_DATA), .tid = take_id(&body)};
@@ -90,7 +112,7 @@ static void write_mapping(struct json *json, uint64_t time_ns, unsigned misc, st
     take(&body, 2, 8); /* the inode's generation, the protection and the flags */
     mapping.path = body.at;
     if (!body.overrun && memchr(body.at, 0, body.left))
-        mapping_write(json, time_ns, pid, &mapping);
+        mapping_write(json, code, time_ns, pid, &mapping);
 }
 
 static void write_fork(struct json *json, uint64_t time_ns, struct cursor body)
@@ -121,7 +143,7 @@ void perf_record_write(struct json *json, const struct sample_layout *layout, in
     if (header.type == PERF_RECORD_SAMPLE) {
         write_sample(json, layout, cpu, header.misc, body);
     } else if (header.type == PERF_RECORD_MMAP2) {
-        write_mapping(json, trailer.time_ns, header.misc, body);
+        write_mapping(json, layout->code, trailer.time_ns, header.misc, body);
     } else if (header.type == PERF_RECORD_FORK) {
         write_fork(json, trailer.time_ns, body);
     } else if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC) {

@@ -4,6 +4,7 @@
 #include "os/perf.h"
 #include "os/text.h"
 
+#include <string.h>
 #include <strings.h>
 
 /* Periods are not round, so that they fall in step with no loop. */
@@ -59,6 +60,19 @@ bool sample_event_takes_counter(const struct sample_event *event)
 {
     bool cycles = event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_CPU_CYCLES;
     return !event->name[0] || (event->type != PERF_TYPE_SOFTWARE && !cycles);
+}
+
+uint64_t sample_event_peak_rate(const struct sample_event *event)
+{
+    static const struct {
+        const char *unit;
+        uint64_t per_second;
+    } peaks[] = {{"ns", 1000000000}, {"cycles", 4000000000}, {"faults", 2000000}};
+    const uint64_t streamed_bytes = 10000000000;
+    for (size_t i = 0; i < MTP_COUNT(peaks); i++)
+        if (!strcmp(event->unit, peaks[i].unit))
+            return peaks[i].per_second / event->period;
+    return streamed_bytes / (event->bytes_per_count ? event->bytes_per_count : 64) / event->period;
 }
 
 const char *sample_event_of_droidperf(const char *text, struct sample_event *event)

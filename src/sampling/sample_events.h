@@ -19,6 +19,8 @@ struct sample_event {
 bool sample_event_named(const char *name, struct sample_event *event);
 /* The first event of a cluster's plan, so that samples divide up the figure that the `cpu` row shows. */
 struct sample_event sample_event_of_traffic(const struct mtp_core *core, const struct mtp_event_plan *plan);
+/* About the most samples that one busy core gives in a second. */
+uint64_t sample_event_peak_rate(const struct sample_event *event);
 /* Whether it takes one of the counters that the `cpu` row could use. One with no name is that of traffic. */
 bool sample_event_takes_counter(const struct sample_event *event);
 /* The event of a DroidPerf option string, with its period. Returns what is wrong with it, or NULL. */

@@ -15,13 +15,8 @@ enum {
     SHORTEST_CLOCK_NS = 10000 /* the kernel would lengthen a shorter period without a word */
 };
 
-struct register_set {
-    const char *name;
-    uint64_t mask; /* bits from Linux's arch/ARCH/include/uapi/asm/perf_regs.h */
-};
-
-static const struct register_set arm64_registers = {"arm64", 0x1ffffffff};
-static const struct register_set x86_registers = {"x86-64", 0xff01ff};
+static const struct register_set arm64_registers = {"arm64", 0x1ffffffff, 31, 29, 30};
+static const struct register_set x86_registers = {"x86-64", 0xff01ff, 7, 6, 8};
 
 /* The kernel's architecture, which need not be this program's, shows in the register sets that it takes. Each
  * has bits that the other kernel refuses, and a 32-bit kernel refuses both. */
@@ -52,8 +47,10 @@ static struct perf_event_attr attr_for(const struct sampler *sampler, const stru
     return (struct perf_event_attr){
         .sample_period = event->period,
         .sample_type = SAMPLE_FIELDS | (sampler->layout.has_address ? PERF_SAMPLE_ADDR : 0) |
-                       (sampler->registers ? PERF_SAMPLE_REGS_USER : 0),
-        .sample_regs_user = sampler->registers ? sampler->registers->mask : 0,
+                       (sampler->layout.registers ? PERF_SAMPLE_REGS_USER : 0) |
+                       (sampler->layout.stack_bytes ? PERF_SAMPLE_STACK_USER : 0),
+        .sample_stack_user = sampler->layout.stack_bytes,
+        .sample_regs_user = sampler->layout.registers ? sampler->layout.registers->mask : 0,
         .precise_ip = event->type == PERF_TYPE_SOFTWARE ? 0 : 2,
         .disabled = at_exec,
         .enable_on_exec = at_exec,
@@ -61,7 +58,7 @@ static struct perf_event_attr attr_for(const struct sampler *sampler, const stru
         .exclude_callchain_kernel = 1,
         .mmap = 1,
         .mmap2 = 1,
-        .mmap_data = sampler->objects,
+        .mmap_data = sampler->layout.objects,
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
@@ -112,6 +109,19 @@ static int open_cpu(struct sampler *sampler, const struct mtp_request *request, 
     return 0;
 }
 
+/* False if there is no memory. */
+static bool plan_stack_copies(struct sampler *sampler)
+{
+    uint64_t rate = 0;
+    size_t ring_bytes = perf_ring_size(MTP_MAX(sampler->cpu_count, (size_t)1));
+    for (size_t i = 0; i < sampler->cpu_count; i++) {
+        sampler->cpus[i].ring.data_size = ring_bytes;
+        rate = MTP_MAX(rate, sample_event_peak_rate(&sampler->cpus[i].event));
+    }
+    sampler->layout.stack_bytes = sampler->layout.registers ? stack_copy_bytes(ring_bytes, rate) : 0;
+    return !sampler->layout.stack_bytes || (sampler->layout.code = calloc(1, sizeof *sampler->layout.code));
+}
+
 static int open_cpus(struct sampler *sampler, const struct sampler_plan *plan, const struct mtp_tids *tids,
                      struct mtp_error *err)
 {
@@ -139,24 +149,25 @@ static int open_cpus(struct sampler *sampler, const struct sampler_plan *plan, c
         if (!strcmp(cpu->event.unit, "ns") && cpu->event.period < SHORTEST_CLOCK_NS)
             return mtp_fail(err, MTP_E_INVALID, "a --period of cpu-clock is in nanoseconds, and at least %d",
                             SHORTEST_CLOCK_NS);
-        if (open_cpu(sampler, plan->request, tids, cpu, err))
-            return err->code;
     }
+    if (!plan_stack_copies(sampler))
+        return mtp_fail_memory(err);
+    for (size_t i = 0; i < sampler->cpu_count; i++)
+        if (open_cpu(sampler, plan->request, tids, &sampler->cpus[i], err))
+            return err->code;
     return sampler->fd_count ? 0
                              : mtp_fail(err, MTP_E_UNAVAILABLE, "there is no thread or CPU left to sample");
 }
 
 int sampler_open(struct sampler *sampler, const struct sampler_plan *plan, struct mtp_error *err)
 {
-    sampler->objects = plan->objects;
+    sampler->layout.objects = plan->objects;
     sampler->user_only = plan->request->user_only;
     sampler->layout.has_address = plan->objects && plan->event && plan->event->gives_addresses;
     sampler->layout.keeps_idle = !plan->event || !strcmp(plan->event->unit, "events");
-    sampler->registers = plan->objects ? find_registers() : NULL;
-    if (sampler->registers) {
-        sampler->layout.register_count = (size_t)__builtin_popcountll(sampler->registers->mask);
+    sampler->layout.registers = find_registers();
+    if (sampler->layout.registers && plan->objects)
         sampler->layout.copies = calloc(1, sizeof *sampler->layout.copies);
-    }
     struct mtp_tids tids;
     int rc = mtp_list_targets(plan->request, &tids, err);
     if (rc == 0)
@@ -198,9 +209,9 @@ void sampler_describe(const struct sampler *sampler, struct json *json)
         describe_cluster(sampler, &sampler->topology.clusters[i], json);
     describe_cluster(sampler, NULL, json);
     json_end_array(json);
-    json_string(json, "registers", sampler->registers ? sampler->registers->name : NULL);
+    json_string(json, "registers", sampler->layout.registers ? sampler->layout.registers->name : NULL);
     json_bool(json, "kernel", !sampler->user_only);
-    json_bool(json, "objects", sampler->objects);
+    json_bool(json, "objects", sampler->layout.objects);
     json_end_object(json);
 }
 
@@ -225,5 +236,6 @@ void sampler_close(struct sampler *sampler)
     free(sampler->cpus);
     free(sampler->fds);
     free(sampler->layout.copies);
+    free(sampler->layout.code);
     memset(sampler, 0, sizeof *sampler);
 }

@@ -1,4 +1,4 @@
-/* Samples the target's call stacks, and its registers too if objects are wanted. */
+/* Samples the target's call stacks, and the code around each sample too if objects are wanted. */
 #ifndef MTP_SAMPLING_SAMPLER_H
 #define MTP_SAMPLING_SAMPLER_H
 
@@ -25,10 +25,9 @@ struct sampler {
     size_t cpu_count;
     int *fds;
     size_t fd_count;
-    const struct register_set *registers; /* or NULL */
     struct sample_layout layout;
     struct sample_clock clock;
-    bool user_only, objects;
+    bool user_only;
 };
 
 /* A command is sampled from its exec, any other target at once. On failure the sampler is closed again. */

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import support
-from attribution.profiles import build, codes, lines, record, record_command, report
+from attribution.profiles import build, codes, export, lines, record, record_command, report
 from memtraffic.attribution.elf import Elf
 
 OFTEN = ("--stacks", "--period", 500009)
@@ -150,3 +150,31 @@ def test_a_debug_file_places_code_at_any_page_size(tmp_path, page):
         assert one.bias(base + start, start - 0x10000, size) == base
     # What mprotect split off could be any part.
     assert Elf(tmp_path / "debug").bias(base + start + page, start - 0x10000 + page, page) is None
+
+
+def heaviest_stack(path):
+    folded = export(path, "folded").read_text().splitlines()
+    return max(folded, key=lambda line: int(line.split()[-1])).rpartition(" ")[0].split(";")[1:]
+
+
+@pytest.mark.parametrize(
+    ("flags", "arguments"),
+    [
+        (["-fomit-frame-pointer"], []),
+        (["-fomit-frame-pointer", "-static"], []),
+        (["-fno-omit-frame-pointer"], []),
+        (["-fno-omit-frame-pointer"], ["huge"]),
+    ],
+)
+def test_callers_are_found_with_or_without_frame_pointers(path, flags, arguments):
+    record(path, "--stacks", "--", build("nested.c", path.with_name("nested"), *flags), *arguments)
+    assert heaviest_stack(path)[-7:] == ["main", "outer", "varying", "again", "again", "again", "spin"]
+
+
+def test_a_stripped_program_is_split_into_its_functions(path):
+    program = build("nested.c", path.with_name("nested"), "-fomit-frame-pointer")
+    listed = subprocess.run([support.tool("nm"), program], capture_output=True, text=True).stdout
+    at = {name.partition(".")[0]: int(value, 16) for value, name in re.findall(r"(\w+) [tT] (\S+)", listed)}
+    subprocess.run([support.tool("strip"), program], check=True)
+    wanted = [f"[nested+{at[name]:#x}]" for name in ("outer", "varying", "again", "again", "again", "spin")]
+    assert heaviest_stack(record(path, "--stacks", "--", program))[-6:] == wanted

@@ -6,6 +6,7 @@
 #include "sampling/sample_events.h"
 
 #include <elf.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -127,6 +128,22 @@ TEST(an_idle_cpu_keeps_its_traffic_but_not_its_time)
         text, "{\"type\":\"stack\",\"t\":100,\"pid\":0,\"tid\":0,\"cpu\":2,\"kernel\":true,\"ips\":[]}\n");
 }
 
+TEST(of_a_stack_only_the_pointers_to_code_and_to_frames_are_written)
+{
+    static struct code_filter filter;
+    code_filter_add(&filter, 0x7000000000, 1 << 20);
+    const uint64_t signed_address = 0x002a008000000000 | 0x7000000010;
+    const uint64_t words[] = {0, 0x70000fffff, 42, 0x10040, 0x10000, 0x6000000000, signed_address};
+    struct json json = start_output();
+    json_object(&json, NULL);
+    stack_copy_write(&json, &filter, &(struct stack_copy){0x10000, 2, 3, words, sizeof words});
+    fclose(json.out);
+    char wanted[128];
+    snprintf(wanted, sizeof wanted, "[65536,2,3],\"words\":[8,481037385727,24,65600,48,%" PRIu64 "]",
+             signed_address);
+    assert_contains(text, wanted);
+}
+
 TEST(code_is_copied_once_and_again_after_an_exec)
 {
     static struct code_copies copies;
@@ -160,7 +177,8 @@ TEST(a_library_inside_an_apk_has_its_own_build_id)
     struct json json = start_output();
     struct stat status;
     fstat(fd, &status);
-    mapping_write(&json, 0, 7, &(struct mapping){1, 1, 16384, true, path, status.st_dev, status.st_ino});
+    mapping_write(&json, NULL, 0, 7,
+                  &(struct mapping){1, 1, 16384, true, path, status.st_dev, status.st_ino});
     fclose(json.out);
     close(fd);
     unlink(path);
@@ -198,6 +216,7 @@ int main(void)
         cmocka_unit_test(a_ring_that_was_written_over_is_closed_with_an_unknown_loss),
         cmocka_unit_test(a_sample_across_the_end_of_a_perf_ring_gets_boot_time),
         cmocka_unit_test(an_idle_cpu_keeps_its_traffic_but_not_its_time),
+        cmocka_unit_test(of_a_stack_only_the_pointers_to_code_and_to_frames_are_written),
         cmocka_unit_test(code_is_copied_once_and_again_after_an_exec),
         cmocka_unit_test(a_library_inside_an_apk_has_its_own_build_id),
         cmocka_unit_test(lines_of_maps_keep_spaces_in_paths),

@@ -154,7 +154,12 @@ def _from_samples(
 
     def replayed() -> tuple[Profile, Counter[tuple[Access, int]]]:
         profile = Profile(measure, has_sites=by_site, has_recorder=has_recorder)
-        replay = Replay(profile, modules, placer, Scope(request.selection, request.depth, request.callers))
+        replay = Replay(
+            profile,
+            modules,
+            placer,
+            Scope(request.selection, request.depth, request.callers, sampler.registers),
+        )
         replay.run(found.events)
         return profile, replay.by_cpu
 
@@ -203,7 +208,9 @@ def _make_readable(profile: Profile, modules: Modules) -> None:
 
 def analyse(recording: Recording, request: Request) -> Profile:
     assert recording.path
-    found = lines.read(recording.path, with_registers=request.by_site is not False)
+    found = lines.read(
+        recording.path, with_registers=request.by_site is not False, with_callers=request.callers
+    )
     sampler = found.sampler
     if not sampler and not found.functions:
         raise MemtrafficError(f"{recording.path} has no stacks: record with --stacks or --objects")

@@ -51,6 +51,8 @@ class Sample(Event, tag="stack"):
     address: Count = 0
     kernel: bool = False
     exact: bool = False
+    frame: tuple[Count, Count, Count] | None = None
+    words: tuple[Count, ...] = ()
 
 
 class Map(Event, tag="map"):
@@ -187,13 +189,15 @@ class Lines:
     events: list[Event] = field(default_factory=list)
 
 
-def read(path: Path, with_registers: bool) -> Lines:
+def read(path: Path, with_registers: bool, with_callers: bool) -> Lines:
     found = Lines()
     for number, raw in enumerate(lines_of(path), 1):
         if not (kind := _TYPES.get(raw.get("type"))):
             continue
         if not with_registers:
             raw.pop("regs", None)
+        if not with_callers:
+            raw.pop("words", None)
         try:
             line = msgspec.convert(raw, kind)
         except msgspec.ValidationError as error:

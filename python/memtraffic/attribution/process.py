@@ -10,6 +10,7 @@ from memtraffic.attribution.lines import Code, Map
 from memtraffic.attribution.profile import Frame, Site, Stack, Tensor
 from memtraffic.attribution.ranges import Ranges
 from memtraffic.attribution.symbols import Modules
+from memtraffic.attribution.unwind_tables import Rule
 
 _SEGMENTS_IN_A_MODULE = 8
 
@@ -126,6 +127,18 @@ class Process:
         module = self._modules.of(mapping)
         bias = module.bias(mapping)
         return b"" if bias is None else module.files[0].code(start - bias, size)
+
+    def is_code(self, address: int) -> bool:
+        mapping = self.maps.at(address)
+        return mapping.executable if mapping else self.code.at(address) is not None
+
+    def unwind_rule(self, address: int) -> Rule | None:
+        mapping = self.maps.at(address)
+        if not mapping or not mapping.executable or not mapping.is_file:
+            return None
+        module = self._modules.of(mapping)
+        bias = module.bias(mapping)
+        return None if bias is None else module.files[0].unwind_table.rule_at(address - bias)
 
     def has_data_at(self, address: int) -> bool:
         if self.blocks.at(address) or self.mmaps.at(address):

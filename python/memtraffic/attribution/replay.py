@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memtraffic.attribution import lines
 from memtraffic.attribution.addresses import untagged
+from memtraffic.attribution.callers import return_addresses
 from memtraffic.attribution.placing import Placement, Placer
 from memtraffic.attribution.process import Block, Process
 from memtraffic.attribution.profile import (
@@ -83,6 +84,7 @@ class Scope(NamedTuple):
     selection: Selection
     depth: int
     callers: bool
+    architecture: str | None
 
 
 class _Sampled(NamedTuple):
@@ -101,7 +103,7 @@ class Replay:
         self._profile = profile
         self._modules = modules
         self._placer = placer
-        selection, self._depth, self._callers = scope
+        selection, self._depth, self._callers, self._architecture = scope
         self._times, self._times_alike = selection.times, selection.times_alike
         self._streams = Streams()
         self._undecided: Counter[_Sampled] = Counter()
@@ -226,9 +228,8 @@ class Replay:
             return tuple(process.frames((ip,) if ip else sample.ips[:1], starts_with_return=False))
 
         own = code_at(None)
-        callers = (
-            tuple(process.frames(sample.ips[1:], starts_with_return=True)) if self._callers and own else ()
-        )
+        returns = return_addresses(process, sample, self._architecture) if self._callers and own else ()
+        callers = tuple(process.frames(returns, starts_with_return=True))
         own = (KERNEL, *own) if sample.kernel else own or (UNKNOWN,)
         if not self._placer:
             if sample.t in self._times:

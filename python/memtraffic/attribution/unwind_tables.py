@@ -5,7 +5,7 @@ import struct
 from bisect import bisect_right
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from elftools.dwarf.callframe import CallFrameInfo
 from elftools.dwarf.structs import DWARFStructs
@@ -18,6 +18,23 @@ Entry = Any
 
 # What every linker writes: version 1, a relative pointer, a count, and pairs of 32-bit offsets (LSB, 10.6.2).
 _USUAL_INDEX = bytes([1, 0x1B, 0x03, 0x3B])
+
+
+class Rule(NamedTuple):
+    """The caller's stack pointer is `register` + `offset`. Registers have their DWARF numbers."""
+
+    register: int
+    offset: int
+    saved: dict[int, int | None]
+    """Where each register that was changed is kept, from that stack pointer; None if nowhere simple."""
+
+
+def _rule(row: Entry) -> Rule | None:
+    if row["cfa"].expr is not None or row["cfa"].reg is None:
+        return None
+    changed = {r: how for r, how in row.items() if isinstance(r, int) and how.type != "SAME_VALUE"}
+    saved = {r: how.arg if how.type == "OFFSET" else None for r, how in changed.items()}
+    return Rule(row["cfa"].reg, row["cfa"].offset, saved)
 
 
 def _arm_starts(section: Entry) -> list[int]:
@@ -33,6 +50,7 @@ class UnwindTable:
         self._starts: list[int] = []
         self._offsets: list[int] = []
         self._entry = cache(self._read_entry)
+        self.rule_at = cache(self._rule_at)
         try:
             with path.open("rb") as stream:
                 self._read_index(ELFFile(stream))
@@ -76,6 +94,16 @@ class UnwindTable:
             return None
         end: int = self._starts[index] + entry["address_range"]
         return self._starts[index] if address < end else end
+
+    def _rule_at(self, address: int) -> Rule | None:
+        index = bisect_right(self._starts, address) - 1
+        entry = self._entry(index) if index >= 0 and self._offsets else None
+        if not entry or address >= self._starts[index] + entry["address_range"]:
+            return None
+        try:
+            return _rule([row for row in entry.get_decoded().table if row["pc"] <= address][-1])
+        except DAMAGE:
+            return None
 
     def starts_within(self, after: int, last: int) -> bool:
         return bisect_right(self._starts, last) > bisect_right(self._starts, after)
