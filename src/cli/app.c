@@ -3,11 +3,14 @@
  * and cannot be signalled, so it is handed its output, and a pipe whose end is its order to stop. */
 #include "cli/app.h"
 
+#include "cli/app_processes.h"
 #include "cli/signals.h"
 #include "os/child.h"
 #include "os/file.h"
+#include "os/setting.h"
 #include "os/text.h"
 #include "output/terminal.h"
+#include "sources/adreno/meter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,9 +21,14 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
+enum {
+    RUN_AS_WORDS = 4
+};
+
 struct app {
     char *package;
-    char pids[1024];
+    struct app_processes processes;
+    char user[12];
     char program[PATH_MAX];
     bool through_run_as; /* root needs no run-as, and so no debuggable app */
 };
@@ -51,43 +59,30 @@ static int explain_refusal(const struct app *app, int status, const char *said, 
     return mtp_fail(err, MTP_E_DENIED, "cannot run as %s: %s", app->package, said);
 }
 
+/* The words that go before a command to run it as the app. Returns their end. */
+static char **put_run_as(struct app *app, char **words)
+{
+    if (!app->through_run_as)
+        return words;
+    *words++ = "run-as";
+    *words++ = app->package;
+    if (app->processes.user) {
+        snprintf(app->user, sizeof app->user, "%u", app->processes.user);
+        *words++ = "--user";
+        *words++ = app->user;
+    }
+    return words;
+}
+
 /* Runs a command of up to two arguments as the app. */
-static int run_as(const struct app *app, char *command, char *first, char *second, struct mtp_error *err)
+static int run_as(struct app *app, char *command, char *first, char *second, struct mtp_error *err)
 {
+    char *const rest[] = {command, first, second, NULL};
+    char *words[RUN_AS_WORDS + MTP_COUNT(rest)];
+    memcpy(put_run_as(app, words), rest, sizeof rest);
     char said[300];
-    int status =
-        mtp_child_output((char *[]){"run-as", app->package, command, first, second, NULL}, said, sizeof said);
+    int status = mtp_child_output(words, said, sizeof said);
     return status ? explain_refusal(app, status, said, err) : 0;
-}
-
-/* An app's processes are named PACKAGE or PACKAGE:SUFFIX. */
-static int note_process(const char *pid, void *user)
-{
-    struct app *app = user;
-    char name[512] = "";
-    int fd = strspn(pid, "0123456789") ? mtp_open(O_RDONLY, "/proc/%s/cmdline", pid) : -1;
-    if (fd < 0)
-        return 0;
-    mtp_read(fd, name, sizeof name - 1);
-    close(fd);
-    name[strcspn(name, ":")] = '\0';
-    if (strcmp(name, app->package) != 0)
-        return 0;
-    if (strlen(app->pids) + strlen(pid) + 2 > sizeof app->pids)
-        return -E2BIG;
-    mtp_append(app->pids, sizeof app->pids, "%s%s", app->pids[0] ? "," : "", pid);
-    return 0;
-}
-
-static int find_processes(struct app *app, struct mtp_error *err)
-{
-    int rc = mtp_list_dir(note_process, app, "/proc");
-    if (rc)
-        return mtp_fail_errno(err, rc, "cannot list the processes of %s", app->package);
-    if (app->pids[0])
-        return 0;
-    mtp_fail(err, MTP_E_UNAVAILABLE, "the app %s is not running", app->package);
-    return mtp_suggest(err, "start it first, for example with 'adb shell monkey -p %s 1'", app->package);
 }
 
 static int prepare(struct app *app, struct mtp_error *err)
@@ -96,14 +91,28 @@ static int prepare(struct app *app, struct mtp_error *err)
     int rc = mtp_own_program(self, sizeof self);
     if (rc)
         return mtp_fail_errno(err, rc, "cannot find our own program");
+    if (app_find_processes(app->package, app->through_run_as, &app->processes, err) ||
+        (app->through_run_as && run_as(app, "true", NULL, NULL, err)))
+        return err->code;
+    if (!app->processes.pids[0]) {
+        mtp_fail(err, MTP_E_UNAVAILABLE, "the app %s is not running", app->package);
+        return mtp_suggest(err, "start it first, for example with 'adb shell monkey -p %s 1'", app->package);
+    }
     if (!app->through_run_as) {
         mtp_copy(app->program, sizeof app->program, self);
-        return find_processes(app, err);
+        return 0;
     }
     snprintf(app->program, sizeof app->program, "./memtraffic-%d", (int)getpid());
-    if (run_as(app, "true", NULL, NULL, err) || find_processes(app, err))
-        return err->code;
     return run_as(app, "cp", self, app->program, err);
+}
+
+/* Qualcomm's policy lets the shell write the switch, and no app. It is put back when we exit, and if this
+ * fails the inner run says that it is off. */
+static void unlock_adreno(void)
+{
+    uint64_t is_on;
+    if (mtp_read_u64(&is_on, MTP_ADRENO_SWITCH) == 0 && !is_on)
+        mtp_setting_change(MTP_ADRENO_SWITCH, "1");
 }
 
 static bool has_flag(char **argv, const char *flag)
@@ -134,20 +143,20 @@ static int start_inner(struct app *app, int argc, char **argv, int output_fd, in
                        struct mtp_child *child)
 {
     char number[16];
-    char *const ours[] = {"run-as",  app->package,  app->program, argv[0],        "-p",
-                          app->pids, "--output-fd", number,       "--stop-on-eof"};
-    char **words = calloc(MTP_COUNT(ours) + (size_t)argc, sizeof *words);
+    char *const ours[] = {app->program,        argv[0],      "-p",
+                          app->processes.pids, "--left-out", app->processes.left_out,
+                          "--output-fd",       number,       "--stop-on-eof"};
+    char **words = calloc(RUN_AS_WORDS + MTP_COUNT(ours) + (size_t)argc, sizeof *words);
     if (!words)
         return -ENOMEM;
-    memcpy(words, ours, sizeof ours);
-    memcpy(words + MTP_COUNT(ours), argv + 1, (size_t)(argc - 1) * sizeof *words);
+    char **command = put_run_as(app, words);
+    memcpy(command, ours, sizeof ours);
+    memcpy(command + MTP_COUNT(ours), argv + 1, (size_t)(argc - 1) * sizeof *words);
     int inherited = dup(output_fd);
     snprintf(number, sizeof number, "%d", inherited);
 
-    struct mtp_child_plan plan = {.argv = app->through_run_as ? words : words + 2,
-                                  .streams = {stop_fd},
-                                  .own_group = true,
-                                  .before_exec = signals_restore};
+    struct mtp_child_plan plan = {
+        .argv = words, .streams = {stop_fd}, .own_group = true, .before_exec = signals_restore};
     int rc = inherited < 0 ? -errno : mtp_child_start(&plan, child);
     mtp_close(&inherited);
     free(words);
@@ -178,6 +187,8 @@ int app_run(const char *package, int argc, char **argv, struct output *output)
     signals_install();
     if (prepare(&app, &err))
         return complain_of(&err);
+    if (app.through_run_as && has_flag(argv, "--unlock"))
+        unlock_adreno();
     int status =
         output_begin(output, &err) ? complain_of(&err) : run_inner(&app, argc, argv, fileno(output->stream));
     if (app.through_run_as && run_as(&app, "rm", app.program, NULL, &err))

@@ -34,6 +34,7 @@ enum {
     OUTPUT,
     OUTPUT_FD,
     STOP_ON_EOF,
+    LEFT_OUT,
 };
 
 const struct flag run_flags[] = {
@@ -59,6 +60,7 @@ const struct flag run_flags[] = {
     {"--use-devfreq-counters", NULL, NULL, "borrow the mem_latency governor's counters (root)", DEVFREQ},
     {"--stop-on-eof", NULL, NULL, "stop when standard input ends", STOP_ON_EOF},
     {"--output-fd", NULL, "N", NULL, OUTPUT_FD},
+    {"--left-out", NULL, "NAMES", NULL, LEFT_OUT},
     {0},
 };
 
@@ -176,6 +178,9 @@ static int take_valued_flag(struct run_options *options, const struct args *args
         return add_check(options, args);
     case CACHE:
         options->config.request.model_caches = args->value;
+        break;
+    case LEFT_OUT:
+        options->left_out = args->value[0] ? args->value : NULL;
         break;
     case OUTPUT:
         options->output_path = args->value;

@@ -23,6 +23,7 @@ struct run_options {
     bool free_devfreq_counters, stop_on_eof;
     bool model_as_fallback;
     const char *app;
+    const char *left_out; /* the app's processes that are not among the targets, or NULL */
     const char *output_path;
     int output_fd; /* or 0 */
     struct checks checks;

@@ -154,8 +154,12 @@ static int start(struct mtp_trace *trace, struct mtp_error *err)
     char clocks[256];
     mtp_read_text(clocks, sizeof clocks, "%s/trace_clock", trace->folder);
     trace->on_our_clock = strstr(clocks, "[boot]") != NULL;
-    trace->pipe_fd = mtp_open(O_RDONLY | O_NONBLOCK, "%s/trace_pipe", trace->folder);
-    int rc = MTP_MIN(trace->pipe_fd, 0);
+    /* Android's shell may read the system's buffer but not enable a vendor's event, and a read empties it. */
+    int rc = mtp_is_writable(trace->enable_path) ? 0 : -errno;
+    if (rc == 0) {
+        trace->pipe_fd = mtp_open(O_RDONLY | O_NONBLOCK, "%s/trace_pipe", trace->folder);
+        rc = MTP_MIN(trace->pipe_fd, 0);
+    }
     if (rc == 0 && mtp_trace_drain(trace, discard, NULL, err))
         return err->code;
     trace->clock_offset_ns = INT64_MAX;

@@ -113,9 +113,11 @@ static void add_warnings(struct result *result, const struct run *run)
 {
     const struct mtp_region_server *server = &run->server;
     if (run->server_failure.code)
-        result_warn(result, MTP_NOTE_REGIONS_OFF, "regions were not measured: %s", run->server_failure.reason);
+        result_warn(result, MTP_NOTE_REGIONS_OFF, "regions were not measured: %s",
+                    run->server_failure.reason);
     if (server->turned_away || server->ledger.lost)
-        result_warn(result, MTP_NOTE_MARKERS_LOST,
+        result_warn(
+            result, MTP_NOTE_MARKERS_LOST,
             "markers are missing: a link to the program failed, its library is newer than this memtraffic, "
             "or it had over %d regions open on a thread, %d in all or %d marked processes",
             MTP_MAX_REGION_DEPTH, MTP_MAX_OPEN_REGIONS, MTP_MAX_MARKED_PROCESSES);
@@ -123,6 +125,9 @@ static void add_warnings(struct result *result, const struct run *run)
         result_warn(result, MTP_NOTE_TOO_MANY_REGIONS,
                     "%" PRIu64 " instances are left out, past the limit of %d region names",
                     server->ledger.unnamed, MTP_MAX_REGIONS);
+    if (run->options->left_out)
+        result_warn(result, MTP_NOTE_PROCESSES_LEFT_OUT,
+                    "only root can count the app's isolated processes: %s", run->options->left_out);
     result->interrupted = run->interrupted && (run->command_pid || run->options->duration_ns);
     if (result->interrupted)
         result_warn(result, MTP_NOTE_INTERRUPTED, "the run was interrupted");

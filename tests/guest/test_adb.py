@@ -137,17 +137,22 @@ def test_several_devices_need_a_serial(run, guest):
     assert run("--root", "stat", "id", "-u", adb=f"--adb={ROOT_SERIAL}", env=environment).stdout == "0\n"
 
 
-def test_top_gets_a_terminal_and_its_keys(start, guest):
+@pytest.mark.parametrize(
+    ("root", "key"), [([f"--adb={ROOT_SERIAL}"], b"q"), (["--root"], b"\x03")], ids=["q", "Ctrl-C under su"]
+)
+def test_top_gets_a_terminal_and_its_keys(start, guest, root, key):
     ours, theirs = pty.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-    process = start("top", adb=f"--adb={ROOT_SERIAL}", env=guest.environment | {"TERM": "xterm"}, **streams)
+    guest.run("echo magisk >/data/su-kind")
+    process = start(*root, "top", env=guest.environment | {"TERM": "xterm"}, **streams)
     os.close(theirs)
     with open(ours, "r+b", buffering=0) as terminal:
         screen = b""
         while b"cpu" not in screen:
             screen += terminal.read(4096)
+        guest.run("rm /data/su-kind")
         assert b"\x1b[" in screen
-        terminal.write(b"q")
+        terminal.write(key)
         assert process.wait() == 0
 
 

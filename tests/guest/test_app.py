@@ -61,6 +61,51 @@ def test_all_of_an_apps_processes_and_no_others_are_measured(guest, processes, s
     assert "memtraffic" not in guest.run(f"ls {HOME}").stdout
 
 
+@pytest.fixture
+def stranger(guest):
+    """Starts a shell under the app's name and another uid, in the folder that run-as takes for that."""
+    shells = []
+
+    def started(uid, folder, name):
+        guest.run(f"mkdir -p {folder} && touch {folder}/debuggable && chown {uid}:{uid} {folder}")
+        *_, user, package = folder.split("/")
+        shells.append(
+            guest.popen(f"exec run-as {package} --user {user} sh -c 'exec -a {name} sh'", root=False)
+        )
+        tell(shells[-1], "true")
+        return shells[-1]
+
+    yield started
+    for shell in shells:
+        shell.communicate()
+    guest.run("rm -rf /data/user /system/bin/am")
+
+
+def measure_while(guest, counts):
+    run = guest.popen(f"memtraffic stat --app {APP} --stop-on-eof --interval 100 --json -o -", root=False)
+    assert run.stdout.readline(), run.stderr.read()
+    for shell, count in counts.items():
+        tell(shell, f"echo 0x60 {count} >/dev/core_events")
+    run.stdin.close()
+    result = json.loads(run.stdout.readlines()[-1])
+    assert run.wait() == 0
+    return result["sources"][0]["read_bytes"] // BYTES_PER_BUS_ACCESS, result.get("warnings", [])
+
+
+def test_an_isolated_process_is_left_out_and_named(guest, processes, stranger):
+    isolated = stranger(99001, "/data/user/0/isolated", f"{APP}:sandbox")
+    count, (warning,) = measure_while(guest, {processes[0]: 1000, isolated: 200})
+    assert count == 1000
+    assert warning["code"] == "processes_left_out" and warning["text"].endswith(f": {APP}:sandbox")
+
+
+@pytest.mark.parametrize(("current", "expected"), [(0, 1000), (10, 200)])
+def test_of_several_users_copies_the_current_users_is_measured(guest, processes, stranger, current, expected):
+    other = stranger(1010123, f"/data/user/10/{APP}", APP)
+    guest.run(f"printf '#!/bin/sh\\necho {current}\\n' >/system/bin/am && chmod 755 /system/bin/am")
+    assert measure_while(guest, {processes[0]: 1000, other: 200}) == (expected, [])
+
+
 def test_a_recording_goes_to_a_file_that_the_app_could_not_open(guest, processes):
     path = "/data/local/tmp/app.jsonl"
     command = (

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import support
 from guest import debian, image
+from guest.test_app import APP, installed_app, processes, tell  # noqa: F401
 
 TRACEFS = "/sys/kernel/tracing"
 SWITCH = "/sys/module/kgsl/parameters/perfcounter"
@@ -67,3 +68,24 @@ def test_after_sigkill_tracing_stops_and_the_next_run_tidies_up(locked):
     assert locked.run(f"cat {TRACEFS}/instances/memtraffic-*/tracing_on").stdout == "0\n"
     measure(locked)
     assert locked.run(f"ls {TRACEFS}/instances").stdout == ""
+
+
+@pytest.fixture
+def shells_switch(locked):
+    """As Qualcomm's policy has it: open to the shell, and closed to apps."""
+    folder = "/sys/class/kgsl/kgsl-3d0"
+    locked.run(f"mount -t tmpfs none /sys/class && mkdir -p {folder} && ln -s {SWITCH} {folder}")
+    locked.run(f"chown shell {SWITCH} && chmod 700 {TRACEFS}")
+    yield locked
+    locked.run(f"umount /sys/class && chown root {SWITCH}")
+
+
+def test_the_shell_unlocks_the_counters_for_an_app_and_locks_them_again(shells_switch, processes):  # noqa: F811
+    command = f"memtraffic stat --app {APP} --source adreno --stop-on-eof --interval 100 --json -o -"
+    assert "run again with --unlock" in shells_switch.run(command, root=False, check=False).stderr
+    run = shells_switch.popen(f"{command} --unlock", root=False)
+    assert run.stdout.readline(), run.stderr.read()
+    tell(processes[0], PLAY)
+    run.stdin.close()
+    assert json.loads(run.stdout.readlines()[-1])["sources"][0]["read_bytes"] == 32 * READ_BEATS
+    assert run.wait() == 0 and shells_switch.read(SWITCH) == "0\n"

@@ -139,3 +139,11 @@ def test_a_tool_that_turns_tracing_off_is_noticed():
     run = start_paused(phone)
     phone.files[f"{TRACEFS}/tracing_on"] = 0
     assert "another tool turned off" in str(run.wait().source("bwmon")["notes"])
+
+
+def test_a_user_who_cannot_enable_the_event_leaves_the_systems_buffer_unread():
+    phone = phone_with({"instances": False, "writable": False})
+    buffer = phone.drivers["tracefs"].buffers[TRACEFS]
+    buffer.text = b"what an earlier trace left\n"
+    assert "run as root" in phone.run(*STAT, "--", "true").stderr
+    assert buffer.text == b"what an earlier trace left\n"

@@ -11,6 +11,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#define CTRL_C "\003"
+
 /* The other screen, no cursor, no wrapping; and back. */
 static const char enter_codes[] = "\033[?1049h\033[?25l\033[?7l";
 static const char leave_codes[] = "\033[m\033[?7h\033[?25h\033[?1049l";
@@ -29,6 +31,9 @@ void screen_enter(void)
     if (tcgetattr(STDIN_FILENO, &earlier_modes) == 0) {
         struct termios modes = earlier_modes;
         modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+        /* Magisk's su gives us a session of our own, so the terminal's signals would end only su. */
+        if (tcgetpgrp(STDIN_FILENO) != getpgrp())
+            modes.c_lflag &= ~(tcflag_t)ISIG;
         modes.c_cc[VMIN] = 1;
         modes.c_cc[VTIME] = 0;
         has_keyboard = tcsetattr(STDIN_FILENO, TCSANOW, &modes) == 0;
@@ -131,7 +136,7 @@ static enum screen_key read_key(void)
         return KEY_QUIT; /* the terminal has gone */
     if (keys[0] == '\033')
         return strchr(keys, 'A') ? KEY_UP : strchr(keys, 'B') ? KEY_DOWN : KEY_NONE;
-    if (strpbrk(keys, "qQ"))
+    if (strpbrk(keys, "qQ" CTRL_C))
         return KEY_QUIT;
     return keys[0] == 'k' ? KEY_UP : keys[0] == 'j' ? KEY_DOWN : keys[0] == ' ' ? KEY_PAGE : KEY_NONE;
 }

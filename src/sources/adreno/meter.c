@@ -7,12 +7,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SWITCH_COMMAND "echo 1 > " MTP_ADRENO_SWITCH
 
 enum {
     DEFAULT_IDLE_MS = 80, /* CONFIG_QCOM_KGSL_IDLE_TIMEOUT */
     READ_ATTEMPTS = 4,
+    FIRST_APP_UID = 10000,
 };
 
 int mtp_adreno_meter_open(struct mtp_adreno_meter *meter, bool may_unlock, uint32_t *chip_id,
@@ -56,6 +58,12 @@ static int unlock(struct mtp_adreno_meter *meter)
     return rc;
 }
 
+/* No app may write the switch, but under --app the shell does it. */
+static bool is_android_app(void)
+{
+    return geteuid() >= FIRST_APP_UID && mtp_exists("/system/bin/run-as");
+}
+
 static int explain_lock(int unlock_errno, struct mtp_error *err)
 {
     if (unlock_errno)
@@ -63,6 +71,8 @@ static int explain_lock(int unlock_errno, struct mtp_error *err)
                  strerror(-unlock_errno));
     else
         mtp_fail(err, MTP_E_DENIED, "the perfcounter switch is off");
+    if (!unlock_errno && is_android_app())
+        return mtp_suggest(err, "run again with --unlock, or in adb's shell: " SWITCH_COMMAND);
     if (unlock_errno || !mtp_is_writable(MTP_ADRENO_SWITCH))
         return mtp_suggest(err, "run as root with --unlock, or as root: " SWITCH_COMMAND);
     return mtp_suggest(err, "run again with --unlock, or: " SWITCH_COMMAND);

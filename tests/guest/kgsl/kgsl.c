@@ -14,8 +14,8 @@
 #define CHIP_ID 0x43051401
 #define BUS_GROUP 0x0d
 
-static bool perfcounter = true;
-module_param(perfcounter, bool, 0644);
+static unsigned perfcounter = 1;
+module_param(perfcounter, uint, 0644);
 
 /* By countable. Past 32 bits, so that a caller which drops the high word is caught. */
 static u64 beats[48] = {[34] = 0x1ffffff00, [35] = 7, [46] = 0x500000000, [47] = 9};

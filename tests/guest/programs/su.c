@@ -4,7 +4,21 @@
 #define _GNU_SOURCE 1
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+/* Magisk's daemon runs the command in a new session, and does not end it when su dies. */
+static int run_apart(const char *command)
+{
+    int status = 0;
+    if (fork() == 0) {
+        setsid();
+        execl("/system/bin/sh", "sh", "-c", command, (char *)NULL);
+        _exit(127);
+    }
+    wait(&status);
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
 
 int main(int argc, char **argv)
 {
@@ -16,7 +30,7 @@ int main(int argc, char **argv)
         return 13;
     }
     if (strcmp(kind, "magisk") == 0 && argc == 3 && strcmp(argv[1], "-c") == 0)
-        execl("/system/bin/sh", "sh", "-c", argv[2], (char *)NULL);
+        return run_apart(argv[2]);
     if (strcmp(kind, "aosp") == 0 && argc >= 3 && strcmp(argv[1], "0") == 0)
         execvp(argv[2], argv + 2);
     fputs("su: invalid usage\n", stderr);
