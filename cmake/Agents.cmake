@@ -1,8 +1,18 @@
+function(memtraffic_link_system target)
+  if(MEMTRAFFIC_BIONIC)
+    target_link_libraries(${target} PRIVATE memtraffic_bionic)
+  else()
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  endif()
+  # An app may load only a library that has a soname.
+  target_link_options(${target} PRIVATE LINKER:-soname,lib${target}.so)
+endfunction()
+
 # The libraries that `record --objects` loads into the measured program. It looks for them beside itself.
 function(memtraffic_add_agent target)
   add_library(${target} MODULE ${ARGN} ${PROJECT_SOURCE_DIR}/src/agents/channel.c)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  memtraffic_link_system(${target})
   # The host has no sanitizer's runtime. nodelete: its threads may be inside the agent at any time.
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
   target_link_options(${target} PRIVATE -fno-sanitize=all LINKER:-z,now LINKER:-z,nodelete)
@@ -14,8 +24,12 @@ endfunction()
 file(GLOB recorder_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agents/native/*.c)
 memtraffic_add_agent(memtraffic-malloc ${recorder_files})
 target_compile_options(memtraffic-malloc PRIVATE -fno-builtin -funwind-tables)
-if(ANDROID)
+if(ANDROID OR MEMTRAFFIC_BIONIC)
   target_compile_definitions(memtraffic-malloc PRIVATE MEMTRAFFIC_THREAD_KEY)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    target_compile_definitions(memtraffic-malloc PRIVATE MEMTRAFFIC_FRAME_POINTERS)
+    target_compile_options(memtraffic-malloc PRIVATE -fno-omit-frame-pointer)
+  endif()
 else()
   # An unwinder of its own: the shared one calls malloc while it holds the lock on a JIT compiler's frames.
   target_link_options(memtraffic-malloc PRIVATE -static-libgcc)

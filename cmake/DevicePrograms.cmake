@@ -1,5 +1,5 @@
-# The static programs that the Python package pushes to phones. Each is a build of this same source
-# tree with another toolchain, so it is an external project.
+# The static programs and the libraries that the Python package pushes to phones. Each is a build of this same
+# source tree with another toolchain, so it is an external project.
 
 include(ExternalProject)
 find_package(Python REQUIRED COMPONENTS Interpreter)
@@ -19,4 +19,6 @@ foreach(abi arm64 armv7)
     BUILD_ALWAYS ON
     INSTALL_COMMAND "")
   install(PROGRAMS "${device_build}/memtraffic" DESTINATION memtraffic/native/${abi})
+  install(DIRECTORY "${device_build}/" DESTINATION memtraffic/native/${abi}
+    FILES_MATCHING PATTERN "libmemtraffic-*.so" REGEX "/(bionic|CMakeFiles|[^/]*-prefix)$" EXCLUDE)
 endforeach()

@@ -23,7 +23,11 @@ target_include_directories(memtraffic_jvmti_headers SYSTEM INTERFACE
   ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux ${JVMTI_INCLUDE_DIR}/darwin)
 
 file(GLOB java_agent_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agents/jvmti/*.c)
-memtraffic_add_agent(memtraffic-jvmti ${java_agent_files} src/os/base.c src/os/error.c src/os/file.c src/os/text.c)
+memtraffic_add_agent(memtraffic-jvmti ${java_agent_files} src/os/base.c src/os/error.c src/os/text.c)
 target_include_directories(memtraffic-jvmti PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(memtraffic-jvmti PRIVATE memtraffic_jvmti_headers m)
+target_link_libraries(memtraffic-jvmti PRIVATE memtraffic_jvmti_headers)
+if(NOT MEMTRAFFIC_BIONIC)
+  target_sources(memtraffic-jvmti PRIVATE src/os/file.c)
+  target_link_libraries(memtraffic-jvmti PRIVATE m)
+endif()
 target_link_options(memtraffic-jvmti PRIVATE LINKER:--gc-sections LINKER:--no-undefined)

@@ -60,13 +60,27 @@ def test_a_host_with_address_sanitizer_still_runs(path):
     assert sizes(record(path, "--objects", "--", program, 1))[32 << 20] == 2
 
 
-def test_the_state_that_android_keeps_in_a_key_works_too(host, path):
+def with_recorder_for_android(path, *flags):
+    """The words that run a command with a recorder built as for Android, in place of the usual one."""
     library = path.with_name("libmemtraffic-malloc.so")
     sources = [*(support.ROOT / "src/agents/native").glob("*.c"), f"-I{support.ROOT / 'src'}"]
-    flags = ["-shared", "-fPIC", "-fno-builtin", "-static-libgcc", "-DMEMTRAFFIC_THREAD_KEY", "-ldl"]
-    build("../../src/agents/channel.c", library, *sources, *flags)
-    record(path, "--objects", "--", "env", f"LD_PRELOAD={library}", host, "reentry")
+    usual = ["-shared", "-fPIC", "-fno-builtin", "-static-libgcc", "-DMEMTRAFFIC_THREAD_KEY", "-ldl"]
+    build("../../src/agents/channel.c", library, *sources, *usual, *flags)
+    return ["--objects", "--", "env", f"LD_PRELOAD={library}"]
+
+
+def test_the_state_that_android_keeps_in_a_key_works_too(host, path):
+    record(path, *with_recorder_for_android(path), host, "reentry")
     assert (sizes(path)[400001], sizes(path)[400000]) == (1, 0)
+
+
+def test_androids_walk_of_frame_pointers_finds_callers_on_every_thread(host, path):
+    words = with_recorder_for_android(path, "-DMEMTRAFFIC_FRAME_POINTERS")
+    record(path, *words, host, "threads")
+    assert {len(line["ips"]) > 1 for line in lines(path, "alloc") if line["size"] == 300000} == {True}
+    record(path, *words, build("nine_to_one.c", path.with_name("nine_to_one")), 1)
+    hot = row(report(path, "allocation"), line_of("nine_to_one.c", "hot"))
+    assert [frame["function"] for frame in hot["stack"]] == ["make_hot", "main"]
 
 
 def flood(host, path, interfere):
@@ -148,3 +162,14 @@ def test_each_block_from_new_is_recorded_once_with_its_site(path, runtime):
         assert row(table, f"use_new ({line_of('own_new.cpp', marker)})")["allocated_bytes"] == size
     ours = [line["address"] for line in lines(path, "alloc") if 300000 < line["size"] < 300100]
     assert len(ours) == 3 and not Counter(ours) - Counter(line["address"] for line in lines(path, "free"))
+
+
+def test_what_the_allocator_maps_for_itself_is_not_counted_again(path):
+    allocator = build(
+        "mapping_allocator.c", path.with_name("liballocator.so"), "-shared", "-fPIC", "-fno-builtin"
+    )
+    program = build("nine_to_one.c", path.with_name("nine_to_one"), allocator)
+    record(path, "--objects", "--", program, 1)
+    assert any(line["size"] == 64 << 20 for line in lines(path, "map")), "the stand-in was not used"
+    table = report(path, "allocation")
+    assert sum(one["allocated_bytes"] for one in table["rows"]) == pytest.approx(2 * (32 << 20), rel=0.02)

@@ -11,6 +11,7 @@ import zipfile
 import pytest
 import support
 from sim.simulator import device, play
+from test_android_libraries import EXPORTS as ANDROID_LIBRARIES
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -48,6 +49,8 @@ def test_installed_elsewhere_it_measures_and_reports(tmp_path):
             assert f"memtraffic/native/host/libmemtraffic-{agent}.so" in archive.namelist()
         for abi, machine in ELF_MACHINES.items():
             assert archive.read(f"memtraffic/native/{abi}/memtraffic")[18] == machine
+            carried = {name.split("/", 3)[3] for name in archive.namelist() if f"/native/{abi}/" in name}
+            assert carried == {"memtraffic", *(f"libmemtraffic-{name}.so" for name in ANDROID_LIBRARIES)}
 
     # The dependencies are borrowed from this environment, so that the test needs no network.
     call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
@@ -78,4 +81,4 @@ def test_other_workstations_need_no_compiler_of_their_own(tmp_path, system):
     installed = re.findall(
         r'DESTINATION ".*?/(memtraffic/.*?)"', (tmp_path / "cmake_install.cmake").read_text()
     )
-    assert installed == [f"memtraffic/native/{abi}" for abi in ELF_MACHINES]
+    assert installed == [f"memtraffic/native/{abi}" for abi in ELF_MACHINES for _ in ("program", "libraries")]

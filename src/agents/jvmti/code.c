@@ -5,6 +5,7 @@
 #include "os/clock.h"
 
 #include <jvmticmlr.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #define REPLAY_REST_NS (20 * MTP_MILLISECOND)
@@ -16,10 +17,13 @@ enum {
 };
 
 static atomic_bool sends_bytes;
-static _Thread_local uint64_t replay_ns; /* 0 unless this thread is replaying */
+/* Android has no thread-local variables before version 10. */
+static _Atomic pthread_t replayer;
+static _Atomic uint64_t replaying_from_ns; /* or 0 */
 
 static void send_code(const char *name, const uint64_t *values, size_t value_count)
 {
+    uint64_t replay_ns = pthread_equal(replayer, pthread_self()) ? replaying_from_ns : 0;
     size_t data_size = sends_bytes && values[1] <= MAX_CODE_BYTES ? (size_t)values[1] : 0;
     agent_send(&(struct agent_message){AGENT_CODE, replay_ns, values, value_count, name,
                                        (const void *)(uintptr_t)values[0], data_size});
@@ -104,10 +108,11 @@ void code_replay(uint64_t since_ns)
 {
     if (vm.is_art)
         return;
-    replay_ns = since_ns;
+    replayer = pthread_self();
+    replaying_from_ns = since_ns;
     JVMTI(GenerateEvents, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     JVMTI(GenerateEvents, JVMTI_EVENT_COMPILED_METHOD_LOAD);
-    replay_ns = 0;
+    replaying_from_ns = 0;
 }
 
 void code_stop(void)

@@ -55,6 +55,12 @@ const char *vm_open(JavaVM *java)
     return take_capabilities();
 }
 
+#ifdef __ANDROID__
+bool vm_moves_in_pauses(void)
+{
+    return false;
+}
+#else
 static int is_concurrent_collector(const char *tid, void *user)
 {
     (void)user;
@@ -74,6 +80,7 @@ bool vm_moves_in_pauses(void)
 {
     return !vm.is_art && mtp_list_dir(is_concurrent_collector, NULL, "/proc/self/task") == 0;
 }
+#endif
 
 /* At its exit HotSpot waits 300 ms for a thread that is in native code, but not for one on a monitor. */
 void vm_sleep_ns(uint64_t span_ns)

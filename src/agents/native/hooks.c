@@ -5,6 +5,7 @@
 #undef _FILE_OFFSET_BITS /* it would rename mmap */
 
 #include "agents/channel.h"
+#include "agents/native/allocator_code.h"
 #include "agents/native/followed.h"
 #include "agents/native/next.h"
 #include "agents/native/recorder.h"
@@ -60,6 +61,7 @@ static void look_up_once(void)
     /* musl has only the one, whose offset is 64 bits wide. */
     if (!LOOK_UP(mmap64))
         *(void **)&next.mmap64 = *(void **)&next.mmap;
+    allocator_code_find(*(void **)&next.malloc, *(void **)&next.mmap);
     errno = saved_errno;
 }
 
@@ -187,7 +189,7 @@ HOOK void *realloc(void *block, size_t size)
 
 static void *mapped(void *address, size_t size, const void *caller)
 {
-    if (address != MAP_FAILED)
+    if (address != MAP_FAILED && !allocator_code_has(caller))
         record_mapping(address, size, caller);
     return address;
 }

@@ -2,11 +2,12 @@
 
 #include "agents/channel.h"
 #include "agents/native/followed.h"
+#include "agents/native/stack.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
-#include <unwind.h>
 
 enum {
     MAX_FRAMES = 48,
@@ -57,35 +58,16 @@ static intptr_t next_gap(void)
     return AGENT_SAMPLE_BYTES / 2 + (intptr_t)((mixed >> 32) % AGENT_SAMPLE_BYTES);
 }
 
-struct trace {
-    uint64_t values[MAX_FIELDS + MAX_FRAMES];
-    size_t count;
-    uintptr_t caller;
-    bool past_caller;
-};
-
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *user)
-{
-    struct trace *trace = user;
-    uintptr_t ip = _Unwind_GetIP(context);
-    if (trace->past_caller && ip)
-        trace->values[trace->count++] = ip;
-    /* The low bit marks Thumb code, and unwinders drop it. */
-    trace->past_caller |= (ip | 1) == (trace->caller | 1);
-    return trace->count < MTP_COUNT(trace->values) ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
 static void send_with_stack(enum agent_kind kind, const uint64_t *fields, size_t count, const void *caller)
 {
     int saved_errno = errno;
     intptr_t saved_countdown = countdown_get();
     countdown_set(RECORDING);
-    struct trace trace = {.caller = (uintptr_t)caller};
-    for (; trace.count < count; trace.count++)
-        trace.values[trace.count] = fields[trace.count];
-    trace.values[trace.count++] = trace.caller;
-    _Unwind_Backtrace(add_frame, &trace);
-    agent_send(&(struct agent_message){kind, .values = trace.values, .value_count = trace.count});
+    uint64_t values[MAX_FIELDS + MAX_FRAMES];
+    memcpy(values, fields, count * sizeof *fields);
+    values[count++] = (uintptr_t)caller;
+    count += stack_beyond(caller, values + count, MTP_COUNT(values) - count);
+    agent_send(&(struct agent_message){kind, .values = values, .value_count = count});
     countdown_set(saved_countdown);
     errno = saved_errno;
 }
