@@ -5,8 +5,6 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("MEMTRAFFIC_BUILD", ROOT / "build")).resolve()
 MEMTRAFFIC = BUILD / "memtraffic"
@@ -14,6 +12,8 @@ MEMTRAFFIC = BUILD / "memtraffic"
 
 def missing(what):
     """Skip on a developer's machine; fail in CI, where a skip would hide a broken set-up."""
+    import pytest  # not at the top, since the simulator also runs without it
+
     if os.environ.get("CI"):
         pytest.fail(f"{what} is missing")
     pytest.skip(f"{what} is missing")
@@ -30,6 +30,8 @@ def program(name):
 
 def reference_data(relative):
     """Real device data that is kept outside the repository."""
+    import pytest
+
     path = ROOT.parent / "shared" / relative
     if not path.exists():
         pytest.skip(f"no reference data at {path}")

@@ -23,14 +23,12 @@ def note_codes(row):
     return {note["code"] for note in row["notes"]}
 
 
-def unstalled_row(guest, arguments, **options):
-    """Before Linux 6.2, a virtual CPU that stalls in a switch looks like lost time, and is rightly marked.
-    On a busy host that happens to as many as one run in six."""
-    for _ in range(8 if guest.version == "6.1" else 1):
-        row = cpu_row(guest.stat(arguments, **options))
-        if "counters_starved" not in note_codes(row):
-            break
-    return row
+def assert_whole(guest, row, quality="measured"):
+    """Before Linux 6.2, a virtual CPU that stalls in a switch looks like lost time. On a busy host the row
+    may rightly say so, but is never scaled for it: callers check that its bytes are exact."""
+    suspects_a_loss = guest.version == "6.1" and "counters_starved" in note_codes(row)
+    assert row["quality"]["read"] == ("lower_bound" if suspects_a_loss else quality)
+    assert ("multiplexed" in note_codes(row)) == suspects_a_loss
 
 
 def perf_count(guest, event, command):
@@ -40,14 +38,13 @@ def perf_count(guest, event, command):
 
 
 def test_a_task_that_migrates_and_forks_is_counted_as_perf_counts_it(each_guest, play):
-    row = unstalled_row(each_guest, f"-- {play} {MIGRATING}")
+    row = cpu_row(each_guest.stat(f"-- {play} {MIGRATING}"))
     assert perf_count(each_guest, READ, f"{play} {MIGRATING}") == 321000
     assert (row["read_bytes"], row["write_bytes"]) == (
         321000 * BYTES_PER_BUS_ACCESS,
         3210 * BYTES_PER_BUS_ACCESS,
     )
-    assert row["quality"]["read"] == "measured"
-    assert "multiplexed" not in note_codes(row)
+    assert_whole(each_guest, row)
 
 
 def test_each_core_gets_its_own_share(each_guest, play):
@@ -69,8 +66,8 @@ def test_real_multiplexing_is_detected_and_corrected(each_guest, play, target):
 
 
 def test_many_short_children_are_not_taken_for_multiplexing(each_guest, play):
-    row = unstalled_row(each_guest, f"-- sh -c 'for i in $(seq 30); do {play} {READ}=10; done'")
-    assert "multiplexed" not in note_codes(row)
+    row = cpu_row(each_guest.stat(f"-- sh -c 'for i in $(seq 30); do {play} {READ}=10; done'"))
+    assert_whole(each_guest, row)
     assert row["read_bytes"] == 300 * BYTES_PER_BUS_ACCESS
 
 
@@ -151,9 +148,23 @@ def test_each_paranoid_level_gives_a_user_a_result_or_advice(
             assert refusal.returncode == 125
             assert "perf_event_paranoid" in refusal.stderr
             continue
-        row = unstalled_row(each_guest, arguments, root=False)
-        assert (row["read_bytes"], row["quality"]["read"]) == (1000 * BYTES_PER_BUS_ACCESS, quality)
+        row = cpu_row(each_guest.stat(arguments, root=False))
+        assert row["read_bytes"] == 1000 * BYTES_PER_BUS_ACCESS
+        assert_whole(each_guest, row, quality)
         assert ("user_mode_only" in note_codes(row)) == (level == 2)
+
+
+def test_a_setuid_program_loses_its_counters_and_the_row_says_so(each_guest, play):
+    def row(command):
+        done = each_guest.run(f"memtraffic stat --json --source cpu -- {command}", root=False, check=False)
+        return cpu_row(json.loads(done.stderr[done.stderr.index("{") :]))
+
+    elevated = "/system/bin/su -c true"
+    direct = row(elevated)
+    assert (direct["read_bytes"], "counters_dropped" in note_codes(direct)) == (None, True)
+    behind_a_shell = row(f'sh -c "{play} {READ}=1000; {elevated}; true"')
+    assert behind_a_shell["read_bytes"] == 1000 * BYTES_PER_BUS_ACCESS
+    assert "counters_dropped" in note_codes(behind_a_shell)
 
 
 def test_a_counter_that_never_moves_is_diagnosed_and_not_shown_as_zero(each_guest):

@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from guest import debian, image
 
 IMX8_COUNTERS = [0x7F000024, 0x7F000028, 0x7F00002C]  # the three that take any event
 IMX8_CONTROLS = [0x7F000004, 0x7F000008, 0x7F00000C]  # their event is in the top byte
@@ -14,12 +15,12 @@ IMX8_BYTES_PER_CYCLE = 16  # Linux, tools/perf/pmu-events/arch/arm64/freescale/i
 def load_driver(each_guest):
     loaded = []
 
-    def load(name):
-        each_guest.run(f"insmod /drivers/*{name}*")
+    def load(name, path=None):
+        each_guest.run(f"insmod {path or f'/drivers/*{name}*'}")
         loaded.append(name)
 
     yield load
-    for name in loaded:
+    for name in reversed(loaded):
         each_guest.run(f"rmmod {name}")
 
 
@@ -36,7 +37,7 @@ def perf_values(guest, events, script):
     return [float(row[0]) for row in csv.reader(report.splitlines())]
 
 
-def test_debians_imx8_driver_reads_as_it_does_for_perf(each_guest, load_driver):
+def test_debians_imx8_driver_reads_as_it_does_for_perf(each_guest, load_driver, tmp_path):
     load_driver("fsl_imx8_ddr_perf")
     # Plays the controller: a counter gets the value of the event that the driver has put on it.
     script = "".join(
@@ -49,13 +50,14 @@ def test_debians_imx8_driver_reads_as_it_does_for_perf(each_guest, load_driver):
     cycles = perf_values(each_guest, ["imx8_ddr0/read-cycles/", "imx8_ddr0/write-cycles/"], script)
     assert cycles == [123456, 7890]
 
-    # The driver expects a read to clear the counter, and RAM does not. So only a run that memtraffic's
-    # periodic read missed can be judged: the others count the same value twice.
-    def attempt():
-        each_guest.run(clear)
-        return dram_bytes(each_guest, script)
-
-    assert [count * IMX8_BYTES_PER_CYCLE for count in cycles] in (attempt() for _ in range(10))
+    # perf reads once. memtraffic also polls, so it needs counters that a read clears.
+    kernel = debian.kernel(each_guest.version)
+    (module,) = image.build_modules(kernel, tmp_path / "build", image.HERE / "imx8_counters")
+    each_guest.run(clear)
+    load_driver("imx8_counters", each_guest.install(module))
+    script = """cd /sys/module/imx8_counters/parameters
+        echo 100000 >reads; sleep 0.5; echo 123456 >reads; echo 7890 >writes"""
+    assert dram_bytes(each_guest, script) == [count * IMX8_BYTES_PER_CYCLE for count in cycles]
 
 
 def test_terms_scale_and_unit_are_read_as_perf_reads_them(each_guest, load_driver):

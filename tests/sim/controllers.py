@@ -6,5 +6,5 @@ IMX8 = {
         "events/read-cycles": "event=1",
         "events/write-cycles": "event=2",
     },
-    "counts": [{"config": 1, "of": "read", "bytes": 4}, {"config": 2, "of": "write", "bytes": 4}],
+    "counts": [{"config": 1, "of": "read", "bytes": 16}, {"config": 2, "of": "write", "bytes": 16}],
 }

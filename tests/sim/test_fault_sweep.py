@@ -20,6 +20,7 @@ from sim.simulator import device
 FULL = bool(os.environ.get("MEMTRAFFIC_FULL_SWEEP"))
 WORKLOAD_STATUS, OWN_FAILURES = 3, (125, 126, 127)
 TOLERANCE = 0.005
+ESTIMATE_TOLERANCE = 0.03  # the refill event of a Cortex-A55 misses 6% of its part of the lines
 HANG_SECONDS = 20
 
 ERRNOS = {
@@ -61,6 +62,9 @@ class Sweep:
         self.phone = device(name, clean_evictions=False, **options)
         self.verb = verb
         self.flags = [] if phone == "traced" else ["--unlock"]
+        # Only a device's first run probes its cores. One sweep makes every run the first; the others, none.
+        self.probes_each_time = FULL or (phone, verb) == ALL_CALLS[0]
+        self.run()
 
     @property
     def recording(self):
@@ -69,6 +73,8 @@ class Sweep:
     def run(self, **tracing):
         for old in self.phone.home.glob("run.jsonl*"):
             old.unlink()
+        if self.probes_each_time:
+            self.phone.files["/data/local/tmp/memtraffic.probes"] = None
         output = ["--json"] if self.verb == "stat" else ["--interval", "10000", "-o", self.recording]
         command = [self.verb, *self.flags, *output, "--", support.program("sweep_workload")]
         # Without Valgrind on the PATH, since the cache model would take most of the time.
@@ -104,7 +110,7 @@ def check_figures(row, played, share=1.0):
         if quality in ("measured", "upper_bound"):
             assert figure >= true * (1 - TOLERANCE), claim
         if quality == "estimated":
-            assert figure > 0, claim
+            assert figure == pytest.approx(true, rel=ESTIMATE_TOLERANCE), claim
 
 
 def check_report(report, played, sources):

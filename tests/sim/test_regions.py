@@ -25,10 +25,8 @@ def test_a_thousand_short_regions_are_exact_and_state_their_cost():
 
 
 def test_a_region_shorter_than_its_source_is_an_estimate_and_says_so():
-    result = stat("repeat 21", "begin draw", "gpu 64000 0", "end draw", "done", on=device("pixel6"))
+    result = stat("repeat 21", "gpu 64000 0", "begin draw", "end draw", "done", on=device("pixel6"))
     draw = region(result.json, "draw", "mali")
-    if draw["median_ns"] >= 2 * MB:
-        pytest.skip("this machine is too busy to play a short region")
     assert draw["quality"]["read"] == "estimated"
     assert "region_too_short" in [note["code"] for note in draw["notes"]]
 
