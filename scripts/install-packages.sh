@@ -11,7 +11,7 @@ test="$check clang-14 clang-format-14 clang-tidy-14 libclang-rt-14-dev git:git g
       qemu-system-arm qemu-user device-tree-compiler kmod cpio adb:adb iproute2:ip
       chromium:chromium nodejs:node golang-go:go default-jdk-headless:javac
       xvfb:Xvfb vulkan-tools:vkcube mesa-vulkan-drivers glmark2-es2-x11:glmark2-es2 mesa-utils:glxgears
-      libgl1-mesa-dri libegl-mesa0 libgles2"
+      likwid:likwid-bench libgl1-mesa-dri libegl-mesa0 libgles2"
 if [ "$(uname -m)" = aarch64 ]; then
     test="$test binutils-x86-64-linux-gnu"
 else

@@ -3,6 +3,7 @@
 #include "cli/verbs.h"
 #include "cpu/probe.h"
 #include "cpu/trial.h"
+#include "os/clock.h"
 #include "os/size.h"
 #include "output/table.h"
 #include "output/terminal.h"
@@ -10,11 +11,14 @@
 #include <limits.h>
 
 enum {
-    SAVE = 1
+    SAVE = 1,
+    USER_ONLY,
 };
 
 static const struct flag flags[] = {
     {"--save", NULL, NULL, "keep what was found, for every later run on this device", SAVE},
+    {"--user-only", NULL, NULL, "check the counters with kernel mode left out, for runs with that flag",
+     USER_ONLY},
     {NULL},
 };
 
@@ -22,6 +26,8 @@ struct calibrating {
     struct mtp_topology topology;
     struct mtp_event_plans plans; /* what a run would use now */
     struct core_run checks[MTP_MAX_CLUSTERS];
+    struct mtp_ceiling_run streamed; /* its ceiling is 0 if that failed */
+    bool saving, user_only;
 };
 
 static void show_progress(const char *workload)
@@ -69,11 +75,14 @@ static void print_results(const struct core_run *check, double width)
     table_print(&table, stdout);
 }
 
-static void print_width(const struct core_run *check, const struct mtp_event_plan *plan)
+static void print_width(const struct core_run *check, const struct mtp_core *core,
+                        const struct mtp_event_plan *plan)
 {
     double width = check->found.width;
     printf("  width:  %s B a count (%.2f measured)", mtp_width_label(width).text, check->measured_width);
-    if (plan->width == 0)
+    if (plan->width_source == MTP_WIDTH_CONTRADICTED)
+        printf(", where %d B was expected\n", core->width);
+    else if (plan->width == 0)
         puts(", which was unknown");
     else if (plan->width == width)
         puts(", as in use");
@@ -119,15 +128,84 @@ static void print_cluster(const struct mtp_cluster *cluster, const struct mtp_ev
     printf(", counted at %s B a count (%s)\n", mtp_width_label(width).text,
            plan->width > 0 ? mtp_width_source_name(plan->width_source) : "this run");
     print_results(check, width);
-    print_width(check, plan);
+    print_width(check, cluster->core, plan);
     printf("  writes: %s\n", verdict_on_writes(check));
     if (check->found.refill_trust != MTP_REFILL_UNCHECKED)
         printf("  refill: saw %.0f%% of the lines read, so cpu-exit %s\n", 100 * check->refill_share,
                refill_verdicts[check->found.refill_trust]);
 }
 
-/* A core that could not be checked this time keeps what was saved for it. */
-static int save(const struct calibrating *run)
+/* False if the counters open, and no core's could be checked. Having none is no failure. */
+static bool check_counters(struct calibrating *run)
+{
+    struct mtp_error err;
+    unsigned plan_flags = MTP_PLAN_PROBE_AFRESH | (run->user_only ? MTP_PLAN_USER_ONLY : 0);
+    bool any = false;
+    for (size_t i = 0; i < run->topology.cluster_count; i++)
+        run->checks[i].failure = "this process may not run there";
+    int rc = mtp_cpu_probe(&run->topology, &run->topology.present, MTP_TARGET_SELF, 0, plan_flags,
+                           &run->plans, &err);
+    if (run->plans.calibration_fault.code && !run->saving)
+        complain(0, "%s", run->plans.calibration_fault.reason);
+    if (rc) {
+        print_safely(stdout, "The CPU's counters are not checked: %s\n", err.reason);
+        if (err.fix[0])
+            print_safely(stdout, "  fix: %s\n", err.fix);
+        return true;
+    }
+    mtp_run_trials(&run->topology, ~0U, check_cluster, run);
+    for (size_t i = 0; i < run->topology.cluster_count; i++) {
+        print_cluster(&run->topology.clusters[i], &run->plans.of[i], &run->checks[i]);
+        any |= !run->checks[i].failure;
+    }
+    if (any && run->plans.user_only)
+        puts("\nKernel mode was left out, so this holds only for runs that leave it out too.");
+    return any;
+}
+
+static void print_ceiling(const struct mtp_topology *topology, const struct mtp_ceiling_run *streamed)
+{
+    struct table table = {.alignment = "lr"};
+    printf("\nThe ceiling: how fast %s of memory can be read\n", mtp_size_label(streamed->array_bytes).text);
+    table_cell(&table, "CPUs %s together", mtp_cpuset_list(&streamed->ceiling.cpus).text);
+    table_cell(&table, "%s", mtp_rate_label(streamed->ceiling.bytes_per_s, MTP_SECOND).text);
+    for (size_t i = 0; i < topology->cluster_count; i++) {
+        if (streamed->cluster_bytes_per_s[i] == 0)
+            continue;
+        table_cell(&table, "one core, %s", topology->clusters[i].name);
+        table_cell(&table, "%s", mtp_rate_label(streamed->cluster_bytes_per_s[i], MTP_SECOND).text);
+    }
+    table_print(&table, stdout);
+    if (mtp_cpuset_count(&streamed->ceiling.cpus) < mtp_cpuset_count(&topology->present))
+        puts("  The other CPUs are offline or not allowed to this process, so the true ceiling may be "
+             "higher.");
+    if (streamed->ceiling.disturbed)
+        puts("  Other work ran meanwhile, so the true ceiling may be higher. Run this again on a quiet "
+             "device.");
+}
+
+static bool measure_ceiling(struct calibrating *run)
+{
+    struct mtp_error err;
+    fflush(stdout);
+    if (mtp_ceiling_measure(&run->topology, &run->streamed, &err) == 0) {
+        print_ceiling(&run->topology, &run->streamed);
+        return true;
+    }
+    run->streamed.ceiling.bytes_per_s = 0;
+    complain(0, "the ceiling is not measured: %s", err.reason);
+    return false;
+}
+
+/* A ceiling that is too low would flatter every share. */
+static bool replaces(const struct mtp_ceiling *found, const struct mtp_ceiling *saved)
+{
+    bool hindered = found->disturbed || mtp_cpuset_count(&found->cpus) < mtp_cpuset_count(&saved->cpus);
+    return found->bytes_per_s > (hindered ? saved->bytes_per_s : 0);
+}
+
+/* What could not be measured this time keeps what was saved for it. */
+static int save(const struct calibrating *run, bool counters_ok)
 {
     struct mtp_calibration calibration;
     struct mtp_error err;
@@ -136,50 +214,50 @@ static int save(const struct calibrating *run)
     for (size_t i = 0; i < run->topology.cluster_count; i++)
         if (!run->checks[i].failure)
             calibration.cores[i] = run->checks[i].found;
+    if (replaces(&run->streamed.ceiling, &calibration.ceiling))
+        calibration.ceiling = run->streamed.ceiling;
+    else if (calibration.ceiling.bytes_per_s)
+        printf("The earlier ceiling of %s is kept.\n",
+               mtp_rate_label(calibration.ceiling.bytes_per_s, MTP_SECOND).text);
     if (mtp_calibration_save(&run->topology, &calibration, &err))
         return complain_of(&err);
     mtp_calibration_path(path, sizeof path);
-    print_safely(stdout, "Saved in %s\n", path);
+    print_safely(stdout, "%s in %s\n", counters_ok ? "Saved" : "Only the ceiling is saved,", path);
     return 0;
 }
 
-static int calibrate(struct calibrating *run, bool saving)
+static int calibrate(struct calibrating *run)
 {
     struct mtp_error err;
-    size_t calibrated = 0;
-    if (mtp_topology_read(&run->topology, &err) ||
-        mtp_cpu_probe(&run->topology, &run->topology.present, MTP_TARGET_SELF, 0, 0, &run->plans, &err))
+    int status = 0;
+    if (mtp_topology_read(&run->topology, &err))
         return complain_of(&err);
-    if (run->plans.calibration_fault.code && !saving)
-        complain(0, "%s", run->plans.calibration_fault.reason);
-    for (size_t i = 0; i < run->topology.cluster_count; i++)
-        run->checks[i].failure = "this process may not run there";
-    mtp_run_trials(&run->topology, ~0U, check_cluster, run);
-    for (size_t i = 0; i < run->topology.cluster_count; i++) {
-        print_cluster(&run->topology.clusters[i], &run->plans.of[i], &run->checks[i]);
-        calibrated += !run->checks[i].failure;
-    }
+    bool counters_ok = check_counters(run);
+    bool ceiling_ok = measure_ceiling(run);
     putchar('\n');
+    if (!run->saving)
+        puts("Nothing was saved. 'memtraffic calibrate --save' makes later runs use this.");
+    else if (counters_ok || ceiling_ok)
+        status = save(run, counters_ok);
     fflush(stdout);
-    if (calibrated == 0)
+    if (!counters_ok)
         return complain(EXIT_OUR_FAULT, "no core could be calibrated");
-    if (saving)
-        return save(run);
-    puts("Nothing was saved. 'memtraffic calibrate --save' makes later runs use this.");
-    return 0;
+    return ceiling_ok ? status : EXIT_OUR_FAULT;
 }
 
 int verb_calibrate(int argc, char **argv)
 {
     struct args args = {
         argc, argv, flags,
-        .usage = "Usage: memtraffic calibrate [--save]\n\n"
-                 "Streams known bytes on each kind of core, and compares them with what its counters saw.",
+        .usage = "Usage: memtraffic calibrate [--save] [--user-only]\n\n"
+                 "Streams known bytes on each kind of core, and compares them with what its counters saw.\n"
+                 "Then measures the ceiling: how fast this device reads memory. That needs no counter.",
         .examples = "  memtraffic calibrate\n  memtraffic calibrate --save"};
     struct calibrating run = {0};
-    bool saving = false;
-    for (int id; (id = args_next(&args)) != ARGS_DONE; saving = true)
+    for (int id; (id = args_next(&args)) != ARGS_DONE;) {
         if (id == ARGS_EXIT)
             return args.status;
-    return calibrate(&run, saving);
+        *(id == SAVE ? &run.saving : &run.user_only) = true;
+    }
+    return calibrate(&run);
 }

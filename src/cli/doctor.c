@@ -1,7 +1,8 @@
 #include "cli/args.h"
-#include "cli/doctor_probe.h"
+#include "cli/doctor_summary.h"
 #include "cli/dump.h"
 #include "cli/verbs.h"
+#include "cpu/access.h"
 #include "cpu/calibration.h"
 #include "os/device.h"
 #include "output/json.h"
@@ -10,15 +11,18 @@
 #include "output/terminal.h"
 #include "result/writers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     JSON = 1,
+    VERBOSE,
     DUMP,
 };
 
 static const struct flag flags[] = {
     {"--json", NULL, NULL, "print JSON", JSON},
+    {"--verbose", NULL, NULL, "also list the hardware that this device lacks", VERBOSE},
     {"--dump", NULL, "FILE", "also write what a bug report needs, with no serial numbers", DUMP},
     {NULL},
 };
@@ -35,11 +39,6 @@ static const char *events_name(enum mtp_core_events events)
     return names[events];
 }
 
-static bool is_only_when_named(const struct probed_source *source)
-{
-    return source->ops->flags & (MTP_SOURCE_WHEN_NAMED | MTP_SOURCE_RUNS_COMMAND);
-}
-
 /* Text */
 
 static void print_clusters(const struct doctor_probe *probe)
@@ -54,7 +53,8 @@ static void print_clusters(const struct doctor_probe *probe)
         table_cell(&table, "%s", cluster->name);
         table_cell(&table, "%s", events_name(plan->events));
         table_cell(&table, "%s", plan->width > 0 ? mtp_width_label(plan->width).text : "n/a");
-        table_cell(&table, "%s", plan->width > 0 ? mtp_width_source_name(plan->width_source) : "");
+        table_cell(&table, "%s",
+                   plan->width_source == MTP_WIDTH_UNKNOWN ? "" : mtp_width_source_name(plan->width_source));
         if (probe->free_counters[i] >= 0)
             table_cell(&table, "%d", probe->free_counters[i]);
         else
@@ -94,17 +94,23 @@ static void print_working(const struct doctor_probe *probe, const struct probed_
     }
 }
 
-static void print_text(const struct doctor_probe *probe)
+static void print_text(const struct doctor_probe *probe, bool verbose)
 {
+    size_t hidden = 0;
     const struct mtp_device *device = mtp_this_device();
     print_safely(stdout, "memtraffic " MTP_VERSION " on %s%sLinux %s, %s\n", device->model,
                  device->model[0] ? ", " : "", device->kernel, device->machine);
+    doctor_print_summary(probe);
     print_clusters(probe);
     puts("\nSources");
     for (const struct probed_source *source = probe->sources; source < probe->sources + probe->source_count;
          source++) {
         if (source->why.code == 0) {
             print_working(probe, source);
+            continue;
+        }
+        if (is_absent(source) && !verbose) {
+            hidden++;
             continue;
         }
         print_safely(stdout, "  %-10s %s: %s\n", source->ops->name,
@@ -114,6 +120,8 @@ static void print_text(const struct doctor_probe *probe)
                      source->why.reason);
         print_detail("fix", source->why.fix);
     }
+    if (hidden)
+        printf("  %zu more found no hardware of theirs; --verbose lists them.\n", hidden);
 }
 
 /* JSON */
@@ -192,6 +200,12 @@ static void print_json(const struct doctor_probe *probe)
             json_absent(&json,
                         &(struct mtp_absent_source){source->ops->name, source->ops, .why = source->why});
     json_end_array(&json);
+    if (probe->plans.kernel_refused) {
+        json_object(&json, "kernel_mode_blocked");
+        json_string(&json, "reason", mtp_explain_kernel_refusal()->reason);
+        json_string(&json, "fix", mtp_explain_kernel_refusal()->fix);
+        json_end_object(&json);
+    }
     if (probe->system_wide.code) {
         json_object(&json, "system_wide_blocked");
         json_string(&json, "reason", probe->system_wide.reason);
@@ -216,7 +230,7 @@ static int write_dump(struct output *output)
 int verb_doctor(int argc, char **argv)
 {
     struct args args = {argc, argv, flags,
-                        .usage = "Usage: memtraffic doctor [--json] [--dump FILE]\n\n"
+                        .usage = "Usage: memtraffic doctor [--verbose] [--json] [--dump FILE]\n\n"
                                  "Shows what can be measured on this device, and how to unblock the rest.",
                         .examples = "  memtraffic doctor\n  memtraffic doctor --dump device.json"};
     static struct doctor_probe probe;
@@ -224,18 +238,25 @@ int verb_doctor(int argc, char **argv)
     struct mtp_error err;
     const char *dump_path = NULL;
     bool json = false;
+    bool verbose = false;
     for (int id; (id = args_next(&args)) != ARGS_DONE;) {
         if (id == ARGS_EXIT)
             return args.status;
         json |= id == JSON;
+        verbose |= id == VERBOSE;
         dump_path = id == DUMP ? args.value : dump_path;
     }
     if (dump_path && output_open(&dump, dump_path, OUTPUT_REPLACE, &err))
         return complain_of(&err);
     /* Two documents on one stream would be neither. */
     if (!dump_path || strcmp(dump_path, "-") != 0) {
-        doctor_probe_run(&probe);
-        (json ? print_json : print_text)(&probe);
+        if (!doctor_probe_run(&probe))
+            return complain(EXIT_OUR_FAULT, "out of memory");
+        if (json)
+            print_json(&probe);
+        else
+            print_text(&probe, verbose);
+        free(probe.sources);
     }
     return dump_path ? write_dump(&dump) : 0;
 }

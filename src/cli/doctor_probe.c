@@ -1,9 +1,12 @@
 #include "cli/doctor_probe.h"
 
+#include "cli/devfreq.h"
 #include "cpu/access.h"
+#include "cpu/calibration.h"
 #include "cpu/probe.h"
 #include "os/file.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void check_clusters(struct doctor_probe *probe)
@@ -14,8 +17,8 @@ static void check_clusters(struct doctor_probe *probe)
         topology->cluster_count = 0;
         return;
     }
-    int rc = mtp_cpu_probe(topology, &topology->present, MTP_TARGET_SELF, 0, MTP_PLAN_CHECK_HEALTH,
-                           &probe->plans, &why);
+    int rc = mtp_cpu_probe(topology, &topology->present, MTP_TARGET_SELF, 0,
+                           MTP_PLAN_CHECK_HEALTH | MTP_PLAN_PROBE_AFRESH, &probe->plans, &why);
     mtp_count_free_counters(topology, probe->free_counters, &why);
     if (rc)
         return;
@@ -24,6 +27,16 @@ static void check_clusters(struct doctor_probe *probe)
     if (fd < 0)
         mtp_explain_refusal(&probe->system_wide, fd, MTP_TARGET_SYSTEM, false);
     mtp_close(&fd);
+}
+
+/* A driver may let a source open, and then refuse its samples. A session too tries twice. */
+static int take_sample(struct mtp_source *source, struct mtp_error *err)
+{
+    if ((source->ops->flags & MTP_SOURCE_RUNS_COMMAND) || source->ops->read(source, err) == 0)
+        return 0;
+    int rc = source->ops->read(source, err);
+    /* The hardware is there, whatever the driver's error was. */
+    return rc == MTP_E_UNAVAILABLE ? MTP_E_IO : rc;
 }
 
 static void check_source(struct probed_source *result, const struct mtp_source_ops *ops)
@@ -40,8 +53,9 @@ static void check_source(struct probed_source *result, const struct mtp_source_o
     result->why.code = mtp_source_open(&source, ops, &request, &result->why);
     if (result->why.code)
         return;
-    result->row_count = source.row_count;
     memcpy(result->rows, source.rows, sizeof result->rows);
+    result->why.code = take_sample(&source, &result->why);
+    result->row_count = source.row_count;
     for (; result->fact_count < MTP_MIN(source.fact_count, MTP_COUNT(result->facts)); result->fact_count++)
         result->facts[result->fact_count] = source.facts[result->fact_count];
     mtp_source_close(&source);
@@ -65,9 +79,8 @@ static void add_trial_results(const struct doctor_probe *probe, struct probed_so
     mtp_name_clusters(&probe->topology, held, names, sizeof names);
     if (held)
         mtp_row_note(&cpu->rows[0], MTP_NOTE_MULTIPLEXED, MTP_ON_NONE,
-                     "the kernel or another tool holds the counters of %s; stop other profilers, "
-                     "or try --use-devfreq-counters as root",
-                     names);
+                     "the kernel or another tool holds the counters of %s; stop other profilers%s", names,
+                     devfreq_holds_counters() ? ", or try --use-devfreq-counters as root" : "");
     mtp_name_clusters(&probe->topology, stuck, names, sizeof names);
     if (stuck && all_stuck)
         mtp_fail(&cpu->why, MTP_E_IO,
@@ -78,14 +91,20 @@ static void add_trial_results(const struct doctor_probe *probe, struct probed_so
                      "the counters of %s open and never move, so traffic there is missed", names);
 }
 
-void doctor_probe_run(struct doctor_probe *probe)
+bool doctor_probe_run(struct doctor_probe *probe)
 {
     memset(probe, 0, sizeof *probe);
     check_clusters(probe);
-    for (size_t i = 0; i < MTP_COUNT(probe->sources) && mtp_sources[i]; i++) {
-        struct probed_source *source = &probe->sources[probe->source_count++];
-        check_source(source, mtp_sources[i]);
+    probe->ceiling = mtp_saved_ceiling();
+    for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++) {
+        struct probed_source *sources = mtp_grow(probe->sources, probe->source_count, sizeof *sources);
+        if (!sources)
+            return false;
+        probe->sources = sources;
+        struct probed_source *source = &sources[probe->source_count++];
+        check_source(source, *ops);
         if (source->why.code == 0 && !strcmp(source->ops->name, "cpu"))
             add_trial_results(probe, source);
     }
+    return true;
 }

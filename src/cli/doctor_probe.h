@@ -1,9 +1,12 @@
-/* What `doctor` finds: the clusters, and each source opened and closed again. */
+/* What `doctor` finds: the clusters, and each source opened, read once and closed again. */
 #ifndef MTP_CLI_DOCTOR_PROBE_H
 #define MTP_CLI_DOCTOR_PROBE_H
 
+#include "cpu/ceiling.h"
 #include "cpu/event_plan.h"
 #include "sources/source.h"
+
+#include <string.h>
 
 struct probed_source {
     const struct mtp_source_ops *ops;
@@ -19,10 +22,23 @@ struct doctor_probe {
     struct mtp_event_plans plans;
     int free_counters[MTP_MAX_CLUSTERS]; /* -1: not known */
     struct mtp_error system_wide; /* why -a would fail where a command can be counted; else its code is 0 */
-    struct probed_source sources[16];
+    struct mtp_ceiling ceiling;   /* the saved one */
+    struct probed_source *sources;
     size_t source_count;
 };
 
-void doctor_probe_run(struct doctor_probe *probe);
+/* False when out of memory. The caller frees `sources`. */
+bool doctor_probe_run(struct doctor_probe *probe);
+
+/* Hardware that this device simply lacks. Every device has a CPU. */
+static inline bool is_absent(const struct probed_source *source)
+{
+    return source->why.code == MTP_E_UNAVAILABLE && strcmp(source->ops->name, "cpu") != 0;
+}
+
+static inline bool is_only_when_named(const struct probed_source *source)
+{
+    return source->ops->flags & (MTP_SOURCE_WHEN_NAMED | MTP_SOURCE_RUNS_COMMAND);
+}
 
 #endif

@@ -18,7 +18,7 @@ static const struct verb {
     {"top", verb_top, "watch the rates live"},
     {"doctor", verb_doctor, "show what can be measured here, and how to unblock the rest"},
     {"list", verb_list, "list the raw events and the free counters"},
-    {"calibrate", verb_calibrate, "check the counters against known traffic"},
+    {"calibrate", verb_calibrate, "check the counters against known traffic, and find the memory's top rate"},
     {"report", NULL, "show or export a recording (Python package)"},
     {"diff", NULL, "compare two runs (Python package)"},
 };

@@ -65,6 +65,19 @@ int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibra
     return mtp_suggest(err, "memtraffic calibrate --save");
 }
 
+struct mtp_ceiling mtp_saved_ceiling(void)
+{
+    char path[PATH_MAX];
+    struct mtp_topology topology;
+    struct mtp_calibration calibration;
+    struct mtp_error ignored;
+    if (!mtp_calibration_path(path, sizeof path) || !mtp_exists("%s", path) ||
+        mtp_topology_read(&topology, &ignored))
+        return (struct mtp_ceiling){0};
+    mtp_calibration_load(&topology, &calibration, &ignored);
+    return calibration.ceiling;
+}
+
 int mtp_calibration_save(const struct mtp_topology *topology, const struct mtp_calibration *calibration,
                          struct mtp_error *err)
 {

@@ -1,8 +1,8 @@
-/* What `calibrate --save` found out about this device's cores. docs/calibration.md has the format. */
+/* What `calibrate --save` found out about this device. docs/calibration.md has the format. */
 #ifndef MTP_CPU_CALIBRATION_H
 #define MTP_CPU_CALIBRATION_H
 
-#include "cpu/topology.h"
+#include "cpu/ceiling.h"
 
 /* Some cores count far less with the kernel left out, so a width holds only in the mode that it was found in.
  */
@@ -18,13 +18,6 @@ struct mtp_core_calibration {
     enum mtp_refill_trust refill_trust;
     enum mtp_write_trust write_trust;
     enum mtp_counting_mode mode;
-};
-
-/* The rates at which this device was seen to read memory. */
-struct mtp_ceiling {
-    uint64_t bytes_per_s; /* on all of `cpus` at once; 0 if it was not measured */
-    uint64_t one_core_bytes_per_s;
-    struct mtp_cpuset cpus;
 };
 
 struct mtp_calibration {
@@ -50,6 +43,8 @@ int mtp_calibration_read(const char *path, char text[MTP_CALIBRATION_SIZE], stru
 /* With no file, or on failure, no core is calibrated. Only a file that cannot be used is a failure. */
 int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibration *calibration,
                          struct mtp_error *err);
+/* Just the ceiling, which is 0 if none can be had. */
+struct mtp_ceiling mtp_saved_ceiling(void);
 /* Replaces the file in one step. */
 int mtp_calibration_save(const struct mtp_topology *topology, const struct mtp_calibration *calibration,
                          struct mtp_error *err);

@@ -62,6 +62,8 @@ static void format_ceiling(char *text, size_t size, const struct mtp_topology *t
                "\nceiling_cpus = %s\nceiling_core = %s\n",
                ceiling->bytes_per_s, ceiling->one_core_bytes_per_s, mtp_cpuset_list(&ceiling->cpus).text,
                topology->clusters[0].id);
+    if (ceiling->disturbed)
+        mtp_append(text, size, "ceiling_disturbed = yes\n");
 }
 
 void mtp_calibration_format(char *text, size_t size, const struct mtp_topology *topology, const char *chip,
@@ -92,6 +94,7 @@ enum key {
     KEY_ONE_CORE,
     KEY_CEILING_CPUS,
     KEY_CEILING_CORE,
+    KEY_DISTURBED,
     KEY_CORE,
     KEY_EVENTS,
     KEY_WIDTH,
@@ -110,6 +113,7 @@ static const char *const key_words[KEYS] = {
     [KEY_ONE_CORE] = "one_core_bytes_per_s",
     [KEY_CEILING_CPUS] = "ceiling_cpus",
     [KEY_CEILING_CORE] = "ceiling_core",
+    [KEY_DISTURBED] = "ceiling_disturbed",
     [KEY_CORE] = "core",
     [KEY_EVENTS] = "events",
     [KEY_WIDTH] = "bytes_per_count",
@@ -228,6 +232,9 @@ static const char *take_setting(struct parser *parser, enum key key, const char 
                    : "is not a list of CPUs, such as 0-7";
     case KEY_CEILING_CORE:
         return strcasecmp(value, parser->topology->clusters[0].id) ? "is from another device" : NULL;
+    case KEY_DISTURBED:
+        ceiling->disturbed = !strcasecmp(value, "yes");
+        return ceiling->disturbed || !strcasecmp(value, "no") ? NULL : "is neither yes nor no";
     case KEY_CORE:
         return begin_core(parser, value);
     default:

@@ -80,7 +80,7 @@ static bool needs_probe(const struct mtp_event_plan *plan)
 
 static void apply_probe(const struct mtp_width_probe *probe, struct mtp_event_plan *plan)
 {
-    double measured = plan->probed_width = probe->bytes_per_count;
+    double measured = probe->bytes_per_count;
     plan->events = probe->split ? MTP_EVENTS_SPLIT : MTP_EVENTS_COMBINED;
     if (plan->width_source < MTP_WIDTH_PROBED)
         return;

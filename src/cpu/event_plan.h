@@ -29,7 +29,6 @@ struct mtp_event_plan {
     enum mtp_core_events events;
     double width; /* 0 if it is unknown */
     enum mtp_width_source width_source;
-    double probed_width; /* as measured, or 0 */
     enum mtp_refill_trust refill_trust;
     enum mtp_write_trust write_trust;
     bool has_room; /* for the counters beyond its own that were asked for */

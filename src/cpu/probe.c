@@ -32,7 +32,7 @@ int mtp_cpu_probe(const struct mtp_topology *topology, const struct mtp_cpuset *
         rc = mtp_suggest(err, "count raw events with -e, or use --source model");
     }
     *plans = (struct mtp_event_plans){.user_only = event.exclude_kernel,
-                                      .kernel_refused = event.exclude_kernel && !asked_user_only};
+                                      .kernel_refused = rc == 0 && event.exclude_kernel && !asked_user_only};
     MTP_EACH_CPU (cpu, cpus)
         plans->of[mtp_cluster_index(topology, cpu)].wanted = true;
     mtp_choose_event_plans(topology, plans, reserved, rc ? MTP_PLAN_NO_TRIAL : flags);

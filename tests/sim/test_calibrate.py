@@ -31,6 +31,7 @@ def test_a_factor_that_is_wrong_for_the_chip_is_flagged_and_can_be_corrected():
     row = stat(phone).source("cpu")
     assert (row["read_bytes"], row["quality"]["read"]) == (pytest.approx(48 * MB, rel=0.001), "estimated")
     assert "x 5.333 B (calibration: Cortex-A55)" in row["method"]
+    assert "mode = all" in phone.files[SAVED]
 
 
 @pytest.mark.slow
@@ -77,11 +78,22 @@ def test_writes_that_are_both_missed_and_padded_are_no_bound():
     assert "writes_unreliable" in result.note_codes("cpu")
 
 
+@pytest.mark.slow
 def test_counters_that_never_move_are_not_calibrated():
-    result = one_cluster(stuck=True).run("calibrate", "--save")
+    phone = one_cluster(stuck=True)
+    result = phone.run("calibrate", "--save")
     assert result.status == 125
     assert "never moves" in result.stdout
-    assert "Saved" not in result.stdout
+    assert "Only the ceiling is saved" in result.stdout and "\ncore = " not in phone.files[SAVED]
+
+
+@pytest.mark.slow
+def test_a_width_that_was_found_without_the_kernel_is_not_used_with_it():
+    phone = one_cluster({"user_mode_share": 1 / 28}, paranoid=2)
+    assert "where 16 B was expected" in phone.run("calibrate", "--save").stdout
+    assert stat(phone).source("cpu")["read_bytes"] == pytest.approx(48 * MB, rel=0.001)
+    phone.files["/proc/sys/kernel/perf_event_paranoid"] = 1
+    assert_ignored(stat(phone), "made without kernel mode")
 
 
 def test_a_saved_file_is_used():

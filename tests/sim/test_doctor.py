@@ -3,6 +3,7 @@
 import csv
 import errno
 import json
+import re
 
 import pytest
 import support
@@ -94,3 +95,41 @@ def test_a_dump_goes_to_its_file_and_an_unwritable_one_is_refused(tmp_path):
     assert json.loads((tmp_path / "dump").read_text())
     refused = phone.run("doctor", "--dump", tmp_path / "no" / "dump")
     assert (refused.status != 0, refused.stdout) == (True, "")
+
+
+def first_screen(phone, *flags):
+    text = phone.run("doctor", *flags).stdout
+    return text[: text.index("Clusters")], text
+
+
+def test_it_opens_with_what_can_be_measured_and_what_would_unblock_more():
+    phone = device("pixel8", drivers={"kgsl": {"gpu": "830", "switch": 0}})
+    screen, whole = first_screen(phone)
+    assert len(screen.splitlines()) < 20
+    assert re.search(r"CPU +yes: bytes read and written by your program, in user mode only", screen)
+    assert re.search(r"GPU +no: the perfcounter switch is off", screen)
+    assert [
+        step for step in ("--unlock", "--root", "--user-only", "calibrate --save") if step not in screen
+    ] == []
+    assert "Android 16" in whole and "sudo" not in whole
+
+
+def test_hardware_that_the_phone_lacks_is_only_for_verbose():
+    phone = device("pixel6")
+    assert not re.search("(?i)adreno|snapdragon|qprof", first_screen(phone)[1])
+    assert "no Adreno GPU" in first_screen(phone, "--verbose")[1]
+
+
+def test_a_source_that_opens_and_gives_no_sample_does_not_work():
+    phone = device("pixel6", drivers={"kbase": {"refusals": {"get": errno.EACCES}}})
+    assert "Permission denied" in phone.run("doctor", "--json").unavailable("mali")["reason"]
+    assert re.search(r"GPU +no: ", first_screen(phone)[0])
+
+
+@pytest.mark.parametrize("governor", ["mem_latency", "performance"])
+def test_freeing_counters_is_advised_and_claimed_only_where_a_governor_holds_them(governor):
+    files = {"/sys/class/devfreq/cpu0-lat/governor": governor}
+    phone = device("pixel4", root=True, free_counters=0, files=files)
+    assert ("--use-devfreq-counters" in phone.run("doctor").stdout) == (governor == "mem_latency")
+    run = phone.run("stat", "--use-devfreq-counters", "--", "true")
+    assert ("found no mem_latency governor" in run.stderr) == (governor != "mem_latency")

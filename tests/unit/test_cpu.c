@@ -120,7 +120,7 @@ static const char version_2[] =
     "# Written by 'memtraffic calibrate --save'. Delete it to go back to the built-in factors.\n"
     "format = memtraffic.calibration\nversion = 2\nchip = CPUs 0-1\n"
     "\nceiling_bytes_per_s = 47100000000\none_core_bytes_per_s = 21000000000\nceiling_cpus = 0-1\n"
-    "ceiling_core = 0x412fd050\n"
+    "ceiling_core = 0x412fd050\nceiling_disturbed = yes\n"
     "\n# Cortex-A55, CPUs 0\n"
     "core = 0x412fd050\nevents = split\nbytes_per_count = 16\nwrites = high\nrefill = low\nmode = user\n"
     "\nend = yes\n";
