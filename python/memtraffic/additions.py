@@ -6,7 +6,9 @@ added goes into `recording.header.unavailable`.
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import islice, repeat, takewhile
+from operator import sub
+from typing import NamedTuple
 
 import msgspec
 
@@ -19,20 +21,43 @@ from memtraffic.notes import FigureNote, RunWarning, doubts_from
 from memtraffic.recording import Recording
 from memtraffic.result import Json, Result
 from memtraffic.series import Series
-from memtraffic.tracks import RegionTrack, Source, Span
+from memtraffic.tracks import RegionTrack, Source
 
 _BATCH = 500
 _BODY_TYPES = ("sample", "region", "skipped", "unfinished", "warning", "end")
-Estimate = tuple[Triple | None, Triple | None, list[str]]  # an instance's origin, bytes and note codes
+_INTERPOLATED = ("interpolated",)
 
 
-def _estimate(source: Source, series: Series, span: Span) -> Estimate:
-    first, last = series.totals_at(span[0]), series.totals_at(span[1])
-    moved = [None if a is None or b is None else b - a for a, b in zip(first, last, strict=True)]
-    if not source.has_rates or moved == [None] * 3:
-        return None, None, []
-    codes = ["interpolated", *source.incidents_in(series.readings_around(span))]
-    return (first[0], first[1], first[2]), (moved[0], moved[1], moved[2]), codes
+class _Estimates(NamedTuple):
+    """One source's share of some instances."""
+
+    origins: list[Triple | None]
+    moved: list[Triple | None]
+    codes: list[tuple[str, ...]]
+
+
+def _estimate(source: Source, series: Series, starts: Sequence[int], ends: Sequence[int]) -> _Estimates:
+    """A column at a time, since a trace has millions of instances."""
+    count = len(starts)
+    estimates = _Estimates([None] * count, [None] * count, [()] * count)
+    if not source.has_rates or not any(series.totals):
+        return estimates
+    first, last = series.times[0], series.times[-1]
+    inside = [i for i in range(count) if first <= starts[i] and ends[i] <= last and first < last]
+    before, after = (series.totals_at([times[i] for i in inside]) for times in (starts, ends))
+    origins = zip(*(column or repeat(None) for column in before), strict=False)
+    moved = zip(
+        *(map(sub, b, a) if a else repeat(None) for a, b in zip(before, after, strict=True)), strict=False
+    )
+    has_incidents = source.incidents_in((first, last))
+    for i, origin, amounts in zip(inside, origins, moved, strict=False):
+        incidents = has_incidents and source.incidents_in(series.readings_around((starts[i], ends[i])))
+        estimates.origins[i], estimates.moved[i], estimates.codes[i] = (
+            origin,
+            amounts,
+            _INTERPOLATED + incidents,
+        )
+    return estimates
 
 
 def add_source(
@@ -66,12 +91,12 @@ def add_source(
     recording.sources.append(source)
     series = source.series()
     for track in recording.regions.values():
-        estimates = [_estimate(source, series, span) for span in zip(track.starts, track.ends, strict=True)]
+        estimates = _estimate(source, series, track.starts, track.ends)
         track.origins.append(Triples())
-        track.origins[-1].extend([origin for origin, _, _ in estimates])
+        track.origins[-1].extend(estimates.origins)
         track.bytes.append(Triples())
-        track.bytes[-1].extend([moved for _, moved, _ in estimates])
-        track.notes.append({index: tuple(codes) for index, (_, _, codes) in enumerate(estimates) if codes})
+        track.bytes[-1].extend(estimates.moved)
+        track.notes.append({index: codes for index, codes in enumerate(estimates.codes) if codes})
     return source
 
 
@@ -88,15 +113,18 @@ def add_instances(
     recording.added_regions.setdefault(name, []).extend(notes)
     series = [source.series() for source in recording.sources]
     while batch := list(islice(instances, _BATCH)):
-        lines: list[BulkLine] = []
-        for pid, tid, start, end in batch:
-            estimates = [
-                _estimate(*pair, (start, end)) for pair in zip(recording.sources, series, strict=True)
-            ]
-            origins, moved = [one[0] for one in estimates], [one[1] for one in estimates]
-            lines.append(
-                RegionLine(name, pid, tid, start, end, origins, moved, [one[2] for one in estimates])
+        _, _, starts, ends = zip(*batch, strict=True)
+        shares = [_estimate(*pair, starts, ends) for pair in zip(recording.sources, series, strict=True)]
+        lines: list[BulkLine] = [
+            RegionLine(
+                name,
+                *instance,
+                [share.origins[i] for share in shares],
+                [share.moved[i] for share in shares],
+                [list(share.codes[i]) for share in shares],
             )
+            for i, instance in enumerate(batch)
+        ]
         recording.extend(lines)
 
 

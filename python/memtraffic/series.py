@@ -48,30 +48,29 @@ class Series:
             self.times
         ) else span[1]
 
-    def totals_at(self, time: int) -> list[int | None]:
-        """None for a direction that is unknown, and for all three outside the readings."""
-        if not self.times[0] <= time <= self.times[-1]:
-            return [None] * 3
-        return [total[0] if total else None for total in self._totals_at(time)]
+    def totals_at(self, times: Sequence[int]) -> list[list[int]]:
+        """Like `totals`, at other times within the readings, as if traffic were even between two of them."""
+        own = self.times
+        befores = [bisect_left(own, time, 1) - 1 for time in times]
+        places = [(i, time - own[i], own[i + 1] - own[i]) for i, time in zip(befores, times, strict=True)]
 
-    def _totals_at(self, time: int) -> list[list[int]]:
-        """A list of one for each known direction, as if traffic were even between two readings."""
-        after = bisect_left(self.times, time)
-        if self.times[after] == time:
-            return [list(column[after : after + 1]) for column in self.totals]
-        before = after - 1
-        elapsed, length = time - self.times[before], self.times[after] - self.times[before]
-        at = [[c[before] + (c[after] - c[before]) * elapsed // length] if c else [] for c in self.totals]
+        def column(c: Sequence[int]) -> list[int]:
+            return (
+                [c[i] + (c[i + 1] - c[i]) * elapsed // length for i, elapsed, length in places] if c else []
+            )
+
         reads, writes, totals = self.totals
-        if all(at) and all(reads[i] + writes[i] == totals[i] for i in (before, after)):
-            at[2] = [at[0][0] + at[1][0]]  # rounding must not break the sum
-        return at
+        read, written = column(reads), column(writes)
+        adds_up = all(self.totals) and reads[-1] + writes[-1] == totals[-1]  # rounding must not break that
+        return [read, written, list(map(operator.add, read, written)) if adds_up else column(totals)]
 
     def between(self, start: int, end: int) -> "Series":
         """The part from `start` to `end`, which lie within it, with a reading made up at each edge."""
         inner = slice(bisect_right(self.times, start), bisect_left(self.times, end))
-        edges = zip(self._totals_at(start), self.totals, self._totals_at(end), strict=True)
-        return Series([start, *self.times[inner], end], [[*a, *column[inner], *b] for a, column, b in edges])
+        edges = zip(self.totals_at([start, end]), self.totals, strict=True)
+        return Series(
+            [start, *self.times[inner], end], [[*at[:1], *column[inner], *at[1:]] for at, column in edges]
+        )
 
     def clipped(self, span: tuple[int, int] | None) -> "Series | None":
         """What it has of the span, or None if that is nothing."""
