@@ -115,7 +115,7 @@ static bool plan_stack_copies(struct sampler *sampler)
     uint64_t rate = 0;
     size_t ring_bytes = perf_ring_size(MTP_MAX(sampler->cpu_count, (size_t)1));
     for (size_t i = 0; i < sampler->cpu_count; i++) {
-        sampler->cpus[i].ring.data_size = ring_bytes;
+        sampler->cpus[i].ring.buffer.data_size = ring_bytes;
         rate = MTP_MAX(rate, sample_event_peak_rate(&sampler->cpus[i].event));
     }
     sampler->layout.stack_bytes = sampler->layout.registers ? stack_copy_bytes(ring_bytes, rate) : 0;
@@ -184,7 +184,7 @@ static void describe_cluster(const struct sampler *sampler, const struct mtp_clu
     struct mtp_cpuset cpus = {0};
     const struct sample_event *event = NULL;
     for (const struct sampled_cpu *cpu = sampler->cpus; cpu < sampler->cpus + sampler->cpu_count; cpu++) {
-        if (cpu->ring.page && mtp_cluster_of(&sampler->topology, cpu->ring.cpu) == cluster) {
+        if (cpu->ring.buffer.page && mtp_cluster_of(&sampler->topology, cpu->ring.cpu) == cluster) {
             mtp_cpuset_add(&cpus, cpu->ring.cpu);
             event = &cpu->event;
         }
@@ -220,7 +220,7 @@ void sampler_drain(struct sampler *sampler, struct json *json, bool last)
     sampler->layout.clock_gap_ns = sample_clock_gap(&sampler->clock);
     for (size_t i = 0; i < sampler->cpu_count; i++) {
         struct perf_ring *ring = &sampler->cpus[i].ring;
-        if (ring->page)
+        if (ring->buffer.page)
             perf_ring_drain(ring, json, &sampler->layout);
         if (last && ring->overflowed)
             line_lost(json, mtp_now_ns(), 0, "samples", 0);
@@ -230,7 +230,7 @@ void sampler_drain(struct sampler *sampler, struct json *json, bool last)
 void sampler_close(struct sampler *sampler)
 {
     for (size_t i = 0; i < sampler->cpu_count; i++)
-        perf_ring_unmap(&sampler->cpus[i].ring);
+        mtp_perf_buffer_unmap(&sampler->cpus[i].ring.buffer);
     for (size_t i = 0; i < sampler->fd_count; i++)
         mtp_close(&sampler->fds[i]);
     free(sampler->cpus);

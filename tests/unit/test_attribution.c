@@ -91,7 +91,7 @@ TEST(a_sample_across_the_end_of_a_perf_ring_gets_boot_time)
         DATA = 4096
     };
     size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
-    struct perf_ring perf = {calloc(1, page_size + DATA), DATA, .cpu = 3};
+    struct perf_ring perf = {{calloc(1, page_size + DATA), DATA}, .cpu = 3};
     struct {
         struct perf_event_header header;
         uint32_t pid, tid;
@@ -102,13 +102,14 @@ TEST(a_sample_across_the_end_of_a_perf_ring_gets_boot_time)
                 100,
                 3,
                 {PERF_CONTEXT_USER, 11, 12}};
-    perf.page->data_head = perf.page->data_tail = DATA - 16;
+    perf.buffer.page->data_head = perf.buffer.page->data_tail = DATA - 16;
     for (size_t i = 0; i < sizeof sample; i++)
-        memcpy((char *)perf.page + page_size + perf.page->data_head++ % DATA, (char *)&sample + i, 1);
+        memcpy((char *)perf.buffer.page + page_size + perf.buffer.page->data_head++ % DATA,
+               (char *)&sample + i, 1);
     struct json json = start_output();
     perf_ring_drain(&perf, &json, &(struct sample_layout){.clock_gap_ns = 5000});
     fclose(json.out);
-    free(perf.page);
+    free(perf.buffer.page);
     assert_string_equal(text,
                         "{\"type\":\"stack\",\"t\":5100,\"pid\":7,\"tid\":8,\"cpu\":3,\"ips\":[11,12]}\n");
 }
