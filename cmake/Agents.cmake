@@ -8,10 +8,10 @@ function(memtraffic_link_system target)
   target_link_options(${target} PRIVATE LINKER:-soname,lib${target}.so)
 endfunction()
 
-# The libraries that `record --objects` loads into the measured program. It looks for them beside itself.
+# The libraries that are loaded into the measured program. memtraffic looks for them beside itself.
 function(memtraffic_add_agent target)
-  add_library(${target} MODULE ${ARGN} ${PROJECT_SOURCE_DIR}/src/agents/channel.c)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  add_library(${target} MODULE ${ARGN} src/link/client.c src/link/ring.c)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   memtraffic_link_system(${target})
   # The host has no sanitizer's runtime. nodelete: its threads may be inside the agent at any time.
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
@@ -20,6 +20,11 @@ function(memtraffic_add_agent target)
     install(TARGETS ${target} DESTINATION lib/memtraffic)
   endif()
 endfunction()
+
+# For memtraffic_markers.h. It binds to itself, whatever other copy of the markers the program has.
+memtraffic_add_agent(memtraffic-markers src/link/markers.c src/link/marker_client.c src/link/direct.c
+  src/os/last_error.c src/os/perf_read.c src/os/thread_slot.c)
+target_link_options(memtraffic-markers PRIVATE LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--no-undefined)
 
 file(GLOB recorder_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agents/native/*.c)
 memtraffic_add_agent(memtraffic-malloc ${recorder_files})

@@ -24,7 +24,6 @@ target_include_directories(memtraffic_jvmti_headers SYSTEM INTERFACE
 
 file(GLOB java_agent_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agents/jvmti/*.c)
 memtraffic_add_agent(memtraffic-jvmti ${java_agent_files} src/os/base.c src/os/error.c src/os/text.c)
-target_include_directories(memtraffic-jvmti PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(memtraffic-jvmti PRIVATE memtraffic_jvmti_headers)
 if(NOT MEMTRAFFIC_BIONIC)
   target_sources(memtraffic-jvmti PRIVATE src/os/file.c)

@@ -1,7 +1,7 @@
 # The library and the program.
 find_package(Threads REQUIRED)
 
-file(GLOB library_files CONFIGURE_DEPENDS src/os/*.c src/cpu/*.c src/core/*.c src/core/regions/*.c src/sources/*.c)
+file(GLOB library_files CONFIGURE_DEPENDS src/os/*.c src/cpu/*.c src/link/*.c src/core/*.c src/core/regions/*.c src/sources/*.c)
 add_library(memtraffic_objects OBJECT ${library_files})
 target_include_directories(memtraffic_objects PUBLIC include src)
 set_target_properties(memtraffic_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)

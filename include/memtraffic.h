@@ -45,6 +45,17 @@ enum mtp_quality {
     MTP_MODELLED = 5,
 };
 
+/* Every way in which a figure may be wrong, as bits. The highest names its quality. Judge a limit by these:
+ * an estimate can also be too low. */
+enum mtp_doubt {
+    MTP_DOUBT_NONE = 0,
+    MTP_DOUBT_HIGH = 1, /* it includes more than was asked for */
+    MTP_DOUBT_LOW = 2,  /* some bytes were missed */
+    MTP_DOUBT_ESTIMATED = 4,
+    MTP_DOUBT_MODELLED = 8,
+    MTP_DOUBT_UNKNOWN = 16, /* there is no figure */
+};
+
 MTP_API const char *mtp_version(void);
 /* The word that JSON results use, such as "upper_bound". */
 MTP_API const char *mtp_quality_name(uint32_t quality);
@@ -64,7 +75,7 @@ enum mtp_session_flags {
 struct mtp_session_opts {
     size_t size;
     const char *sources; /* source names or engines, such as "cpu,gpu". NULL: all that work, or none if
-                            `events` is set */
+                            `events` is set. "none": only regions' counts and times */
     const char *events;  /* raw counters, as for `memtraffic stat -e` */
     /* For a timeline: called every period_ns while the session runs, on a thread of the library's. It may
      * read the session, but not stop or close it. */
@@ -94,6 +105,8 @@ struct mtp_reading {
     uint64_t read_bytes, write_bytes, total_bytes;
     uint32_t read_quality, write_quality, total_quality; /* enum mtp_quality */
     uint32_t note_count;
+    uint32_t read_doubts, write_doubts, total_doubts; /* enum mtp_doubt */
+    uint32_t reserved;
 };
 
 MTP_API size_t mtp_session_source_count(const struct mtp_session *session);
@@ -105,6 +118,8 @@ struct mtp_note {
     size_t size;
     const char *code; /* a stable word, such as "multiplexed" */
     const char *text; /* while the session runs, only until this source is read again */
+    uint32_t read_doubts, write_doubts, total_doubts; /* that it puts on the figure */
+    uint32_t passing; /* 1 if it holds only for the regions and times that it fell in */
 };
 
 /* A note on the source's latest reading. */
@@ -115,6 +130,7 @@ struct mtp_unavailable {
     const char *name;
     const char *reason;
     const char *fix; /* "" if nothing would help */
+    size_t matters;  /* 0 for hardware that nobody asked for and this device simply lacks */
 };
 
 /* The sources that were tried and do not work. MTP_E_RANGE ends the list. */
@@ -131,6 +147,8 @@ struct mtp_event {
     double value; /* a derived metric's value; otherwise the count, scaled if it was multiplexed */
     uint32_t quality;
     uint32_t derived; /* 1 if only `value` means anything */
+    uint32_t doubts;
+    uint32_t reserved;
 };
 
 /* The raw counters of mtp_session_opts.events. MTP_E_RANGE ends the list. */
@@ -148,8 +166,13 @@ MTP_API int mtp_region_end(const char *name);
  * mtp_region_end() closes the last. */
 MTP_API int mtp_mark(const char *name);
 
+/* Names `size` bytes of memory for `memtraffic report --by tensor`, until another name is given to them. */
+MTP_API int mtp_name_range(const void *address, size_t size, const char *name);
+
 /* Define MTP_DISABLE to compile the markers away; the program then needs no library. */
-#ifdef MTP_DISABLE
+#ifdef MTP_MARK
+/* memtraffic_markers.h has defined them. */
+#elif defined(MTP_DISABLE)
 #define MTP_REGION_BEGIN(name) ((void)sizeof(name))
 #define MTP_REGION_END(name) ((void)sizeof(name))
 #define MTP_MARK(name) ((void)sizeof(name))
@@ -159,25 +182,41 @@ MTP_API int mtp_mark(const char *name);
 #define MTP_MARK(name) ((void)mtp_mark(name))
 #endif
 
+/* Of one instance. The percentiles are by nearest rank, and exact for up to 4096 instances. */
+struct mtp_statistics {
+    uint64_t mean, median, p95, max;
+};
+
 struct mtp_region {
     size_t size;
     const char *name;
     uint64_t count, unfinished;
     uint64_t duration_ns; /* time that overlapping instances share counts once, as do its bytes */
-    uint64_t read_bytes, write_bytes, total_bytes;
-    uint64_t median_bytes, p95_bytes, max_bytes; /* of the instances' totals; percentiles are within 1% */
+    uint64_t read_bytes, write_bytes, total_bytes; /* sums over all instances */
+    uint64_t median_bytes, p95_bytes, max_bytes;   /* of the instances' totals; percentiles are within 1% */
     uint32_t read_quality, write_quality, total_quality;
     uint32_t too_short; /* 1 if the median instance is too short for this source */
+    /* Bytes of one token or frame; all 0 in a direction that is MTP_UNAVAILABLE. */
+    struct mtp_statistics read_per_instance, write_per_instance, total_per_instance;
+    struct mtp_statistics ns_per_instance;
+    uint64_t read_cost_ns;   /* of reading the sources at one end, on average */
+    double percentile_error; /* the most that a median or p95 of bytes is off, as a fraction */
+    uint32_t read_doubts, write_doubts, total_doubts;
+    uint32_t reserved;
 };
 
 /* One source's figures for a region, in order of first use. MTP_E_RANGE ends the list, or MTP_E_LIMIT if
- * names past MTP_MAX_REGIONS were left out. */
+ * names past MTP_MAX_REGIONS were left out. In a session with no sources, source 0 gives the counts and
+ * times. */
 MTP_API int mtp_session_region(struct mtp_session *session, size_t region, size_t source,
                                struct mtp_region *out);
 /* The notes that this region adds to those of its source. MTP_E_RANGE ends the list. The text lasts only
  * until this thread's next call of this function. */
 MTP_API int mtp_session_region_note(struct mtp_session *session, size_t region, size_t source, size_t note,
                                     struct mtp_note *out);
+/* A raw event within a region's instances, by its index in mtp_session_event. */
+MTP_API int mtp_session_region_event(struct mtp_session *session, size_t region, size_t event,
+                                     struct mtp_event *out);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,6 @@
 #include "cli/args.h"
 #include "cli/verbs.h"
+#include "core/selection.h"
 #include "cpu/probe.h"
 #include "os/text.h"
 #include "output/json.h"
@@ -112,10 +113,10 @@ static int show_counters(struct json *json, struct mtp_error *err)
 }
 
 /* Hardware that is not there is not worth a line. */
-static void show_events(struct json *json, struct mtp_error problems[MTP_MAX_SOURCES])
+static void show_events(struct json *json, struct mtp_error *problems)
 {
     struct listing listing = {json, .table.alignment = "ll"};
-    for (size_t i = 0; i < MTP_MAX_SOURCES && mtp_sources[i]; i++) {
+    for (size_t i = 0; mtp_sources[i]; i++) {
         listing.source = mtp_sources[i]->name;
         int rc = mtp_sources[i]->list ? mtp_sources[i]->list(show_event, &listing, &problems[i]) : 0;
         problems[i].code = rc == MTP_E_UNAVAILABLE ? 0 : rc;
@@ -130,7 +131,8 @@ static void show_events(struct json *json, struct mtp_error problems[MTP_MAX_SOU
 static int list_as_json(bool counters_only)
 {
     struct json json = {stdout, .indent = true};
-    struct mtp_error problems[MTP_MAX_SOURCES] = {0};
+    struct mtp_error problems[mtp_source_count()];
+    memset(problems, 0, sizeof problems);
     struct mtp_error why;
     json_object(&json, NULL);
     json_string(&json, "format", "memtraffic.list");
@@ -143,7 +145,7 @@ static int list_as_json(bool counters_only)
     json_array(&json, "unavailable");
     if (rc)
         json_absent(&json, &(struct mtp_absent_source){"cpu", .named = true, .why = why});
-    for (size_t i = 0; i < MTP_MAX_SOURCES; i++)
+    for (size_t i = 0; mtp_sources[i]; i++)
         if (problems[i].code)
             json_absent(
                 &json, &(struct mtp_absent_source){mtp_sources[i]->name, mtp_sources[i], .why = problems[i]});
@@ -154,7 +156,7 @@ static int list_as_json(bool counters_only)
 
 static int list_as_text(bool counters_only)
 {
-    struct mtp_error problems[MTP_MAX_SOURCES];
+    struct mtp_error problems[mtp_source_count()];
     struct mtp_error why;
     int rc = show_counters(NULL, &why);
     if (!counters_only)

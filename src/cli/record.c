@@ -51,13 +51,12 @@ struct record_job {
     struct run run;
     struct recording recording;
     struct attribution attribution;
-    const char *agent_address; /* of the agent that --adb has attached to an app */
     bool traced; /* --adb adds a trace, which may have rows of its own, and tells what is still lacking */
 };
 
 static void follow(struct record_job *job)
 {
-    struct mtp_session *session = job->run.session;
+    struct mtp_session *session = job->run.measured.session;
     uint64_t start_ns = mtp_session_start_ns(session);
     uint64_t interval_ns = job->options.interval_ns;
     uint64_t sample_ns = start_ns + interval_ns;
@@ -65,12 +64,13 @@ static void follow(struct record_job *job)
     uint64_t drain_ns = job->attribution.stacks ? start_ns : UINT64_MAX;
     while (run_wait(&job->run, MTP_MIN(MTP_MIN(sample_ns, flush_ns), drain_ns))) {
         uint64_t now_ns = mtp_now_ns();
+        recording_warnings(&job->recording);
         if (now_ns >= sample_ns) {
             /* Before samples reach the file, a thorough one finds their doubts. */
             bool thorough = now_ns + interval_ns > flush_ns || recording_may_spill(&job->recording);
-            uint64_t taken_ns = thorough ? mtp_session_sample(session) : mtp_session_glance(session);
+            uint64_t taken_ns = thorough ? mtp_session_sample(session) : mtp_session_sample_fast(session);
             sample_ns = mtp_next_tick(sample_ns, interval_ns, taken_ns);
-            recording_sample(&job->recording, taken_ns, false);
+            recording_sample(&job->recording, taken_ns, thorough ? SAMPLE_THOROUGH : SAMPLE_FAST);
         }
         if (now_ns >= drain_ns) {
             drain_ns = mtp_next_tick(drain_ns, ATTRIBUTION_EVERY_NS, now_ns);
@@ -81,19 +81,19 @@ static void follow(struct record_job *job)
             recording_flush(&job->recording);
         }
         /* A command is left to finish its work. */
-        if (job->recording.write_errno && !job->run.command_pid)
+        if (job->recording.write_errno && !job->run.measured.command_pid)
             break;
     }
     run_stop(&job->run);
-    recording_sample(&job->recording, start_ns + mtp_session_duration_ns(session, MTP_WHOLE), true);
+    recording_sample(&job->recording, start_ns + mtp_session_duration_ns(session, MTP_WHOLE), SAMPLE_LAST);
     attribution_drain(&job->attribution, &job->recording, true);
 }
 
 static int finish(struct record_job *job)
 {
     struct result result = {0};
-    result_of_run(&result, &job->run);
-    struct report report = {&result, &result, 1, &job->options.checks};
+    result_of_run(&result, &job->run.measured);
+    struct report report = {&result, &result, 1, 0, &job->options.checks};
     int status = result.out_of_memory ? complain(EXIT_OUR_FAULT, "out of memory") : 0;
     if (status == 0) {
         recording_end(&job->recording, &report);
@@ -121,17 +121,21 @@ static int measure(struct record_job *job)
         return complain_of(&err);
     /* Said now, since nobody wants to learn it on opening the recording. */
     const struct mtp_absent_source *absent;
-    for (size_t i = 0; (absent = mtp_session_absent(job->run.session, i)); i++)
+    for (size_t i = 0; (absent = mtp_session_absent(job->run.measured.session, i)); i++)
         if (mtp_absence_matters(absent) && !job->traced)
             print_absent(stderr, absent);
     mtp_this_device(); /* it may run getprop, which should not be measured */
     job->recording.json.out = job->output.stream;
-    job->recording.run = &job->run;
+    job->recording.measurement = &job->run.measured;
+    if (!recording_prepare(&job->recording))
+        return complain(EXIT_OUR_FAULT, "out of memory");
     status = run_start(&job->run);
     if (status)
         return status;
-    recording_header(&job->recording);
-    attribution_begin(&job->attribution, &job->recording);
+    recording_header(&job->recording, job->options.interval_ns);
+    job->run.measured.regions.on_instance = recording_instance;
+    job->run.measured.regions.user = &job->recording;
+    attribution_begin(&job->attribution, &job->recording, &job->run);
     follow(job);
     return finish(job);
 }
@@ -145,18 +149,16 @@ static int run_job(struct record_job *job)
     if (status == 0 && job->options.app) {
         status = run_in_app(&job->options, &job->output);
     } else if (status == 0) {
-        job->run = (struct run){.options = &job->options,
-                                .command_output_to_stderr = path && !strcmp(path, "-"),
-                                .on_instance = recording_instance,
-                                .user = &job->recording};
+        job->run.options = &job->options;
+        job->run.command_output_to_stderr = path && !strcmp(path, "-");
         status = attribution_prepare(&job->attribution, &job->options, &job->run);
-        if (status == 0)
-            status = java_prepare(&job->attribution, &job->options.config.request, job->agent_address);
         if (status == 0) {
+            java_prepare(&job->attribution, &job->run);
             status = measure(job);
-            run_close(&job->run);
         }
+        run_close(&job->run);
         attribution_close(&job->attribution);
+        recording_free(&job->recording);
     }
     struct mtp_error err;
     return output_close(&job->output, &err) && !job->recording.write_errno ? complain_of(&err) : status;
@@ -191,7 +193,7 @@ static int take_flag(struct record_job *job, const struct args *args, int id)
     case SAMPLE_EVENT:
         return take_sample_event(args, &attribution->event);
     case AGENT_ADDRESS:
-        job->agent_address = args->value;
+        job->run.link_address = args->value;
         return 0;
     case TRACED:
         job->traced = true;

@@ -5,16 +5,21 @@
 #include "core/selection.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/loadable.h"
 #include "output/terminal.h"
 #include "result/writers.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+/* For include/memtraffic_markers.h. */
+#define MARKERS_VARIABLE "MEMTRAFFIC_MARKERS"
+#define MARKERS_LIBRARY "libmemtraffic-markers.so"
 #define GRACE_NS (5 * MTP_SECOND)
 #define ECHO_NS (500 * MTP_MILLISECOND)
 #define LOOK_EVERY_NS (100 * MTP_MILLISECOND)
@@ -76,13 +81,31 @@ static int check_target(const struct mtp_request *request)
     return rc ? cannot_run(request->command[0], rc) : 0;
 }
 
+/* What a marked program needs to find us. With -p or -t, a command only sets the length of the run. */
+static size_t add_marker_variables(const struct run *run, char **env)
+{
+    static char address[sizeof MTP_LINK_VARIABLE + MTP_LINK_ADDRESS_SIZE];
+    static char library[sizeof MARKERS_VARIABLE + PATH_MAX] = MARKERS_VARIABLE "=";
+    const struct mtp_request *request = &run->options->config.request;
+    if (!run->server.address[0] || request->id_count)
+        return 0;
+    snprintf(address, sizeof address, MTP_LINK_VARIABLE "=%s", run->server.address);
+    env[0] = address;
+    env[1] = library;
+    char *path = library + sizeof MARKERS_VARIABLE;
+    return mtp_find_loadable(MARKERS_LIBRARY, request->command[0], path, PATH_MAX, &(struct mtp_error){0})
+               ? 1
+               : 2;
+}
+
 static int hold_command(struct run *run, char *const *argv)
 {
-    char *env[MAX_ENV + 2] = {0};
+    char *env[MAX_ENV + 3];
     size_t count = 0;
     for (; run->env && run->env[count] && count < MAX_ENV; count++)
         env[count] = run->env[count];
-    env[count] = run->server.variable[0] ? run->server.variable : NULL;
+    count += add_marker_variables(run, env + count);
+    env[count] = NULL;
     struct mtp_child_plan plan = {
         .argv = argv,
         .env = env,
@@ -91,7 +114,7 @@ static int hold_command(struct run *run, char *const *argv)
         .before_exec = restore_for_command,
     };
     int rc = mtp_child_hold(&plan, &run->child);
-    run->command_pid = run->child.pid;
+    run->measured.command_pid = run->child.pid;
     return rc ? cannot_run(argv[0], rc) : 0;
 }
 
@@ -108,12 +131,12 @@ static int open_session(struct run *run, const char *sources)
     if (status)
         return status;
     if (config.request.target == MTP_TARGET_COMMAND) {
-        config.request.ids = &run->command_pid;
+        config.request.ids = &run->measured.command_pid;
         config.request.id_count = !selection.runs_command;
     }
-    if (mtp_session_create(&config, &run->session, &err))
+    if (mtp_session_create(&config, &run->measured.session, &err))
         return complain_of(&err);
-    const struct mtp_source *source = mtp_session_source(run->session, 0);
+    const struct mtp_source *source = mtp_session_source(run->measured.session, 0);
     return source && source->command ? hold_command(run, source->command) : 0;
 }
 
@@ -125,59 +148,106 @@ static void list_absent(const struct mtp_session *session)
             print_absent(stderr, absent);
 }
 
+static bool has_source(const struct run *run)
+{
+    return mtp_session_source(run->measured.session, 0) != NULL;
+}
+
+static int fall_back_on_model(struct run *run)
+{
+    mtp_child_kill(&run->child);
+    run->measured.passed_over = run->measured.session;
+    run->measured.session = NULL;
+    int status = open_session(run, "model");
+    if (status == 0 && has_source(run))
+        complain(0, "no hardware counter works here, so using the cache model: expect the command to run "
+                    "30 to 60 times slower");
+    return status;
+}
+
+static bool wants_no_bytes(const char *sources)
+{
+    struct mtp_selection selection;
+    return mtp_selection_parse(sources, &selection, &(struct mtp_error){0}) == 0 && selection.none;
+}
+
 static int open_sources(struct run *run)
 {
     const struct mtp_session_config *config = &run->options->config;
+    bool has_command = config->request.target == MTP_TARGET_COMMAND;
+    bool chosen = config->sources || config->require;
     int status = open_session(run, config->sources);
-    if (status == 0 && !mtp_session_source(run->session, 0) && run->options->model_as_fallback &&
-        config->request.target == MTP_TARGET_COMMAND && !config->sources && !config->require) {
-        mtp_child_kill(&run->child);
-        run->passed_over = run->session;
-        run->session = NULL;
-        status = open_session(run, "model");
-        if (status == 0 && mtp_session_source(run->session, 0))
-            complain(0, "no hardware counter works here, so using the cache model: expect the command to run "
-                        "30 to 60 times slower");
-    }
-    if (status || mtp_session_source(run->session, 0) || (config->allow_empty && !config->require))
+    if (status == 0 && !has_source(run) && run->options->model_as_fallback && has_command && !chosen)
+        status = fall_back_on_model(run);
+    if (status || has_source(run) || wants_no_bytes(config->sources) ||
+        (config->allow_empty && !config->require))
         return status;
-    complain(0, "no source works, so nothing was run; 'memtraffic doctor' has more");
-    list_absent(run->passed_over);
-    list_absent(run->session);
-    return EXIT_OUR_FAULT;
+    /* The program may mark regions, which have counts and times all the same. */
+    run->only_for_regions = has_command && !chosen;
+    complain(0, "no source works, so %s; 'memtraffic doctor' has more",
+             run->only_for_regions ? "there will be no bytes, only the counts and times of regions"
+                                   : "nothing was run");
+    list_absent(run->measured.passed_over);
+    list_absent(run->measured.session);
+    return run->only_for_regions ? 0 : EXIT_OUR_FAULT;
+}
+
+const char *run_listen(struct run *run)
+{
+    if (!run->server.address[0] && !run->server_failure.code)
+        mtp_link_server_open(&run->server, run->link_address, &run->server_failure);
+    return run->server.address[0] ? run->server.address : NULL;
+}
+
+static void take_marker(void *regions, struct mtp_marker *marker, const char *name)
+{
+    mtp_region_table_add(regions, marker, name);
+}
+
+static void hear_markers(struct run *run)
+{
+    struct mtp_region_table *regions = &run->measured.regions;
+    regions->session = run->measured.session;
+    regions->skips = run->options->checks.skips;
+    regions->skip_count = run->options->checks.skip_count;
+    run->server.totals = *mtp_session_link_totals(regions->session);
+    run->server.readers.take_marker = take_marker;
+    run->server.readers.marker_user = regions;
 }
 
 int run_open(struct run *run)
 {
-    const struct mtp_request *request = &run->options->config.request;
-    run->server.listener = -1;
-    run->exit_status = -1;
+    const struct mtp_request *request = run->measured.request = &run->options->config.request;
+    run->measured.exit_status = -1;
     run->end_ns = run->kill_ns = UINT64_MAX;
     int status = check_target(request);
     if (status == 0)
         status = prepare_once(run->options);
     if (status)
         return status;
-    /* With -p or -t, a command only sets the length of the run. */
-    if (request->command && request->id_count == 0)
-        mtp_region_server_open(&run->server, &run->server_failure);
+    if (!run_listen(run))
+        measurement_warn(&run->measured, MTP_NOTE_REGIONS_OFF, "regions were not measured: %s",
+                         run->server_failure.reason);
+    if (run->options->left_out)
+        measurement_warn(&run->measured, MTP_NOTE_PROCESSES_LEFT_OUT,
+                         "only root can count the app's isolated processes: %s", run->options->left_out);
     status = open_sources(run);
-    run->server.ledger =
-        (struct mtp_ledger){.session = run->session, .on_instance = run->on_instance, .user = run->user};
+    if (status == 0)
+        hear_markers(run);
     return status;
 }
 
 int run_start(struct run *run)
 {
     struct mtp_error err;
-    if (mtp_session_begin(run->session, &err))
+    if (mtp_session_begin(run->measured.session, &err))
         return complain_of(&err);
     if (run->options->duration_ns)
-        run->end_ns = mtp_session_start_ns(run->session) + run->options->duration_ns;
+        run->end_ns = mtp_session_start_ns(run->measured.session) + run->options->duration_ns;
     int rc = run->child.pid ? mtp_child_release(&run->child) : 0;
     if (rc == 0)
         return 0;
-    mtp_session_end(run->session);
+    mtp_session_end(run->measured.session);
     return cannot_run(run->options->config.request.command[0], rc);
 }
 
@@ -211,7 +281,7 @@ static void collect_command(struct run *run, uint64_t now_ns)
         status = 128 + SIGKILL;
     }
     if (status != -EAGAIN)
-        run->exit_status =
+        run->measured.exit_status =
             status >= 0 ? status
                         : complain(EXIT_OUR_FAULT, "cannot wait for the command: %s", strerror(-status));
 }
@@ -236,12 +306,14 @@ static bool input_has_ended(const struct pollfd *input)
 
 static void wait_once(struct run *run, uint64_t wake_ns)
 {
-    static struct pollfd fds[2 + MTP_MAX_MARKED_PROCESSES];
-    size_t count = mtp_region_server_watch(&run->server, fds);
+    static struct pollfd fds[2 + MTP_MAX_LINKS];
+    size_t count = mtp_link_server_watch(&run->server, fds);
     bool watch_input = run->options->stop_on_eof && !run->interrupted;
     fds[count] = (struct pollfd){.fd = watch_input ? STDIN_FILENO : -1, .events = POLLIN};
-    signals_wait(fds, count + watch_input, MTP_MIN(wake_ns, run->kill_ns));
-    mtp_region_server_serve(&run->server, fds, count);
+    signals_wait(fds, count + watch_input,
+                 MTP_MIN(MTP_MIN(wake_ns, run->kill_ns), mtp_link_server_due_ns(&run->server)));
+    mtp_link_server_serve(&run->server, fds, count);
+    mtp_region_table_catch_up(&run->measured.regions, false);
     struct stop_signal stop = signals_take_stop();
     if (!stop.number && input_has_ended(&fds[count]))
         stop = (struct stop_signal){.number = SIGINT};
@@ -253,7 +325,7 @@ static void wait_once(struct run *run, uint64_t wake_ns)
 
 bool run_wait(struct run *run, uint64_t deadline_ns)
 {
-    bool has_command = run->command_pid != 0;
+    bool has_command = run->measured.command_pid != 0;
     bool watches_ids = !has_command && run->options->config.request.id_count;
     for (;;) {
         wait_once(run,
@@ -278,33 +350,56 @@ static void end_command(struct run *run)
         wait_once(run, UINT64_MAX);
         collect_command(run, mtp_now_ns());
     }
-    run->exit_status = -1;
+    run->measured.exit_status = -1;
+}
+
+static void warn_of_ending(struct run *run)
+{
+    struct measurement *measured = &run->measured;
+    measurement_check_markers(measured);
+    for (size_t i = 0; i < measured->regions.skip_count; i++) {
+        const char *name = measured->regions.skips[i].region;
+        if (name[0] && !mtp_region_table_has(&measured->regions, name))
+            measurement_warn(measured, MTP_NOTE_SKIP_UNUSED,
+                             "--skip had no effect on '%s': the program marked no such region", name);
+    }
+    if (run->interrupted && (measured->command_pid || run->options->duration_ns))
+        measurement_warn(measured, MTP_NOTE_INTERRUPTED, "the run was interrupted");
+    if (run->timed_out && measured->command_pid)
+        measurement_warn(measured, MTP_NOTE_COMMAND_STOPPED,
+                         "the command was stopped when --duration ran out");
 }
 
 void run_stop(struct run *run)
 {
     /* The model has its counts only once the command has ended. */
-    const struct mtp_source *first = mtp_session_source(run->session, 0);
+    const struct mtp_source *first = mtp_session_source(run->measured.session, 0);
     if (first && first->command)
         end_command(run);
-    mtp_region_server_hang_up(&run->server);
-    mtp_session_end(run->session);
-    mtp_ledger_catch_up(&run->server.ledger, true);
+    mtp_link_server_close(&run->server);
+    mtp_session_end(run->measured.session);
+    mtp_region_table_catch_up(&run->measured.regions, true);
     end_command(run);
+    warn_of_ending(run);
 }
 
 int run_status(struct run *run)
 {
     struct mtp_error err;
-    if (run->options->config.require && mtp_session_check_required(run->session, true, &err))
+    if (run->options->config.require && mtp_session_check_required(run->measured.session, true, &err))
         return complain_of(&err);
-    return MTP_MAX(run->exit_status, 0);
+    if (run->only_for_regions && run->measured.regions.count == 0)
+        return complain(EXIT_OUR_FAULT,
+                        "nothing was measured: no source works, and the program marked no region");
+    return MTP_MAX(run->measured.exit_status, 0);
 }
 
 void run_close(struct run *run)
 {
     mtp_child_kill(&run->child);
-    mtp_region_server_close(&run->server);
-    mtp_session_close(run->session);
-    mtp_session_close(run->passed_over);
+    mtp_link_server_close(&run->server);
+    mtp_region_table_clear(&run->measured.regions);
+    free(run->measured.warnings);
+    mtp_session_close(run->measured.session);
+    mtp_session_close(run->measured.passed_over);
 }

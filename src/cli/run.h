@@ -6,7 +6,7 @@
 #define MTP_CLI_RUN_H
 
 #include "cli/run_options.h"
-#include "core/regions/server.h"
+#include "link/server.h"
 #include "os/child.h"
 
 struct run {
@@ -14,21 +14,21 @@ struct run {
     const struct run_options *options;
     char *const *env; /* more NAME=value for the command, or NULL */
     bool command_output_to_stderr;
-    mtp_instance_fn *on_instance;
-    void *user;
+    const char *link_address; /* one that a process has been given already, or NULL */
 
-    struct mtp_session *session;
-    struct mtp_session *passed_over; /* the session in which nothing worked, if the model took its place */
-    struct mtp_region_server server;
+    /* After run_open a command is held before its exec. */
+    struct measurement measured;
+    struct mtp_link_server server;
     struct mtp_error server_failure;
     struct mtp_child child;
-    pid_t command_pid; /* after run_open it is held before its exec; 0 with no command */
-    int exit_status;   /* the command's, or -1 */
-    bool interrupted;  /* by a signal or by the end of the input */
+    bool interrupted; /* by a signal or by the end of the input */
     bool timed_out;
+    bool only_for_regions; /* no source works */
     uint64_t end_ns, kill_ns, next_look_ns;
 };
 
+/* Optional before run_open, for those who need the link's address early. NULL if there is none. */
+const char *run_listen(struct run *run);
 int run_open(struct run *run);
 int run_start(struct run *run);
 /* Serves the marked programs until `deadline_ns`. False once the run is over. */

@@ -31,6 +31,7 @@ enum {
     PER_THREAD,
     EXPECT,
     BUDGET,
+    SKIP,
     OUTPUT,
     OUTPUT_FD,
     STOP_ON_EOF,
@@ -45,7 +46,7 @@ const struct flag run_flags[] = {
     {"--app", NULL, "PACKAGE", "a running, debuggable Android app", APP},
     {"--push", NULL, "FILE", "with --adb: send a file or folder that the command needs", PUSH},
     {"--duration", NULL, "S", "stop after this many seconds", DURATION},
-    {"--source", NULL, "LIST", "sources or engines, such as cpu,gpu or model", SOURCE},
+    {"--source", NULL, "LIST", "sources or engines, such as cpu,gpu, model or none", SOURCE},
     {"--require", NULL, NULL, "fail if one of them gives no figure", REQUIRE},
     {"--unlock", NULL, NULL, "turn the Adreno counter switch on for this run", UNLOCK},
     {"--cache", NULL, "SIZES", "the model's caches, such as D1=64KiB,LL=8MiB", CACHE},
@@ -53,6 +54,7 @@ const struct flag run_flags[] = {
     {"--per-thread", NULL, NULL, "a row for each thread", PER_THREAD},
     {"--expect", NULL, "[REGION=]BYTES", "show measured over expected", EXPECT},
     {"--budget", NULL, "SPEC", "exit with 123 unless, say, 'token:cpu.read<=420MB'", BUDGET},
+    {"--skip", NULL, "[REGION=]N", "leave out the first N instances, as warm-up", SKIP},
     {"--event", "-e", "EVENTS", "raw events; see 'memtraffic list'", EVENT},
     {"--group", NULL, "EVENTS", "raw events that are scheduled together", GROUP},
     {"--cpu", NULL, "LIST", "only these CPUs, for the events that follow", CPU},
@@ -146,8 +148,9 @@ static int add_sources(struct run_options *options, const struct args *args)
 static int add_check(struct run_options *options, const struct args *args)
 {
     struct mtp_error err;
-    int rc = args->flag->id == EXPECT ? checks_add_expectation(&options->checks, args->value, &err)
-                                      : checks_add_budget(&options->checks, args->value, &err);
+    int rc = args->flag->id == SKIP     ? checks_add_skip(&options->checks, args->value, &err)
+             : args->flag->id == EXPECT ? checks_add_expectation(&options->checks, args->value, &err)
+                                        : checks_add_budget(&options->checks, args->value, &err);
     return rc ? args_refuse(args, "%s", err.reason) : 0;
 }
 
@@ -175,6 +178,7 @@ static int take_valued_flag(struct run_options *options, const struct args *args
         return take_list(options, args, add_events);
     case EXPECT:
     case BUDGET:
+    case SKIP:
         return add_check(options, args);
     case CACHE:
         options->config.request.model_caches = args->value;

@@ -53,8 +53,7 @@ struct stat_job {
     bool wrote_before, has_events;
     struct result *runs;
     size_t run_count;
-    struct figure idle[MTP_MAX_ROWS];
-    const char *idle_sources[MTP_MAX_ROWS];
+    struct result idle;
 };
 
 static int take_flag(struct stat_job *job, struct args *args, int id)
@@ -117,18 +116,18 @@ static int show(struct stat_job *job, const struct report *report)
 static void show_interval(struct stat_job *job, struct run *run)
 {
     struct result result = {0};
-    result_of_interval(&result, run, job->only_values ? MTP_LAP : MTP_WHOLE);
+    result_of_interval(&result, &run->measured, job->only_values ? MTP_INTERVAL : MTP_WHOLE);
     if (!result.out_of_memory)
         show(job,
              &(struct report){.result = &result, .runs = &result, .run_count = 1, .verbose = job->verbose});
     result_free(&result);
-    mtp_session_lap(run->session);
+    mtp_session_next_interval(run->measured.session);
 }
 
 static int measure_idle(struct stat_job *job, struct run *run)
 {
     struct mtp_error err;
-    if (mtp_session_begin(run->session, &err))
+    if (mtp_session_begin(run->measured.session, &err))
         return complain_of(&err);
     uint64_t end_ns = mtp_now_ns() + job->idle_ns;
     int stop = 0;
@@ -136,40 +135,37 @@ static int measure_idle(struct stat_job *job, struct run *run)
         signals_wait(NULL, 0, end_ns);
         stop = signals_take_stop().number;
     }
-    mtp_session_end(run->session);
-    for (size_t row = 0; row < mtp_session_source_count(run->session); row++) {
-        struct mtp_figure figure;
-        mtp_session_figure(run->session, row, MTP_WHOLE, &figure);
-        job->idle_sources[row] = strcmp(figure.scope, "system") ? NULL : figure.name;
-        job->idle[row].duration_ns = figure.duration_ns;
-        memcpy(job->idle[row].bytes, figure.bytes, sizeof figure.bytes);
-        memcpy(job->idle[row].doubts, figure.doubts, sizeof figure.doubts);
-    }
+    mtp_session_end(run->measured.session);
+    result_of_interval(&job->idle, &run->measured, MTP_WHOLE);
     return stop ? complain(128 + stop, "stopped while measuring idle, so nothing was run") : 0;
 }
 
 static void add_idle(const struct stat_job *job, struct result *result)
 {
     bool any = false;
-    for (size_t i = 0; i < MTP_MAX_ROWS; i++) {
-        int row = job->idle_sources[i] ? result_row(result, job->idle_sources[i]) : -1;
-        if (row >= 0)
-            result->sources[row].idle = job->idle[i];
+    for (size_t i = 0; i < job->idle.source_count; i++) {
+        const struct source_result *idle = &job->idle.sources[i];
+        int row = strcmp(idle->scope, "system") ? -1 : result_row(result, idle->name);
+        if (row >= 0) {
+            result->sources[row].idle = idle->figure;
+            result->sources[row].idle.note_count = 0;
+        }
         any |= row >= 0;
     }
     if (job->idle_ns && !any)
-        result_warn(result, MTP_NOTE_NO_IDLE, "--idle had no effect: no source sees the whole system; try -a");
+        result_warn(result, MTP_NOTE_NO_IDLE,
+                    "--idle had no effect: no source sees the whole system; try -a");
 }
 
 static void follow(struct stat_job *job, struct run *run)
 {
     uint64_t interval_ns = job->options.interval_ns;
-    uint64_t due_ns = interval_ns ? mtp_session_start_ns(run->session) + interval_ns : UINT64_MAX;
+    uint64_t due_ns = interval_ns ? mtp_session_start_ns(run->measured.session) + interval_ns : UINT64_MAX;
     while (run_wait(run, due_ns)) {
-        due_ns = mtp_next_tick(due_ns, interval_ns, mtp_session_sample(run->session));
+        due_ns = mtp_next_tick(due_ns, interval_ns, mtp_session_sample(run->measured.session));
         show_interval(job, run);
         /* Nobody is reading, as after `| head`. A command is left to finish its work. */
-        if (job->output.write_errno && !run->command_pid)
+        if (job->output.write_errno && !run->measured.command_pid)
             break;
     }
     run_stop(run);
@@ -189,7 +185,7 @@ static int run_once(struct stat_job *job, bool *interrupted)
         status = run_start(&run);
     if (status == 0) {
         follow(job, &run);
-        result_of_run(&job->runs[job->run_count++], &run);
+        result_of_run(&job->runs[job->run_count++], &run.measured);
         status = run_status(&run);
     }
     *interrupted = run.interrupted;
@@ -208,20 +204,23 @@ static int measure(struct stat_job *job)
     }
     if (job->run_count == 0)
         return status;
-    for (size_t i = 0; i < job->run_count; i++)
-        if (job->runs[i].out_of_memory)
-            return complain(EXIT_OUR_FAULT, "out of memory");
-
     /* A run that failed or was cut short would spoil the median, so it is shown only if it is the only one.
      */
     size_t count = MTP_MAX(whole_runs, 1);
-    struct result *shown = median_run(job->runs, count);
-    add_idle(job, shown);
+    struct result shown = {0};
+    result_of_runs(&shown, median_run(job->runs, count), job->runs, count);
+    add_idle(job, &shown);
     if (job->repeat > 1 && whole_runs < job->repeat)
-        result_warn(shown, MTP_NOTE_REPEAT_STOPPED, "run %zu of %zu %s", whole_runs + 1, (size_t)job->repeat,
+        result_warn(&shown, MTP_NOTE_REPEAT_STOPPED, "run %zu of %zu %s", whole_runs + 1, (size_t)job->repeat,
                     interrupted ? "was interrupted" : "failed");
-    struct report report = {shown, job->runs, count, &job->options.checks, job->verbose};
-    return show(job, &report) ? EXIT_OUR_FAULT : enforce_budgets(&report, status);
+    struct report report = {&shown,      job->runs, count, job->run_count - count, &job->options.checks,
+                            job->verbose};
+    if (shown.out_of_memory || job->idle.out_of_memory || job->runs[job->run_count - 1].out_of_memory)
+        status = complain(EXIT_OUR_FAULT, "out of memory");
+    else
+        status = show(job, &report) ? EXIT_OUR_FAULT : enforce_budgets(&report, status);
+    result_free(&shown);
+    return status;
 }
 
 static int run_job(struct stat_job *job)
@@ -238,6 +237,7 @@ static int run_job(struct stat_job *job)
     for (size_t i = 0; i < job->run_count; i++)
         result_free(&job->runs[i]);
     free(job->runs);
+    result_free(&job->idle);
     struct mtp_error err;
     return output_close(&job->output, &err) ? complain_of(&err) : status;
 }

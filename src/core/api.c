@@ -1,9 +1,10 @@
 /* The public session functions: argument checks and struct versions around session.c. */
-#include "core/last_error.h"
 #include "core/regions/listener.h"
 #include "core/session_state.h"
 #include "os/clock.h"
+#include "os/last_error.h"
 #include "os/text.h"
+#include "os/thread_slot.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -221,8 +222,8 @@ int mtp_session_read(struct mtp_session *session, size_t source, struct mtp_read
     int rc = check_index(session, source);
     if (rc)
         return rc;
-    const struct mtp_row_place *place = &session->rows[source];
-    const struct mtp_figure *figure = &place->window->figures[place->row];
+    const struct mtp_place *place = &session->rows[source];
+    const struct mtp_figure *figure = &place->window->figures[place->index];
     pthread_mutex_lock(&session->lock);
     if (session->running)
         mtp_window_update(place->window, mtp_now_ns(), false);
@@ -241,9 +242,20 @@ int mtp_session_read(struct mtp_session *session, size_t source, struct mtp_read
         .write_quality = mtp_quality_of(figure->doubts[MTP_WRITE]),
         .total_quality = mtp_quality_of(figure->doubts[MTP_TOTAL]),
         .note_count = (uint32_t)figure->note_count,
+        .read_doubts = figure->doubts[MTP_READ],
+        .write_doubts = figure->doubts[MTP_WRITE],
+        .total_doubts = figure->doubts[MTP_TOTAL],
     };
     pthread_mutex_unlock(&session->lock);
     return copy_out(out, &reading);
+}
+
+static struct mtp_note public_note(const struct mtp_figure_note *note)
+{
+    return (struct mtp_note){
+        sizeof(struct mtp_note),         mtp_note_name(note->code), note->text,
+        note->doubts[MTP_READ],          note->doubts[MTP_WRITE],   note->doubts[MTP_TOTAL],
+        note->reach == MTP_REACH_PASSING};
 }
 
 int mtp_session_note(struct mtp_session *session, size_t source, size_t index, struct mtp_note *out)
@@ -251,13 +263,11 @@ int mtp_session_note(struct mtp_session *session, size_t source, size_t index, s
     int rc = check_index(session, source);
     if (rc)
         return rc;
-    const struct mtp_figure *figure = &session->rows[source].window->figures[session->rows[source].row];
+    const struct mtp_figure *figure = &session->rows[source].window->figures[session->rows[source].index];
     struct mtp_note note = {.size = sizeof note};
     pthread_mutex_lock(&session->lock);
-    if (index < figure->note_count) {
-        note.code = mtp_note_name(figure->notes[index].code);
-        note.text = figure->notes[index].text;
-    }
+    if (index < figure->note_count)
+        note = public_note(&figure->notes[index]);
     pthread_mutex_unlock(&session->lock);
     return note.code ? copy_out(out, &note) : mtp_refuse(MTP_E_RANGE, "there is no note %zu", index);
 }
@@ -270,8 +280,27 @@ int mtp_session_unavailable(const struct mtp_session *session, size_t index, str
     const struct mtp_absent_source *absent = mtp_session_absent(session, index);
     if (!absent)
         return mtp_refuse(MTP_E_RANGE, "there is no unavailable source %zu", index);
-    return copy_out(
-        out, &(struct mtp_unavailable){sizeof *out, absent->name, absent->why.reason, absent->why.fix});
+    return copy_out(out, &(struct mtp_unavailable){sizeof *out, absent->name, absent->why.reason,
+                                                   absent->why.fix, mtp_absence_matters(absent)});
+}
+
+static int copy_event_out(const struct mtp_session *session, size_t index, const struct mtp_count *count,
+                          struct mtp_event *out)
+{
+    struct mtp_event event = {
+        .size = sizeof event,
+        .name = session->event_texts[index].name,
+        .source = count->source,
+        .cpus = session->event_texts[index].cpus.text,
+        .count = count->counter.count,
+        .time_enabled_ns = count->counter.enabled_ns,
+        .time_running_ns = count->counter.running_ns,
+        .value = count->value,
+        .quality = mtp_quality_of(count->counter.doubts),
+        .derived = count->counter.kind == MTP_COUNTER_DERIVED,
+        .doubts = count->counter.doubts,
+    };
+    return copy_out(out, &event);
 }
 
 int mtp_session_event(struct mtp_session *session, size_t index, struct mtp_event *out)
@@ -283,42 +312,57 @@ int mtp_session_event(struct mtp_session *session, size_t index, struct mtp_even
     mtp_session_sample(session);
     if (!mtp_session_count(session, index, MTP_WHOLE, &count))
         return mtp_refuse(MTP_E_RANGE, "there is no event %zu", index);
-    struct mtp_event event = {
-        .size = sizeof event,
-        .name = session->event_texts[index].name,
-        .source = count.source,
-        .cpus = session->event_texts[index].cpus.text,
-        .count = count.counter.count,
-        .time_enabled_ns = count.counter.enabled_ns,
-        .time_running_ns = count.counter.running_ns,
-        .value = count.value,
-        .quality = mtp_quality_of(count.counter.doubts),
-        .derived = count.counter.kind == MTP_COUNTER_DERIVED,
-    };
-    return copy_out(out, &event);
+    return copy_event_out(session, index, &count, out);
+}
+
+/* On success the caller unlocks the session's listener. */
+static int lock_region(struct mtp_session *session, size_t index, struct mtp_region_table **table)
+{
+    *table = session->listener ? mtp_listener_lock(session->listener) : NULL;
+    if (*table && index < (*table)->count)
+        return 0;
+    bool left_out = *table && (*table)->unnamed;
+    if (*table)
+        mtp_listener_unlock(session->listener);
+    return left_out
+               ? mtp_refuse(MTP_E_LIMIT, "regions past the first %d names were left out", MTP_MAX_REGIONS)
+               : mtp_refuse(MTP_E_RANGE, "there is no region %zu", index);
 }
 
 static int find_region(struct mtp_session *session, size_t index, size_t source,
                        struct mtp_region_summary *summary, struct mtp_region_figure *found)
 {
-    struct mtp_listener *listener = session->listener;
-    int rc = listener ? mtp_listener_region(listener, index, source, summary, found) : MTP_E_RANGE;
-    if (rc == MTP_E_LIMIT)
-        return mtp_refuse(rc, "regions past the first %d names were left out", MTP_MAX_REGIONS);
-    return rc ? mtp_refuse(rc, "there is no region %zu", index) : 0;
+    struct mtp_region_table *table;
+    bool only_times = session && session->row_count == 0 && source == 0;
+    int rc = only_times ? check_session(session) : check_index(session, source);
+    if (rc || (rc = lock_region(session, index, &table)))
+        return rc;
+    mtp_region_stats_summary(table->regions[index], summary);
+    if (only_times)
+        mtp_add_doubt(found->figure.doubts, MTP_ON_ALL, MTP_DOUBT_UNKNOWN);
+    else
+        mtp_region_table_figure(table, index, source, found);
+    mtp_listener_unlock(session->listener);
+    return 0;
+}
+
+static struct mtp_statistics public_statistics(const struct mtp_estimate estimates[MTP_STATISTICS],
+                                               unsigned doubts)
+{
+    if (!mtp_is_known(doubts))
+        return (struct mtp_statistics){0};
+    return (struct mtp_statistics){estimates[MTP_MEAN].value, estimates[MTP_MEDIAN].value,
+                                   estimates[MTP_P95].value, estimates[MTP_MAXIMUM].value};
 }
 
 int mtp_session_region(struct mtp_session *session, size_t index, size_t source, struct mtp_region *out)
 {
-    int rc = check_index(session, source);
-    if (rc)
-        return rc;
     struct mtp_region_summary summary = {0};
     struct mtp_region_figure found = {0};
-    mtp_session_sample(session);
-    rc = find_region(session, index, source, &summary, &found);
+    int rc = find_region(session, index, source, &summary, &found);
     if (rc)
         return rc;
+    const uint8_t *doubts = found.figure.doubts;
     struct mtp_region region = {
         .size = sizeof region,
         .name = summary.name,
@@ -328,13 +372,22 @@ int mtp_session_region(struct mtp_session *session, size_t index, size_t source,
         .read_bytes = bytes_or_zero(&found.figure, MTP_READ),
         .write_bytes = bytes_or_zero(&found.figure, MTP_WRITE),
         .total_bytes = bytes_or_zero(&found.figure, MTP_TOTAL),
-        .median_bytes = found.median_bytes,
-        .p95_bytes = found.p95_bytes,
-        .max_bytes = found.max_bytes,
-        .read_quality = mtp_quality_of(found.figure.doubts[MTP_READ]),
-        .write_quality = mtp_quality_of(found.figure.doubts[MTP_WRITE]),
-        .total_quality = mtp_quality_of(found.figure.doubts[MTP_TOTAL]),
+        .median_bytes = found.per_instance.of[MTP_TOTAL][MTP_MEDIAN].value,
+        .p95_bytes = found.per_instance.of[MTP_TOTAL][MTP_P95].value,
+        .max_bytes = found.per_instance.of[MTP_TOTAL][MTP_MAXIMUM].value,
+        .read_quality = mtp_quality_of(doubts[MTP_READ]),
+        .write_quality = mtp_quality_of(doubts[MTP_WRITE]),
+        .total_quality = mtp_quality_of(doubts[MTP_TOTAL]),
         .too_short = found.too_short,
+        .read_per_instance = public_statistics(found.per_instance.of[MTP_READ], doubts[MTP_READ]),
+        .write_per_instance = public_statistics(found.per_instance.of[MTP_WRITE], doubts[MTP_WRITE]),
+        .total_per_instance = public_statistics(found.per_instance.of[MTP_TOTAL], doubts[MTP_TOTAL]),
+        .ns_per_instance = public_statistics(summary.time_ns, MTP_DOUBT_NONE),
+        .read_cost_ns = summary.read_cost_ns,
+        .percentile_error = mtp_percentile_error(&found.per_instance),
+        .read_doubts = doubts[MTP_READ],
+        .write_doubts = doubts[MTP_WRITE],
+        .total_doubts = doubts[MTP_TOTAL],
     };
     return copy_out(out, &region);
 }
@@ -343,16 +396,31 @@ int mtp_session_region_note(struct mtp_session *session, size_t region, size_t s
                             struct mtp_note *out)
 {
     /* A region's figure is worked out on request, so the session has no copy to point into. */
-    static _Thread_local struct mtp_figure_note kept;
+    static struct mtp_thread_slot slot;
     struct mtp_region_summary summary;
     struct mtp_region_figure found = {0};
-    int rc = check_index(session, source);
-    if (rc == 0)
-        rc = find_region(session, region, source, &summary, &found);
+    int rc = find_region(session, region, source, &summary, &found);
     if (rc)
         return rc;
     if (index >= found.figure.note_count)
         return mtp_refuse(MTP_E_RANGE, "there is no note %zu", index);
-    kept = found.figure.notes[index];
-    return copy_out(out, &(struct mtp_note){sizeof *out, mtp_note_name(kept.code), kept.text});
+    struct mtp_figure_note *kept = mtp_thread_slot(&slot, sizeof *kept);
+    if (!kept)
+        return mtp_refuse(MTP_E_NO_MEMORY, "out of memory");
+    *kept = found.figure.notes[index];
+    struct mtp_note note = public_note(kept);
+    return copy_out(out, &note);
+}
+
+int mtp_session_region_event(struct mtp_session *session, size_t region, size_t event, struct mtp_event *out)
+{
+    struct mtp_region_table *table;
+    int rc = check_session(session);
+    if (rc || (rc = lock_region(session, region, &table)))
+        return rc;
+    struct mtp_count count;
+    bool found = mtp_region_table_count(table, region, event, &count);
+    mtp_listener_unlock(session->listener);
+    return found ? copy_event_out(session, event, &count, out)
+                 : mtp_refuse(MTP_E_RANGE, "there is no event %zu", event);
 }

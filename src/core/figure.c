@@ -33,33 +33,42 @@ unsigned mtp_coverage_doubt(uint64_t due_ns, uint64_t counted_ns)
     return counted_ns == 0 ? MTP_DOUBT_UNKNOWN : MTP_DOUBT_ESTIMATED;
 }
 
-void mtp_figure_note(struct mtp_figure *figure, enum mtp_note_code code, unsigned on,
-                     const char *format, ...)
+void mtp_figure_note(struct mtp_figure *figure, enum mtp_note_code code, unsigned on, const char *format, ...)
 {
     mtp_add_note_doubts(figure->doubts, code, on);
     if (figure->note_count == MTP_COUNT(figure->notes))
         return;
     struct mtp_figure_note *note = &figure->notes[figure->note_count++];
     note->code = code;
+    note->reach = MTP_REACH_OWN;
+    memset(note->doubts, 0, sizeof note->doubts);
+    mtp_add_note_doubts(note->doubts, code, on);
     MTP_FORMAT(note->text, sizeof note->text, format);
+}
+
+void mtp_figure_take_doubts(struct mtp_figure *figure, const struct mtp_figure_note *note)
+{
+    bool is_incident = note->reach == MTP_REACH_PASSING || note->reach == MTP_REACH_UNDATED;
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+        figure->doubts[direction] |= note->doubts[direction];
+        /* "At least nothing" is no figure. */
+        if (is_incident && (note->doubts[direction] & MTP_DOUBT_LOW) && figure->bytes[MTP_TOTAL] == 0)
+            figure->doubts[direction] |= MTP_DOUBT_UNKNOWN;
+    }
 }
 
 static void add_row_note(struct mtp_figure *figure, const struct mtp_row_note *from, uint32_t incidents)
 {
     struct mtp_figure_note *note = &figure->notes[figure->note_count++];
     note->code = from->code;
+    note->reach = from->standing ? MTP_REACH_STANDING : from->undated ? MTP_REACH_UNDATED : MTP_REACH_PASSING;
+    memcpy(note->doubts, from->doubts, sizeof note->doubts);
     mtp_copy(note->text, sizeof note->text, from->text);
     if (from->counted && incidents == 1)
         mtp_append(note->text, sizeof note->text, " (once)");
     else if (from->counted && incidents > 1)
         mtp_append(note->text, sizeof note->text, " (%u times)", (unsigned)incidents);
-
-    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
-        figure->doubts[direction] |= from->doubts[direction];
-        /* "At least nothing" is no figure. */
-        if (incidents && (from->doubts[direction] & MTP_DOUBT_LOW) && figure->bytes[MTP_TOTAL] == 0)
-            figure->doubts[direction] |= MTP_DOUBT_UNKNOWN;
-    }
+    mtp_figure_take_doubts(figure, note);
 }
 
 void mtp_figure_note_coverage(struct mtp_figure *figure, uint64_t due_ns, uint64_t counted_ns)
@@ -72,6 +81,8 @@ void mtp_figure_note_coverage(struct mtp_figure *figure, uint64_t due_ns, uint64
         mtp_figure_note(figure, MTP_NOTE_MULTIPLEXED, MTP_ON_ALL,
                         "the counters were shared and ran %.3g%% of the time; the figure is scaled up",
                         MTP_MIN(99.9, 100.0 * (double)counted_ns / (double)due_ns));
+    if (doubt)
+        figure->notes[figure->note_count - 1].reach = MTP_REACH_PASSING;
 }
 
 void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *first,

@@ -49,13 +49,19 @@ int mtp_selection_parse(const char *sources, struct mtp_selection *selection, st
         return mtp_fail(err, MTP_E_INVALID, "the list of sources is longer than %zu bytes", sizeof copy - 1);
     mtp_copy(copy, sizeof copy, sources);
     for (char *list = copy, *word; (word = mtp_next_item(&list, ", "));) {
+        if (!strcasecmp(word, "none")) {
+            selection->none = true;
+            continue;
+        }
         const char *spelling = spelling_of(word);
         if (!spelling)
             return unknown_word(word, err);
-        if (!mtp_selection_has(selection, spelling) && selection->word_count < MTP_MAX_SOURCE_WORDS)
+        if (!mtp_selection_has(selection, spelling))
             selection->words[selection->word_count++] = spelling;
     }
-    if (selection->word_count == 0)
+    if (selection->none && selection->word_count)
+        return mtp_fail(err, MTP_E_INVALID, "'none' cannot be used with '%s'", selection->words[0]);
+    if (selection->word_count == 0 && !selection->none)
         return mtp_fail(err, MTP_E_INVALID, "the list of sources is empty");
     for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++) {
         if (!((*ops)->flags & MTP_SOURCE_RUNS_COMMAND) || !mtp_selection_has(selection, (*ops)->name))
@@ -72,7 +78,7 @@ enum mtp_choice mtp_selection_choice(const struct mtp_selection *selection, cons
 {
     if (mtp_selection_has(selection, ops->name) || mtp_selection_has(selection, ops->second_row))
         return MTP_BY_NAME;
-    if (ops->flags & MTP_SOURCE_WHEN_NAMED)
+    if (selection->none || (ops->flags & MTP_SOURCE_WHEN_NAMED))
         return MTP_NOT_CHOSEN;
     if (selection->word_count == 0)
         return MTP_BY_DEFAULT;
@@ -83,6 +89,14 @@ bool mtp_source_answers_to(const struct mtp_source_ops *ops, const char *word)
 {
     return !strcmp(word, ops->name) || !strcmp(word, ops->engine) ||
            (ops->second_row && !strcmp(word, ops->second_row));
+}
+
+size_t mtp_source_count(void)
+{
+    size_t count = 0;
+    while (mtp_sources[count])
+        count++;
+    return count;
 }
 
 const struct mtp_source_ops *mtp_source_of_event(const char *name)

@@ -4,12 +4,13 @@
 
 #include "sources/source.h"
 
-#define MTP_MAX_SOURCE_WORDS 16
+#define MTP_MAX_SOURCE_WORDS 256 /* the text of a list has room for no more */
 
 struct mtp_selection {
     const char *words[MTP_MAX_SOURCE_WORDS]; /* the registry's own spellings */
     size_t word_count;                       /* 0: the default set */
     bool runs_command;
+    bool none; /* no bytes are to be counted */
 };
 
 enum mtp_choice {
@@ -24,6 +25,7 @@ int mtp_selection_parse(const char *sources, struct mtp_selection *selection, st
 bool mtp_selection_has(const struct mtp_selection *selection, const char *word);
 enum mtp_choice mtp_selection_choice(const struct mtp_selection *selection, const struct mtp_source_ops *ops);
 bool mtp_source_answers_to(const struct mtp_source_ops *ops, const char *word);
+size_t mtp_source_count(void);
 /* NULL if no source knows it. */
 const struct mtp_source_ops *mtp_source_of_event(const char *name);
 

@@ -13,17 +13,28 @@ static bool has_engine(const struct mtp_session *session, const char *engine)
     return false;
 }
 
-static int add_window(struct mtp_session *session, struct mtp_tap *tap, struct mtp_error *err)
+static bool add_place(struct mtp_place **places, size_t *count, struct mtp_place place)
 {
-    struct mtp_window *window = calloc(1, sizeof *window);
-    if (!window) {
-        mtp_tap_close(tap);
+    struct mtp_place *grown = mtp_grow(*places, *count, sizeof place);
+    if (grown)
+        (*places = grown)[(*count)++] = place;
+    return grown != NULL;
+}
+
+static int add_window(struct mtp_session *session, struct mtp_shared_source *shared, struct mtp_error *err)
+{
+    struct mtp_window *window = mtp_window_create(shared);
+    if (!window)
         return mtp_fail_memory(err);
-    }
     session->windows[session->window_count++] = window;
-    for (size_t row = 0; row < tap->source.row_count && session->row_count < MTP_MAX_ROWS; row++)
-        session->rows[session->row_count++] = (struct mtp_row_place){window, row};
-    return mtp_window_init(window, tap, err);
+    const struct mtp_source *source = &shared->source;
+    bool kept = true;
+    for (size_t row = 0; row < source->row_count; row++)
+        kept &= add_place(&session->rows, &session->row_count, (struct mtp_place){window, row});
+    for (size_t i = 0; i < source->counter_count; i++)
+        if (window->last.counters[i].kind != MTP_COUNTER_INPUT)
+            kept &= add_place(&session->events, &session->event_count, (struct mtp_place){window, i});
+    return kept ? 0 : mtp_fail_memory(err);
 }
 
 static void note_second_row(struct mtp_session *session, const struct mtp_source *source)
@@ -53,11 +64,11 @@ static int open_source(struct mtp_session *session, const struct mtp_source_ops 
     if (!request.traffic && count == 0)
         return 0;
 
-    struct mtp_tap *tap;
-    int rc = mtp_tap_open(ops, &request, &tap, err);
+    struct mtp_shared_source *shared;
+    int rc = mtp_shared_source_open(ops, &request, &shared, err);
     if (rc == 0) {
-        note_second_row(session, &tap->source);
-        return add_window(session, tap, err);
+        note_second_row(session, &shared->source);
+        return add_window(session, shared, err);
     }
     if (rc == MTP_E_INVALID || count > 0)
         return rc;
@@ -78,8 +89,10 @@ static int open_sources(struct mtp_session *session, const struct mtp_request *r
             return mtp_fail(err, MTP_E_INVALID, "unknown event '%.64s'; see 'memtraffic list'",
                             request->events[i].name);
     struct mtp_event_request *events = calloc(request->event_count + 1, sizeof *events);
-    int rc = events ? 0 : mtp_fail_memory(err);
-    for (size_t i = 0; rc == 0 && i < MTP_MAX_SOURCES && mtp_sources[i]; i++)
+    session->windows = calloc(mtp_source_count() + 1, sizeof(struct mtp_window *));
+    session->absent = calloc(mtp_source_count() + 1, sizeof *session->absent);
+    int rc = events && session->windows && session->absent ? 0 : mtp_fail_memory(err);
+    for (size_t i = 0; rc == 0 && mtp_sources[i]; i++)
         rc = open_source(session, mtp_sources[i], *request, events, err);
     free(events);
     return rc;
@@ -110,7 +123,7 @@ static bool row_answers_to(const struct mtp_figure *figure, const char *word)
 
 const struct mtp_figure *mtp_session_latest(const struct mtp_session *session, size_t row)
 {
-    return &session->rows[row].window->figures[session->rows[row].row];
+    return &session->rows[row].window->figures[session->rows[row].index];
 }
 
 int mtp_session_check_required(struct mtp_session *session, bool need_figures, struct mtp_error *err)
@@ -126,7 +139,7 @@ int mtp_session_check_required(struct mtp_session *session, bool need_figures, s
     for (size_t row = 0; need_figures && row < session->row_count; row++) {
         const struct mtp_figure *figure = mtp_session_latest(session, row);
         /* A source's second row is an extra, unless it was asked for. */
-        bool wanted = session->rows[row].row == 0 || mtp_selection_has(selection, figure->name);
+        bool wanted = session->rows[row].index == 0 || mtp_selection_has(selection, figure->name);
         if (wanted && !mtp_is_known(figure->doubts[MTP_READ] & figure->doubts[MTP_TOTAL]))
             return mtp_fail(err, MTP_E_IO, "%s is required but gave no figure", figure->name);
     }
@@ -146,9 +159,11 @@ int mtp_session_create(const struct mtp_session_config *config, struct mtp_sessi
     int rc = mtp_selection_parse(config->sources, &session->selection, err);
     if (rc == 0)
         rc = open_sources(session, &config->request, err);
+    if (rc == 0 && !mtp_total_list_make(&session->totals, session->windows, session->window_count))
+        rc = mtp_fail_memory(err);
     if (rc == 0 && config->require)
         rc = mtp_session_check_required(session, false, err);
-    if (rc == 0 && session->window_count == 0 && !config->allow_empty)
+    if (rc == 0 && session->window_count == 0 && !config->allow_empty && !session->selection.none)
         rc = mtp_session_explain_absence(session, NULL, err);
     if (rc)
         mtp_session_destroy(session);
@@ -159,26 +174,29 @@ int mtp_session_create(const struct mtp_session_config *config, struct mtp_sessi
 
 void mtp_session_destroy(struct mtp_session *session)
 {
-    for (size_t i = 0; i < session->window_count; i++) {
+    for (size_t i = 0; i < session->window_count; i++)
         mtp_window_free(session->windows[i]);
-        free(session->windows[i]);
-    }
+    mtp_total_list_free(&session->totals);
+    free(session->windows);
+    free(session->rows);
+    free(session->events);
+    free(session->absent);
     pthread_mutex_destroy(&session->lock);
     pthread_mutex_destroy(&session->control);
     free(session);
 }
 
-static void pause_taps(struct mtp_session *session, size_t count)
+static void pause_sources(struct mtp_session *session, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        mtp_tap_pause(session->windows[i]->tap);
+        mtp_shared_source_pause(session->windows[i]->shared);
 }
 
 int mtp_session_begin(struct mtp_session *session, struct mtp_error *err)
 {
     for (size_t i = 0; i < session->window_count; i++) {
-        if (mtp_tap_resume(session->windows[i]->tap, err)) {
-            pause_taps(session, i);
+        if (mtp_shared_source_resume(session->windows[i]->shared, err)) {
+            pause_sources(session, i);
             return err->code;
         }
     }
@@ -186,7 +204,7 @@ int mtp_session_begin(struct mtp_session *session, struct mtp_error *err)
     /* Backwards: the CPU comes first in the list, and should not count the reading of the others. */
     for (size_t i = session->window_count; i-- > 0;)
         mtp_window_begin(session->windows[i]);
-    session->start_ns = session->lap_ns = session->last_ns = mtp_now_ns();
+    session->start_ns = session->interval_ns = session->last_ns = mtp_now_ns();
     for (size_t i = 0; i < session->window_count; i++)
         mtp_window_set_start(session->windows[i], session->start_ns);
     session->running = true;
@@ -195,7 +213,7 @@ int mtp_session_begin(struct mtp_session *session, struct mtp_error *err)
 }
 
 enum update {
-    GLANCE,
+    FAST,
     SAMPLE,
     END,
 };
@@ -209,8 +227,8 @@ static uint64_t update_windows(struct mtp_session *session, enum update update)
         for (int waits = 0; waits <= 1; waits++) {
             for (size_t i = 0; i < session->window_count; i++) {
                 struct mtp_window *window = session->windows[i];
-                if ((window->tap->source.ops->settle != NULL) == waits &&
-                    !(update == GLANCE && mtp_window_glance(window, session->last_ns)))
+                if ((window->shared->source.ops->settle != NULL) == waits &&
+                    !(update == FAST && mtp_window_read_fast(window, session->last_ns)))
                     mtp_window_update(window, session->last_ns, update == END);
             }
         }
@@ -226,24 +244,48 @@ uint64_t mtp_session_sample(struct mtp_session *session)
     return update_windows(session, SAMPLE);
 }
 
-uint64_t mtp_session_glance(struct mtp_session *session)
+uint64_t mtp_session_sample_fast(struct mtp_session *session)
 {
-    return update_windows(session, GLANCE);
+    return update_windows(session, FAST);
 }
 
 void mtp_session_end(struct mtp_session *session)
 {
     update_windows(session, END);
-    pause_taps(session, session->window_count);
+    pause_sources(session, session->window_count);
 }
 
-void mtp_session_lap(struct mtp_session *session)
+void mtp_session_next_interval(struct mtp_session *session)
 {
     pthread_mutex_lock(&session->lock);
-    session->lap_ns = session->last_ns;
+    session->interval_ns = session->last_ns;
     for (size_t i = 0; i < session->window_count; i++)
-        mtp_window_lap(session->windows[i]);
+        mtp_window_next_interval(session->windows[i]);
     pthread_mutex_unlock(&session->lock);
+}
+
+void mtp_session_add_note(struct mtp_session *session, enum mtp_note_code code, const char *text)
+{
+    pthread_mutex_lock(&session->lock);
+    session->added_doubts |= mtp_note_doubts(code);
+    session->added_note = text;
+    for (size_t row = 0; row < session->row_count; row++) {
+        struct mtp_shared_source *shared = session->rows[row].window->shared;
+        pthread_mutex_lock(&shared->lock);
+        mtp_row_note(&shared->source.rows[session->rows[row].index], code, MTP_ON_ALL, "%s", text);
+        pthread_mutex_unlock(&shared->lock);
+    }
+    pthread_mutex_unlock(&session->lock);
+}
+
+const struct mtp_link_totals *mtp_session_link_totals(const struct mtp_session *session)
+{
+    return &session->totals.link;
+}
+
+size_t mtp_session_row_count(const struct mtp_session *session)
+{
+    return session->row_count;
 }
 
 uint64_t mtp_session_start_ns(const struct mtp_session *session)
@@ -254,7 +296,8 @@ uint64_t mtp_session_start_ns(const struct mtp_session *session)
 uint64_t mtp_session_duration_ns(struct mtp_session *session, enum mtp_span span)
 {
     pthread_mutex_lock(&session->lock);
-    uint64_t duration_ns = session->last_ns - (span == MTP_LAP ? session->lap_ns : session->start_ns);
+    uint64_t duration_ns =
+        session->last_ns - (span == MTP_INTERVAL ? session->interval_ns : session->start_ns);
     pthread_mutex_unlock(&session->lock);
     return duration_ns;
 }
@@ -263,18 +306,18 @@ void mtp_session_figure(struct mtp_session *session, size_t row, enum mtp_span s
                         struct mtp_figure *figure)
 {
     pthread_mutex_lock(&session->lock);
-    mtp_window_figure(session->rows[row].window, session->rows[row].row, span, figure);
+    mtp_window_figure(session->rows[row].window, session->rows[row].index, span, figure);
     pthread_mutex_unlock(&session->lock);
 }
 
 bool mtp_session_part(struct mtp_session *session, size_t row, size_t index, enum mtp_span span,
                       struct mtp_part *part)
 {
-    const struct mtp_row_place *place = &session->rows[row];
+    const struct mtp_place *place = &session->rows[row];
     pthread_mutex_lock(&session->lock);
     size_t at = 0;
     for (; at < place->window->last.part_count; at++)
-        if (place->window->last.parts[at].row == place->row && index-- == 0)
+        if (place->window->last.parts[at].row == place->index && index-- == 0)
             break;
     bool found = mtp_window_part(place->window, at, span, part);
     pthread_mutex_unlock(&session->lock);
@@ -283,17 +326,23 @@ bool mtp_session_part(struct mtp_session *session, size_t row, size_t index, enu
 
 bool mtp_session_count(struct mtp_session *session, size_t index, enum mtp_span span, struct mtp_count *count)
 {
-    bool found = false;
+    if (index >= session->event_count)
+        return false;
     pthread_mutex_lock(&session->lock);
-    for (size_t i = 0; i < session->window_count && !found; i++) {
-        struct mtp_window *window = session->windows[i];
-        for (size_t at = 0; at < window->tap->source.counter_count && !found; at++) {
-            found = window->last.counters[at].kind != MTP_COUNTER_INPUT && index-- == 0;
-            if (found)
-                mtp_window_count(window, at, span, count);
-        }
-    }
+    mtp_window_count(session->events[index].window, session->events[index].index, span, count);
+    mtp_doubt_counter(&count->counter, session->added_doubts, session->added_note);
     pthread_mutex_unlock(&session->lock);
+    return true;
+}
+
+bool mtp_session_incident(struct mtp_session *session, size_t row, uint64_t after_ns, size_t *cursor,
+                          struct mtp_incident *incident)
+{
+    struct mtp_shared_source *shared = session->rows[row].window->shared;
+    pthread_mutex_lock(&shared->lock);
+    bool found =
+        mtp_incident_log_next(&shared->incidents[session->rows[row].index], after_ns, cursor, incident);
+    pthread_mutex_unlock(&shared->lock);
     return found;
 }
 
@@ -301,19 +350,19 @@ bool mtp_session_late_point(struct mtp_session *session, size_t row, uint64_t af
                             struct mtp_point *point)
 {
     pthread_mutex_lock(&session->lock);
-    bool found = mtp_window_late_point(session->rows[row].window, session->rows[row].row, after_ns, point);
+    bool found = mtp_window_late_point(session->rows[row].window, session->rows[row].index, after_ns, point);
     pthread_mutex_unlock(&session->lock);
     return found;
 }
 
 const struct mtp_source *mtp_session_row_source(const struct mtp_session *session, size_t row)
 {
-    return &session->rows[row].window->tap->source;
+    return &session->rows[row].window->shared->source;
 }
 
 const struct mtp_source *mtp_session_source(const struct mtp_session *session, size_t index)
 {
-    return index < session->window_count ? &session->windows[index]->tap->source : NULL;
+    return index < session->window_count ? &session->windows[index]->shared->source : NULL;
 }
 
 const struct mtp_absent_source *mtp_session_absent(const struct mtp_session *session, size_t index)
@@ -323,5 +372,6 @@ const struct mtp_absent_source *mtp_session_absent(const struct mtp_session *ses
 
 bool mtp_absence_matters(const struct mtp_absent_source *absent)
 {
-    return absent->named || absent->why.code != MTP_E_UNAVAILABLE || !strcmp(absent->ops->engine, "cpu");
+    return absent->named || absent->why.code != MTP_E_UNAVAILABLE ||
+           (absent->ops->flags & (MTP_SOURCE_FOLLOWS_TARGET | MTP_SOURCE_RUNS_COMMAND));
 }

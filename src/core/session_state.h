@@ -4,27 +4,25 @@
 
 #include "core/selection.h"
 #include "core/session.h"
-#include "core/window.h"
-
-struct mtp_row_place {
-    struct mtp_window *window;
-    size_t row; /* within that window's source */
-};
+#include "core/totals.h"
 
 struct mtp_session {
     /* Fixed once it is open. */
     unsigned generation;
     struct mtp_selection selection;
-    struct mtp_window *windows[MTP_MAX_SOURCES];
+    struct mtp_window **windows;
     size_t window_count;
-    struct mtp_row_place rows[MTP_MAX_ROWS];
-    size_t row_count;
-    struct mtp_absent_source absent[MTP_MAX_SOURCES];
+    struct mtp_place *rows, *events; /* the events are the counters that are shown */
+    size_t row_count, event_count;
+    struct mtp_absent_source *absent;
     size_t absent_count;
+    struct mtp_total_list totals;
 
     pthread_mutex_t lock; /* over the windows and these */
     bool running;
-    uint64_t start_ns, lap_ns, last_ns;
+    uint64_t start_ns, interval_ns, last_ns;
+    unsigned added_doubts; /* on every event, with this note */
+    const char *added_note;
 
     /* What the public API adds. */
     pthread_mutex_t control; /* over start and stop, which wait for threads that take `lock` */

@@ -12,11 +12,6 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-union one_descriptor {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(sizeof(int))];
-};
-
 socklen_t mtp_socket_address(const char *name, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -55,7 +50,7 @@ int mtp_socket_listen(const char *name)
     return fd;
 }
 
-int mtp_socket_listen_privately(struct mtp_invitation *invitation, const char *purpose, struct mtp_error *err)
+int mtp_invitation_make(struct mtp_invitation *invitation, struct mtp_error *err)
 {
     uint64_t random[3];
     int rc = mtp_read_random(random, sizeof random);
@@ -63,8 +58,7 @@ int mtp_socket_listen_privately(struct mtp_invitation *invitation, const char *p
         return mtp_fail_errno(err, rc, "cannot read /dev/urandom");
     snprintf(invitation->name, sizeof invitation->name, "memtraffic-%016" PRIx64, random[0]);
     snprintf(invitation->key, sizeof invitation->key, "%016" PRIx64 "%016" PRIx64, random[1], random[2]);
-    int fd = mtp_socket_listen(invitation->name);
-    return fd < 0 ? mtp_fail_errno(err, fd, "cannot open the socket for %s", purpose) : fd;
+    return 0;
 }
 
 int mtp_socket_accept(int listener, uint64_t timeout_ns, struct ucred *peer)
@@ -73,22 +67,9 @@ int mtp_socket_accept(int listener, uint64_t timeout_ns, struct ucred *peer)
     return fd < 0 || !set_timeouts(fd, timeout_ns) ? fail(fd) : identify_peer(fd, peer);
 }
 
-int mtp_socket_connect(const char *name, uint64_t timeout_ns, struct ucred *peer)
-{
-    struct sockaddr_un address;
-    socklen_t length = mtp_socket_address(name, &address);
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (fd < 0 || !set_timeouts(fd, timeout_ns))
-        return fail(fd);
-    while (connect(fd, (struct sockaddr *)&address, length))
-        if (errno != EINTR)
-            return fail(fd);
-    return identify_peer(fd, peer);
-}
-
 int mtp_socket_send(int socket, const void *message, size_t size, int fd, int flags)
 {
-    union one_descriptor control = {
+    union mtp_one_descriptor control = {
         .header = {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
     struct iovec data = {.iov_base = (void *)message, .iov_len = size};
     struct msghdr header = {.msg_iov = &data, .msg_iovlen = 1};
@@ -103,27 +84,28 @@ int mtp_socket_send(int socket, const void *message, size_t size, int fd, int fl
     return 0;
 }
 
-int mtp_socket_receive(int socket, void *message, size_t size, int *fd, int flags)
+ssize_t mtp_socket_receive_any(int socket, void *message, size_t size, int *fd, int flags)
 {
-    union one_descriptor control = {0};
+    union mtp_one_descriptor control = {0};
     struct iovec data = {.iov_base = message, .iov_len = size};
-    struct msghdr header = {.msg_iov = &data, .msg_iovlen = 1};
-    if (fd) {
-        *fd = -1;
-        header.msg_control = &control;
-        header.msg_controllen = sizeof control;
-    }
+    struct msghdr header = {
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = CMSG_LEN(sizeof *fd)};
+    *fd = -1;
     ssize_t length;
-    while ((length = recvmsg(socket, &header, flags | MSG_CMSG_CLOEXEC)) < 0)
+    while ((length = recvmsg(socket, &header, flags | MSG_CMSG_CLOEXEC | MSG_TRUNC)) < 0)
         if (errno != EINTR)
             return -errno;
-    if (fd && control.header.cmsg_type == SCM_RIGHTS && control.header.cmsg_len >= CMSG_LEN(sizeof *fd))
+    if (control.header.cmsg_type == SCM_RIGHTS && control.header.cmsg_len >= CMSG_LEN(sizeof *fd))
         memcpy(fd, CMSG_DATA(&control.header), sizeof *fd);
-    if ((size_t)length == size && !(header.msg_flags & MSG_TRUNC) && (!fd || *fd >= 0))
-        return 0;
-    if (fd)
-        mtp_close(fd);
-    return length == 0 ? -EPIPE : -EPROTO;
+    return length;
+}
+
+int mtp_socket_receive(int socket, void *message, size_t size, int flags)
+{
+    int fd;
+    ssize_t length = mtp_socket_receive_any(socket, message, size, &fd, flags);
+    mtp_close(&fd);
+    return length < 0 ? (int)length : (size_t)length == size ? 0 : length == 0 ? -EPIPE : -EPROTO;
 }
 
 int mtp_socket_pair(int ends[2])

@@ -58,15 +58,6 @@ bool mtp_parse_u64(const char *text, uint64_t *value)
     return true;
 }
 
-/* FNV-1a */
-uint64_t mtp_hash(const char *text, size_t length)
-{
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3U;
-    return hash;
-}
-
 size_t mtp_slips_between(const char *known, const char *typed, size_t limit)
 {
     size_t row[128], length = strlen(known);

@@ -27,7 +27,6 @@ bool mtp_starts_with(const char *text, const char *prefix);
 char *mtp_next_item(char **list, const char *separators);
 /* The whole of `text` as a decimal or 0x number. No sign, no overflow, no octal. */
 bool mtp_parse_u64(const char *text, uint64_t *value);
-uint64_t mtp_hash(const char *text, size_t length);
 
 /* Lower case, with _ for -. */
 static inline int mtp_fold(char letter)

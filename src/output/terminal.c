@@ -49,6 +49,27 @@ size_t make_printable(char *buffer, size_t size, const char *text)
     return characters;
 }
 
+static bool looks_spelled(const char *text)
+{
+    return mtp_starts_with(text, "\\x5c") || (mtp_starts_with(text, "\\x") && strspn(text + 2, "89abcdef") &&
+                                              strspn(text + 3, "0123456789abcdef"));
+}
+
+const char *spell_name(char buffer[SPELLED_NAME_SIZE], const char *name)
+{
+    char *to = buffer;
+    while (*name) {
+        size_t length = looks_spelled(name) ? 0 : utf8_length(name);
+        if (length)
+            to = (char *)memcpy(to, name, length) + length;
+        else
+            to += snprintf(to, sizeof "\\xNN", "\\x%02x", (unsigned char)*name);
+        name += MTP_MAX(length, 1);
+    }
+    *to = '\0';
+    return buffer;
+}
+
 void print_safely(FILE *out, const char *format, ...)
 {
     char text[2048];

@@ -20,6 +20,9 @@ size_t utf8_length(const char *text);
 bool is_control(const char *text);
 /* Copies text with controls and broken UTF-8 spelled out as \xNN, and returns its length in characters. */
 size_t make_printable(char *buffer, size_t size, const char *text);
+#define SPELLED_NAME_SIZE (4 * MTP_MAX_REGION_NAME + 1)
+/* A region's name as UTF-8, with bytes that are not spelled out as \xNN. No two names give the same. */
+const char *spell_name(char buffer[SPELLED_NAME_SIZE], const char *name);
 /* printf whose result is made printable. Only a newline at the end of the format stays one. */
 MTP_PRINTF(2) void print_safely(FILE *out, const char *format, ...);
 

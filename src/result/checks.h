@@ -1,4 +1,4 @@
-/* --expect and --budget. */
+/* --expect, --budget and --skip. */
 #ifndef MTP_RESULT_CHECKS_H
 #define MTP_RESULT_CHECKS_H
 
@@ -9,19 +9,13 @@ struct expectation {
     uint64_t bytes;
 };
 
-enum statistic {
-    STATISTIC_MEAN,
-    STATISTIC_MEDIAN,
-    STATISTIC_P95,
-    STATISTIC_MAX,
-};
-
 struct budget {
     const char *spec;
     char region[MTP_MAX_REGION_NAME + 1];
     const char *source; /* a name or an engine */
     enum mtp_direction direction;
-    enum statistic statistic;
+    enum mtp_statistic statistic;
+    bool has_statistic; /* without one, a region's figure is its sum over its count */
     bool at_most, strict;
     uint64_t limit_bytes;
 };
@@ -31,12 +25,16 @@ struct checks {
     size_t expectation_count;
     struct budget *budgets;
     size_t budget_count;
+    struct mtp_skip *skips;
+    size_t skip_count;
 };
 
 /* [REGION=]BYTES */
 int checks_add_expectation(struct checks *checks, const char *text, struct mtp_error *err);
-/* [REGION:]SOURCE[.FIGURE]<=BYTES, or with <, >= or >. The text must outlive the checks. */
+/* [REGION:]SOURCE[.DIRECTION][.STATISTIC]<=BYTES, or with <, >= or >. The text must outlive the checks. */
 int checks_add_budget(struct checks *checks, const char *text, struct mtp_error *err);
+/* [REGION=]COUNT */
+int checks_add_skip(struct checks *checks, const char *text, struct mtp_error *err);
 void checks_free(struct checks *checks);
 
 /* Measured over expected, for a region per instance. NaN if it is unknown. */

@@ -18,6 +18,25 @@ double expectation_ratio(const struct expectation *expectation, const struct res
     return (double)figure->bytes[direction] / (double)instances / (double)expectation->bytes;
 }
 
+static struct mtp_estimate instance_figure(const struct budget *budget, const struct region_result *region,
+                                           int row)
+{
+    const struct region_source *source = &region->sources[row];
+    if (budget->has_statistic)
+        return source->per_instance.of[budget->direction][budget->statistic];
+    uint64_t sum = source->figure.bytes[budget->direction];
+    uint64_t mean = sum / region->summary.count;
+    return (struct mtp_estimate){mean, mean, mean + (sum % region->summary.count != 0)};
+}
+
+/* The end of the figure's range that is worse for the budget. A mean's range is under one byte, so against a
+ * strict limit it is the other end that decides rightly. */
+static uint64_t unfavourable_end(const struct budget *budget, struct mtp_estimate estimate)
+{
+    bool is_fraction = budget->statistic == MTP_MEAN;
+    return budget->at_most != (is_fraction && budget->strict) ? estimate.most : estimate.least;
+}
+
 /* NULL, or why this run has no figure for the budget. */
 static const char *measure(const struct budget *budget, const struct result *run, uint64_t *bytes,
                            unsigned *doubts)
@@ -30,16 +49,10 @@ static const char *measure(const struct budget *budget, const struct result *run
         return "that source was not measured";
     if (!mtp_is_known(figure->doubts[budget->direction]))
         return "the figure is unavailable";
-    *doubts |= figure->doubts[budget->direction] | (run->interrupted ? MTP_DOUBT_LOW : 0);
-    *bytes = figure->bytes[budget->direction];
-    if (region) {
-        const struct region_source *source = &region->sources[result_row(run, budget->source)];
-        uint64_t count = region->summary.count;
-        /* Rounded against the budget, so that a fraction of a byte cannot slip through. */
-        uint64_t mean = *bytes / count + (budget->at_most != budget->strict && *bytes % count);
-        *bytes =
-            (uint64_t[]){mean, source->median_bytes, source->p95_bytes, source->max_bytes}[budget->statistic];
-    }
+    *doubts |= figure->doubts[budget->direction];
+    *bytes = region
+                 ? unfavourable_end(budget, instance_figure(budget, region, result_row(run, budget->source)))
+                 : figure->bytes[budget->direction];
     return NULL;
 }
 
@@ -79,6 +92,7 @@ void judge_budget(const struct budget *budget, const struct report *report, stru
     if (region && region->summary.unfinished)
         mtp_append(verdict->text, sizeof verdict->text, ", leaving out %" PRIu64 " unfinished",
                    region->summary.unfinished);
+    doubts |= result_doubts(report->result);
     if (verdict->passed && (doubts & (budget->at_most ? MTP_DOUBT_LOW : MTP_DOUBT_HIGH))) {
         verdict->passed = false;
         mtp_append(verdict->text, sizeof verdict->text, ", but the true figure may be %s",

@@ -7,20 +7,16 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct figure_word {
-    const char *word;
-    enum mtp_direction direction;
-    enum statistic statistic;
-} figure_words[] = {
-    {"read", MTP_READ},
-    {"write", MTP_WRITE},
-    {"written", MTP_WRITE},
-    {"total", MTP_TOTAL},
-    {"median", MTP_TOTAL, STATISTIC_MEDIAN},
-    {"p95", MTP_TOTAL, STATISTIC_P95},
-    {"max", MTP_TOTAL, STATISTIC_MAX},
-    {"worst", MTP_TOTAL, STATISTIC_MAX},
-};
+static const struct word {
+    const char *text;
+    int meaning;
+} direction_words[] = {{"read", MTP_READ},
+                       {"write", MTP_WRITE},
+                       {"written", MTP_WRITE},
+                       {"total", MTP_TOTAL},
+                       {0}},
+  statistic_words[] = {{"mean", MTP_MEAN},   {"median", MTP_MEDIAN}, {"p95", MTP_P95},
+                       {"max", MTP_MAXIMUM}, {"worst", MTP_MAXIMUM}, {0}};
 
 enum {
     MAX_SPEC = 512
@@ -68,27 +64,57 @@ int checks_add_expectation(struct checks *checks, const char *text, struct mtp_e
     return 0;
 }
 
-static int parse_figure(char *word, struct budget *budget, struct mtp_error *err)
+int checks_add_skip(struct checks *checks, const char *text, struct mtp_error *err)
 {
-    /* The JSON fields' names work too. */
-    char *suffix = strrchr(word, '_');
-    if (suffix && !strcasecmp(suffix, "_bytes"))
-        *suffix = '\0';
-    for (const struct figure_word *known = figure_words; known < figure_words + MTP_COUNT(figure_words);
-         known++) {
-        if (strcasecmp(word, known->word) != 0)
-            continue;
-        budget->direction = known->direction;
-        budget->statistic = known->statistic;
-        if (budget->statistic != STATISTIC_MEAN && !budget->region[0])
-            return mtp_fail(err, MTP_E_INVALID,
-                            "'%s' is over a region's instances, so name one: 'frame:gpu.%s<=50MB'", word,
-                            word);
-        return 0;
+    struct mtp_skip skip = {0};
+    char copy[MAX_SPEC];
+    char *count = copy;
+    if (copy_spec(copy, text, err) || take_region(&count, '=', skip.region, err))
+        return err->code;
+    if (!mtp_parse_u64(mtp_trim(count), &skip.count))
+        return mtp_fail(err, MTP_E_INVALID, "'%s' is not a number of instances, as in 2 or token=2", count);
+    struct mtp_skip *grown = mtp_grow(checks->skips, checks->skip_count, sizeof *grown);
+    if (!grown)
+        return mtp_fail_memory(err);
+    checks->skips = grown;
+    grown[checks->skip_count++] = skip;
+    return 0;
+}
+
+/* -1 if it is none of them. The JSON fields' names work too. */
+static int meaning_of(const char *text, const struct word *words)
+{
+    for (; words->text; words++) {
+        size_t length = strlen(words->text);
+        if (!strncasecmp(text, words->text, length) &&
+            (!text[length] || !strcasecmp(text + length, "_bytes")))
+            return words->meaning;
     }
-    return mtp_fail(err, MTP_E_INVALID,
-                    "unknown figure '%s'; use read, write or total, or for a region median, p95 or max",
-                    word);
+    return -1;
+}
+
+static int parse_figure(char *text, struct budget *budget, struct mtp_error *err)
+{
+    const char *word = mtp_trim(strsep(&text, "."));
+    int direction = meaning_of(word, direction_words);
+    if (direction >= 0) {
+        budget->direction = direction;
+        if (!text)
+            return 0;
+        word = mtp_trim(strsep(&text, "."));
+    }
+    int statistic = meaning_of(word, statistic_words);
+    if (statistic < 0 || text)
+        return mtp_fail(
+            err, MTP_E_INVALID,
+            "unknown figure '%s'; use read, write or total, and then for a region mean, median, p95 or max",
+            statistic < 0 ? word : text);
+    if (!budget->region[0])
+        return mtp_fail(err, MTP_E_INVALID,
+                        "'%s' is over a region's instances, so name one: 'frame:gpu.%s<=50MB'", word, word);
+    budget->statistic = statistic;
+    budget->has_statistic = true;
+    return 0;
 }
 
 static int parse_subject(char *text, struct budget *budget, struct mtp_error *err)
@@ -103,7 +129,7 @@ static int parse_subject(char *text, struct budget *budget, struct mtp_error *er
         return mtp_fail(err, MTP_E_INVALID,
                         "a budget has one source, as figures from different points are never added");
     budget->source = selection.words[0];
-    return text ? parse_figure(mtp_trim(text), budget, err) : 0;
+    return text ? parse_figure(text, budget, err) : 0;
 }
 
 /* Cuts the text at its last comparison, and returns what follows that. */
@@ -151,4 +177,5 @@ void checks_free(struct checks *checks)
 {
     free(checks->expectations);
     free(checks->budgets);
+    free(checks->skips);
 }

@@ -39,6 +39,6 @@ struct result *median_run(struct result *runs, size_t count)
     for (size_t i = 0; i < count; i++)
         keys[i] = runs[i].source_count  ? runs[i].sources[0].figure.bytes[MTP_TOTAL]
                   : runs[i].event_count ? runs[i].events[0].counter.count
-                                        : 0;
+                                        : runs[i].duration_ns;
     return &runs[median_index(keys, count, false)];
 }

@@ -15,13 +15,22 @@ static unsigned doubt_of_rest(unsigned controller, unsigned engines_doubts)
            ((controller & MTP_DOUBT_HIGH) || (engines_doubts & MTP_DOUBT_LOW) ? MTP_DOUBT_ESTIMATED : 0);
 }
 
+static int find_controller(const struct result *result)
+{
+    for (size_t row = 0; row < result->source_count; row++)
+        if (!strcmp(result->sources[row].engine, "system") && !strcmp(result->sources[row].point, "dram"))
+            return (int)row;
+    return -1;
+}
+
 bool find_unattributed(const struct result *result, struct unattributed *rest)
 {
-    int dram = result_row(result, "dram");
-    if (dram < 0 || strcmp(result->sources[dram].point, "dram") != 0)
+    int dram = find_controller(result);
+    if (dram < 0)
         return false;
     const struct figure *controller = &result->sources[dram].figure;
-    *rest = (struct unattributed){.figure.duration_ns = controller->duration_ns, .method = "dram"};
+    *rest = (struct unattributed){.figure.duration_ns = controller->duration_ns};
+    mtp_copy(rest->method, sizeof rest->method, result->sources[dram].name);
     struct figure explained = {0};
     bool any = false;
     for (size_t i = 0; i < MTP_COUNT(engines); i++) {

@@ -10,7 +10,9 @@
 enum column {
     KIND, REGION, NAME, ENGINE, POINT, SCOPE, CPU, TID, TIME, DURATION, COUNT, UNFINISHED,
     READ, WRITE, TOTAL, MEDIAN, P95, MAX, READ_QUALITY, WRITE_QUALITY, TOTAL_QUALITY, METHOD, NOTES,
-    CPUS, ENABLED, RUNNING, VALUE, UNIT, COLUMNS,
+    CPUS, ENABLED, RUNNING, VALUE, UNIT,
+    SKIPPED, MEAN_TIME, PER_INSTANCE, READ_DOUBTS = PER_INSTANCE + MTP_DIRECTIONS * MTP_STATISTICS,
+    WRITE_DOUBTS, TOTAL_DOUBTS, COLUMNS,
 };
 // clang-format on
 
@@ -23,9 +25,10 @@ static const char event_header[] = ",cpus,time_enabled_ns,time_running_ns,value,
 struct sheet {
     FILE *out;
     const struct result *result;
-    int columns;
+    bool event_columns;
     const char *texts[COLUMNS];
     char numbers[COLUMNS][32];
+    char doubts[MTP_DIRECTIONS][48];
     char codes[512];
 };
 
@@ -44,13 +47,34 @@ static void put_text(FILE *out, const char *text)
 
 static void end_row(struct sheet *sheet)
 {
-    for (int column = 0; column < sheet->columns; column++) {
-        if (sheet->texts[column])
+    for (int column = 0; column < COLUMNS; column++) {
+        bool shown = sheet->event_columns || column < CPUS || column > UNIT;
+        if (shown && sheet->texts[column])
             put_text(sheet->out, sheet->texts[column]);
-        fprintf(sheet->out, "%s%c", sheet->numbers[column], column + 1 < sheet->columns ? ',' : '\n');
+        if (shown)
+            fprintf(sheet->out, "%s%c", sheet->numbers[column], column + 1 < COLUMNS ? ',' : '\n');
         sheet->texts[column] = NULL;
         sheet->numbers[column][0] = '\0';
     }
+}
+
+static void put_header(FILE *out, bool event_columns)
+{
+    fprintf(out, "%s%s,skipped,mean_ns", header_row, event_columns ? event_header : "");
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        for (int statistic = 0; statistic < MTP_STATISTICS; statistic++)
+            fprintf(out, ",per_instance_%s_%s", direction_names[direction], statistic_names[statistic]);
+    fputs(",read_doubts,write_doubts,total_doubts\n", out);
+}
+
+static void set_doubts(struct sheet *sheet, int direction, unsigned doubts)
+{
+    char *words = sheet->doubts[direction];
+    words[0] = '\0';
+    for (size_t bit = 0; bit < MTP_COUNT(doubt_names); bit++)
+        if (doubts >> bit & 1)
+            mtp_append(words, sizeof sheet->doubts[0], "%s%s", words[0] ? ";" : "", doubt_names[bit]);
+    sheet->texts[READ_DOUBTS + direction] = words;
 }
 
 static void set_number(struct sheet *sheet, int column, uint64_t value, bool known)
@@ -73,6 +97,7 @@ static void set_bytes(struct sheet *sheet, const uint64_t bytes[MTP_DIRECTIONS],
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
         set_number(sheet, READ + direction, bytes[direction], mtp_is_known(doubts[direction]));
         sheet->texts[READ_QUALITY + direction] = mtp_quality_name(mtp_quality_of(doubts[direction]));
+        set_doubts(sheet, direction, doubts[direction]);
     }
 }
 
@@ -86,7 +111,8 @@ static void start_figure_row(struct sheet *sheet, const char *kind, const struct
     set_bytes(sheet, figure->bytes, figure->doubts);
     sheet->codes[0] = '\0';
     for (size_t i = 0; i < figure->note_count; i++)
-        mtp_append(sheet->codes, sizeof sheet->codes, "%s%s", i ? ";" : "", mtp_note_name(figure->notes[i].code));
+        mtp_append(sheet->codes, sizeof sheet->codes, "%s%s", i ? ";" : "",
+                   mtp_note_name(figure->notes[i].code));
     sheet->texts[NOTES] = sheet->codes;
 }
 
@@ -110,27 +136,46 @@ static void put_source(struct sheet *sheet, const struct source_result *source)
     }
 }
 
-static void put_region(struct sheet *sheet, const struct region_result *region, size_t row)
+static void end_region_row(struct sheet *sheet, const struct mtp_region_summary *summary)
 {
-    const struct region_source *source = &region->sources[row];
-    bool known = mtp_is_known(source->figure.doubts[MTP_TOTAL]);
-    start_figure_row(sheet, "region", &sheet->result->sources[row], &source->figure);
-    sheet->texts[REGION] = region->summary.name;
-    set_number(sheet, COUNT, region->summary.count, true);
-    set_number(sheet, UNFINISHED, region->summary.unfinished, true);
-    set_number(sheet, MEDIAN, source->median_bytes, known);
-    set_number(sheet, P95, source->p95_bytes, known);
-    set_number(sheet, MAX, source->max_bytes, known);
+    sheet->texts[REGION] = summary->name;
+    set_number(sheet, COUNT, summary->count, true);
+    set_number(sheet, UNFINISHED, summary->unfinished, true);
+    set_number(sheet, SKIPPED, summary->skipped, true);
+    set_number(sheet, MEAN_TIME, summary->time_ns[MTP_MEAN].value, summary->count);
     end_row(sheet);
 }
 
-static void put_event(struct sheet *sheet, const struct mtp_count *event)
+static void put_region_source(struct sheet *sheet, const struct region_result *region, size_t row)
+{
+    const struct region_source *source = &region->sources[row];
+    start_figure_row(sheet, "region", &sheet->result->sources[row], &source->figure);
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+        for (int statistic = 0; statistic < MTP_STATISTICS; statistic++) {
+            uint64_t bytes = source->per_instance.of[direction][statistic].value;
+            bool known = mtp_is_known(source->figure.doubts[direction]);
+            set_number(sheet, PER_INSTANCE + direction * MTP_STATISTICS + statistic, bytes, known);
+            if (direction == MTP_TOTAL && statistic != MTP_MEAN)
+                set_number(sheet, MEDIAN + statistic - MTP_MEDIAN, bytes, known);
+        }
+    }
+    end_region_row(sheet, &region->summary);
+}
+
+/* `region` may be NULL. */
+static void put_event(struct sheet *sheet, const struct mtp_count *event,
+                      const struct mtp_region_summary *region)
 {
     const struct mtp_counter *counter = &event->counter;
     struct mtp_cpu_list cpus = mtp_cpuset_list(&counter->cpus);
     bool known = mtp_is_known(counter->doubts);
-    start_row(sheet, sheet->result->is_interval ? "event_interval" : "event", counter->name,
-              sheet->result->duration_ns);
+    start_row(sheet,
+              region                       ? "region_event"
+              : sheet->result->is_interval ? "event_interval"
+                                           : "event",
+              counter->name, region ? region->duration_ns : sheet->result->duration_ns);
+    sheet->texts[REGION] = region ? region->name : NULL;
+    set_doubts(sheet, MTP_TOTAL, counter->doubts);
     set_number(sheet, CPU, (uint64_t)mtp_cpuset_next(&counter->cpus, 0),
                mtp_cpuset_count(&counter->cpus) == 1);
     set_number(sheet, TID, (uint64_t)counter->tid, counter->tid > 0);
@@ -144,15 +189,35 @@ static void put_event(struct sheet *sheet, const struct mtp_count *event)
         snprintf(sheet->numbers[VALUE], sizeof sheet->numbers[VALUE], "%.15g", event->value);
     sheet->texts[UNIT] = counter->unit;
     end_row(sheet);
-    sheet->texts[CPUS] = NULL;
+}
+
+static void put_region(struct sheet *sheet, const struct region_result *region)
+{
+    for (size_t row = 0; row < sheet->result->source_count; row++)
+        put_region_source(sheet, region, row);
+    if (sheet->result->source_count == 0) {
+        start_row(sheet, "region", NULL, region->summary.duration_ns);
+        end_region_row(sheet, &region->summary);
+    }
+    for (size_t i = 0; i < region->event_count; i++)
+        put_event(sheet, &region->events[i], &region->summary);
+}
+
+static void put_warning(struct sheet *sheet, const struct mtp_figure_note *warning)
+{
+    sheet->texts[KIND] = "warning";
+    sheet->texts[NAME] = mtp_note_name(warning->code);
+    sheet->texts[NOTES] = warning->text;
+    set_doubts(sheet, MTP_TOTAL, warning->doubts[MTP_TOTAL]);
+    end_row(sheet);
 }
 
 void write_csv(FILE *out, const struct report *report, bool header, bool event_columns)
 {
     const struct result *result = report->result;
-    struct sheet sheet = {.out = out, .result = result, .columns = event_columns ? COLUMNS : CPUS};
+    struct sheet sheet = {.out = out, .result = result, .event_columns = event_columns};
     if (header)
-        fprintf(out, "%s%s\n", header_row, event_columns ? event_header : "");
+        put_header(out, event_columns);
     for (size_t row = 0; row < result->source_count; row++)
         put_source(&sheet, &result->sources[row]);
     struct unattributed rest;
@@ -163,8 +228,7 @@ void write_csv(FILE *out, const struct report *report, bool header, bool event_c
         end_row(&sheet);
     }
     for (size_t i = 0; i < result->region_count; i++)
-        for (size_t row = 0; row < result->source_count; row++)
-            put_region(&sheet, &result->regions[i], row);
+        put_region(&sheet, &result->regions[i]);
     for (size_t i = 0; i < result->absent_count; i++) {
         sheet.texts[KIND] = "unavailable";
         sheet.texts[NAME] = result->absent[i].name;
@@ -172,5 +236,7 @@ void write_csv(FILE *out, const struct report *report, bool header, bool event_c
         end_row(&sheet);
     }
     for (size_t i = 0; i < result->event_count; i++)
-        put_event(&sheet, &result->events[i]);
+        put_event(&sheet, &result->events[i], NULL);
+    for (size_t i = 0; i < result->warning_count; i++)
+        put_warning(&sheet, &result->warnings[i]);
 }

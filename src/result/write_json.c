@@ -1,8 +1,26 @@
 #include "os/device.h"
+#include "output/terminal.h"
 #include "result/checks.h"
 #include "result/spread.h"
 #include "result/unattributed.h"
 #include "result/writers.h"
+
+static void put_doubt_list(struct json *json, const char *key, unsigned doubts)
+{
+    json_array(json, key);
+    for (size_t bit = 0; bit < MTP_COUNT(doubt_names); bit++)
+        if (doubts >> bit & 1)
+            json_string(json, NULL, doubt_names[bit]);
+    json_end_array(json);
+}
+
+static void put_doubts(struct json *json, const uint8_t doubts[MTP_DIRECTIONS])
+{
+    json_object(json, "doubts");
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        put_doubt_list(json, direction_names[direction], doubts[direction]);
+    json_end_object(json);
+}
 
 void json_quality(struct json *json, const uint8_t doubts[MTP_DIRECTIONS])
 {
@@ -10,18 +28,53 @@ void json_quality(struct json *json, const uint8_t doubts[MTP_DIRECTIONS])
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
         json_string(json, direction_names[direction], mtp_quality_name(mtp_quality_of(doubts[direction])));
     json_end_object(json);
+    put_doubts(json, doubts);
 }
 
-void json_notes(struct json *json, const char *key, const struct mtp_figure_note *notes, size_t count)
+void json_notes(struct json *json, const struct mtp_figure_note *notes, size_t count)
 {
-    json_array(json, key);
-    for (size_t i = 0; i < count; i++) {
+    json_array(json, "notes");
+    for (const struct mtp_figure_note *note = notes; note < notes + count; note++) {
         json_object(json, NULL);
-        json_string(json, "code", mtp_note_name(notes[i].code));
-        json_string(json, "text", notes[i].text);
+        json_string(json, "code", mtp_note_name(note->code));
+        json_string(json, "text", note->text);
+        put_doubts(json, note->doubts);
+        if (note->reach == MTP_REACH_PASSING)
+            json_bool(json, "passing", true);
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+void json_warning_fields(struct json *json, const struct mtp_figure_note *warning)
+{
+    json_string(json, "code", mtp_note_name(warning->code));
+    json_string(json, "text", warning->text);
+    put_doubt_list(json, "doubts", warning->doubts[MTP_TOTAL]);
+}
+
+void json_name(struct json *json, const char *key, const char *name)
+{
+    char spelled[SPELLED_NAME_SIZE];
+    json_string(json, key, name ? spell_name(spelled, name) : NULL);
+}
+
+void json_event_fields(struct json *json, const struct mtp_count *event)
+{
+    const struct mtp_counter *counter = &event->counter;
+    json_string(json, "name", counter->name);
+    json_string(json, "source", event->source);
+    json_cpus(json, "cpus", &counter->cpus);
+    json_maybe(json, "tid", (uint64_t)counter->tid, counter->tid > 0);
+    json_string(json, "unit", counter->unit);
+}
+
+void json_event_value(struct json *json, const char *key, const struct mtp_count *event)
+{
+    if (mtp_is_known(event->counter.doubts))
+        json_double(json, key, event->value);
+    else
+        json_null(json, key);
 }
 
 void json_absent(struct json *json, const struct mtp_absent_source *absent)
@@ -101,7 +154,7 @@ static void put_source(struct json *json, const struct report *report, const str
     json_string(json, "scope", source->scope);
     put_bytes(json, source->figure.bytes, source->figure.doubts);
     json_string(json, "method", source->method);
-    json_notes(json, "notes", source->figure.notes, source->figure.note_count);
+    json_notes(json, source->figure.notes, source->figure.note_count);
     if (source->part_count)
         put_parts(json, source);
     if (source->idle.duration_ns) {
@@ -120,59 +173,85 @@ static void put_source(struct json *json, const struct report *report, const str
     json_end_object(json);
 }
 
-static void put_region(struct json *json, const struct report *report, const struct region_result *region)
+static void put_events(struct json *json, const struct mtp_count *events, size_t count)
 {
-    const struct mtp_region_summary *summary = &region->summary;
-    json_object(json, NULL);
-    json_string(json, "name", summary->name);
-    json_uint(json, "count", summary->count);
-    json_uint(json, "unfinished", summary->unfinished);
-    json_uint(json, "duration_ns", summary->duration_ns);
-    json_maybe(json, "median_ns", summary->median_ns, summary->count);
-    json_maybe(json, "read_cost_ns", summary->read_cost_ns, summary->count);
-    json_array(json, "sources");
-    for (size_t row = 0; row < report->result->source_count; row++) {
-        const struct region_source *source = &region->sources[row];
-        bool known = mtp_is_known(source->figure.doubts[MTP_TOTAL]);
-        json_object(json, NULL);
-        json_string(json, "name", report->result->sources[row].name);
-        put_bytes(json, source->figure.bytes, source->figure.doubts);
-        json_maybe(json, "median_bytes", source->median_bytes, known);
-        json_maybe(json, "p95_bytes", source->p95_bytes, known);
-        json_maybe(json, "max_bytes", source->max_bytes, known);
-        json_notes(json, "notes", source->figure.notes, source->figure.note_count);
-        put_repeat(json, report, summary->name, report->result->sources[row].name);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json_end_object(json);
-}
-
-static void put_events(struct json *json, const struct result *result)
-{
+    if (count == 0)
+        return;
     json_array(json, "events");
-    for (const struct mtp_count *event = result->events; event < result->events + result->event_count;
-         event++) {
+    for (const struct mtp_count *event = events; event < events + count; event++) {
         const struct mtp_counter *counter = &event->counter;
-        bool known = mtp_is_known(counter->doubts);
         json_object(json, NULL);
-        json_string(json, "name", counter->name);
-        json_string(json, "source", event->source);
-        json_cpus(json, "cpus", &counter->cpus);
-        json_maybe(json, "tid", (uint64_t)counter->tid, counter->tid > 0);
-        json_maybe(json, "count", counter->count, known && counter->kind != MTP_COUNTER_DERIVED);
+        json_event_fields(json, event);
+        json_maybe(json, "count", counter->count,
+                   mtp_is_known(counter->doubts) && counter->kind != MTP_COUNTER_DERIVED);
         json_uint(json, "time_enabled_ns", counter->enabled_ns);
         json_uint(json, "time_running_ns", counter->running_ns);
-        if (known)
-            json_double(json, "value", event->value);
-        else
-            json_null(json, "value");
-        json_string(json, "unit", counter->unit);
+        json_event_value(json, "value", event);
         json_string(json, "quality", mtp_quality_name(mtp_quality_of(counter->doubts)));
+        put_doubt_list(json, "doubts", counter->doubts);
         json_string(json, "note", counter->note);
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+static void put_per_instance(struct json *json, const struct region_source *source)
+{
+    json_object(json, "per_instance");
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+        if (!mtp_is_known(source->figure.doubts[direction])) {
+            json_null(json, direction_names[direction]);
+            continue;
+        }
+        json_object(json, direction_names[direction]);
+        for (int statistic = 0; statistic < MTP_STATISTICS; statistic++)
+            json_uint(json, statistic_names[statistic], source->per_instance.of[direction][statistic].value);
+        json_end_object(json);
+    }
+    json_end_object(json);
+    json_double(json, "percentile_error", mtp_percentile_error(&source->per_instance));
+}
+
+static void put_region_source(struct json *json, const struct report *report,
+                              const struct region_result *region, size_t row)
+{
+    const struct region_source *source = &region->sources[row];
+    const struct mtp_estimate *totals = source->per_instance.of[MTP_TOTAL];
+    bool known = mtp_is_known(source->figure.doubts[MTP_TOTAL]);
+    json_object(json, NULL);
+    json_string(json, "name", report->result->sources[row].name);
+    put_per_instance(json, source);
+    put_bytes(json, source->figure.bytes, source->figure.doubts);
+    json_maybe(json, "median_bytes", totals[MTP_MEDIAN].value, known);
+    json_maybe(json, "p95_bytes", totals[MTP_P95].value, known);
+    json_maybe(json, "max_bytes", totals[MTP_MAXIMUM].value, known);
+    json_notes(json, source->figure.notes, source->figure.note_count);
+    put_repeat(json, report, region->summary.name, report->result->sources[row].name);
+    json_end_object(json);
+}
+
+static void put_region(struct json *json, const struct report *report, const struct region_result *region)
+{
+    static const char *const time_keys[MTP_STATISTICS] = {"mean_ns", "median_ns", "p95_ns", "max_ns"};
+    const struct mtp_region_summary *summary = &region->summary;
+    json_object(json, NULL);
+    json_name(json, "name", summary->name);
+    json_uint(json, "count", summary->count);
+    json_uint(json, "unfinished", summary->unfinished);
+    json_uint(json, "skipped", summary->skipped);
+    json_uint(json, "duration_ns", summary->duration_ns);
+    json_maybe(json, "median_ns", summary->time_ns[MTP_MEDIAN].value, summary->count);
+    json_maybe(json, "read_cost_ns", summary->read_cost_ns, summary->count);
+    json_object(json, "time");
+    for (int statistic = 0; statistic < MTP_STATISTICS; statistic++)
+        json_maybe(json, time_keys[statistic], summary->time_ns[statistic].value, summary->count);
+    json_end_object(json);
+    json_array(json, "sources");
+    for (size_t row = 0; row < report->result->source_count; row++)
+        put_region_source(json, report, region, row);
+    json_end_array(json);
+    put_events(json, region->events, region->event_count);
+    json_end_object(json);
 }
 
 static void put_expectations(struct json *json, const struct report *report)
@@ -183,7 +262,7 @@ static void put_expectations(struct json *json, const struct report *report)
         const struct expectation *expectation = &report->checks->expectations[i];
         for (size_t row = 0; row < report->result->source_count; row++) {
             json_object(json, NULL);
-            json_string(json, "region", expectation->region[0] ? expectation->region : NULL);
+            json_name(json, "region", expectation->region[0] ? expectation->region : NULL);
             json_string(json, "source", report->result->sources[row].name);
             json_uint(json, "expected_bytes", expectation->bytes);
             for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
@@ -213,6 +292,26 @@ static void put_budgets(struct json *json, const struct report *report)
     json_end_array(json);
 }
 
+static void put_warnings(struct json *json, const struct result *result)
+{
+    json_array(json, "warnings");
+    for (size_t i = 0; i < result->warning_count; i++) {
+        json_object(json, NULL);
+        json_warning_fields(json, &result->warnings[i]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_each_run(struct json *json, const struct report *report)
+{
+    json_array(json, "each_run");
+    for (const struct result *run = report->runs;
+         run < report->runs + report->run_count + report->stopped_count; run++)
+        write_json(json, NULL, &(struct report){.result = run, .runs = run, .run_count = 1});
+    json_end_array(json);
+}
+
 static void put_extras(struct json *json, const struct report *report)
 {
     const struct result *result = report->result;
@@ -223,14 +322,15 @@ static void put_extras(struct json *json, const struct report *report)
         json_string(json, "method", rest.method);
         json_end_object(json);
     }
-    if (result->event_count)
-        put_events(json, result);
+    put_events(json, result->events, result->event_count);
     if (report->checks && report->checks->expectation_count)
         put_expectations(json, report);
     if (report->checks && report->checks->budget_count)
         put_budgets(json, report);
     if (result->warning_count)
-        json_notes(json, "warnings", result->warnings, result->warning_count);
+        put_warnings(json, result);
+    if (report->run_count + report->stopped_count > 1)
+        put_each_run(json, report);
 }
 
 void write_json(struct json *json, const char *key, const struct report *report)

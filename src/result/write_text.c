@@ -110,32 +110,93 @@ static void print_sources(FILE *out, const struct result *result)
     print_section(&table, out);
 }
 
-static void print_regions(FILE *out, const struct result *result)
+/* Under the model the times are Valgrind's, not the program's. */
+static bool has_times(const struct result *result, const struct mtp_region_summary *summary)
 {
-    struct table table = {.alignment = "lrlrrrrrr"};
-    table_cells(&table, "region|count|source|read|written|median|p95|worst|rate");
+    return summary->count &&
+           !(result->source_count && (result->sources[0].figure.doubts[MTP_TOTAL] & MTP_DOUBT_MODELLED));
+}
+
+static void time_cell(struct table *table, const struct result *result,
+                      const struct mtp_region_summary *summary, uint64_t ns)
+{
+    table_cell(table, "%s", has_times(result, summary) ? mtp_time_label(ns).text : "n/a");
+}
+
+static void instance_cell(struct table *table, const struct region_source *source,
+                          enum mtp_direction direction, enum mtp_statistic statistic)
+{
+    bytes_cell(table, source->per_instance.of[direction][statistic].value, source->figure.doubts[direction]);
+}
+
+static void print_instances(FILE *out, const struct result *result)
+{
+    struct table table = {.alignment = "lrrlrrrrrr"};
+    table_cells(&table, "per instance|count|time|source|read|written|p95 read|p95 written|worst total|rate");
     for (const struct region_result *region = result->regions;
          region < result->regions + result->region_count; region++) {
+        table_cell(&table, "%s", region->summary.name);
+        table_cell(&table, "%" PRIu64, region->summary.count);
+        time_cell(&table, result, &region->summary, region->summary.time_ns[MTP_MEAN].value);
         for (size_t row = 0; row < result->source_count; row++) {
             const struct region_source *source = &region->sources[row];
-            const struct figure *figure = &source->figure;
-            if (row == 0) {
-                table_cell(&table, "%s", region->summary.name);
-                table_cell(&table, "%" PRIu64, region->summary.count);
-            } else {
-                table_cells(&table, "|");
-            }
+            if (row > 0)
+                table_cells(&table, "||");
             table_cell(&table, "%s", result->sources[row].name);
-            bytes_cell(&table, figure->bytes[MTP_READ], figure->doubts[MTP_READ]);
-            bytes_cell(&table, figure->bytes[MTP_WRITE], figure->doubts[MTP_WRITE]);
-            bytes_cell(&table, source->median_bytes, figure->doubts[MTP_TOTAL]);
-            bytes_cell(&table, source->p95_bytes, figure->doubts[MTP_TOTAL]);
-            bytes_cell(&table, source->max_bytes, figure->doubts[MTP_TOTAL]);
-            rate_cell(&table, figure);
+            instance_cell(&table, source, MTP_READ, MTP_MEAN);
+            instance_cell(&table, source, MTP_WRITE, MTP_MEAN);
+            instance_cell(&table, source, MTP_READ, MTP_P95);
+            instance_cell(&table, source, MTP_WRITE, MTP_P95);
+            instance_cell(&table, source, MTP_TOTAL, MTP_MAXIMUM);
+            rate_cell(&table, &source->figure);
         }
     }
     print_section(&table, out);
-    fputs("  Median, p95 and worst are of one instance's reads plus writes.\n", out);
+}
+
+static void print_sums(FILE *out, const struct result *result)
+{
+    struct table table = {.alignment = "lrlrrr"};
+    table_cells(&table, "sum of instances|time|source|read|written|total");
+    for (const struct region_result *region = result->regions;
+         region < result->regions + result->region_count; region++) {
+        table_cell(&table, "%s", region->summary.name);
+        time_cell(&table, result, &region->summary, region->summary.duration_ns);
+        for (size_t row = 0; row < result->source_count; row++) {
+            const struct figure *figure = &region->sources[row].figure;
+            if (row > 0)
+                table_cells(&table, "|");
+            table_cell(&table, "%s", result->sources[row].name);
+            for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+                bytes_cell(&table, figure->bytes[direction], figure->doubts[direction]);
+        }
+    }
+    print_section(&table, out);
+}
+
+static void print_region_times(FILE *out, const struct result *result)
+{
+    struct table table = {.alignment = "lrrrrrr"};
+    table_cells(&table, "per instance|count|time|median|p95|worst|sum");
+    for (size_t i = 0; i < result->region_count; i++) {
+        const struct mtp_region_summary *summary = &result->regions[i].summary;
+        table_cell(&table, "%s", summary->name);
+        table_cell(&table, "%" PRIu64, summary->count);
+        for (int statistic = 0; statistic < MTP_STATISTICS; statistic++)
+            time_cell(&table, result, summary, summary->time_ns[statistic].value);
+        time_cell(&table, result, summary, summary->duration_ns);
+    }
+    print_section(&table, out);
+}
+
+static void print_regions(FILE *out, const struct result *result)
+{
+    if (result->source_count == 0) {
+        print_region_times(out, result);
+        return;
+    }
+    print_instances(out, result);
+    print_sums(out, result);
 }
 
 static void event_row(struct table *table, const struct mtp_count *event, bool verbose)
@@ -169,12 +230,17 @@ static void event_row(struct table *table, const struct mtp_count *event, bool v
     table_cell(table, "%s", mtp_trim(text));
 }
 
-static void print_events(FILE *out, const struct report *report)
+/* `region` is NULL for the whole run's. */
+static void print_events(FILE *out, const char *region, const struct mtp_count *events, size_t count,
+                         bool verbose)
 {
+    if (count == 0)
+        return;
     struct table table = {.alignment = "llrll"};
-    table_cells(&table, "event|on|count||");
-    for (size_t i = 0; i < report->result->event_count; i++)
-        event_row(&table, &report->result->events[i], report->verbose);
+    table_cell(&table, "%s%s", region ? "sum in " : "event", region ? region : "");
+    table_cells(&table, "on|count||");
+    for (size_t i = 0; i < count; i++)
+        event_row(&table, &events[i], verbose);
     print_section(&table, out);
 }
 
@@ -197,7 +263,7 @@ static void print_spreads(FILE *out, const struct report *report)
 {
     const struct result *result = report->result;
     struct table table = {.alignment = "llll"};
-    table_cells(&table, "median (range)|read|written|total");
+    table_cells(&table, "whole runs: median (range)|read|written|total");
     for (size_t i = 0; i <= result->region_count; i++)
         for (size_t row = 0; row < result->source_count; row++)
             spread_row(&table, report, i ? result->regions[i - 1].summary.name : NULL,
@@ -241,6 +307,9 @@ static void print_source_notes(FILE *out, const struct source_result *source, bo
 
 static void print_region_notes(FILE *out, const struct result *result, const struct region_result *region)
 {
+    if (region->summary.skipped)
+        print_safely(out, "  %s: %" PRIu64 " skipped as warm-up\n", region->summary.name,
+                     region->summary.skipped);
     if (region->summary.unfinished)
         print_safely(out, "  %s: %" PRIu64 " unfinished, and left out\n", region->summary.name,
                      region->summary.unfinished);
@@ -310,10 +379,12 @@ void write_text(FILE *out, const struct report *report)
     print_title(out, report);
     if (result->source_count)
         print_sources(out, result);
-    if (result->region_count && result->source_count)
+    if (result->region_count)
         print_regions(out, result);
-    if (result->event_count)
-        print_events(out, report);
+    print_events(out, NULL, result->events, result->event_count, report->verbose);
+    for (const struct region_result *region = result->regions;
+         region < result->regions + result->region_count; region++)
+        print_events(out, region->summary.name, region->events, region->event_count, report->verbose);
     if (report->run_count > 1 && result->source_count)
         print_spreads(out, report);
     if (whole && report->checks->expectation_count)

@@ -2,6 +2,7 @@
 
 #include "core/selection.h"
 #include "output/terminal.h"
+#include "sampling/agent_records.h"
 #include "sampling/maps.h"
 #include "sources/cpu/cpu.h"
 #include "sources/model/model.h"
@@ -51,12 +52,12 @@ int attribution_prepare(struct attribution *attribution, struct run_options *opt
     if (!attribution->objects)
         return 0;
     struct mtp_error err;
-    if (agents_listen(&attribution->agents, &err))
-        return complain_of(&err);
+    if (!run_listen(run))
+        return complain_of(&run->server_failure);
     if (!attribution_measures_command(&options->config.request))
         return 0;
-    if (preload_prepare(&attribution->preload, options->config.request.command[0],
-                        attribution->agents.address, attribution->large_bytes, &err))
+    if (preload_prepare(&attribution->preload, options->config.request.command[0], run->server.address,
+                        attribution->large_bytes, &err))
         complain(0, "samples will be placed by mapping, not by allocation: %s (%s)", err.reason, err.fix);
     run->env = attribution->preload.env;
     return 0;
@@ -87,14 +88,15 @@ int attribution_open(struct attribution *attribution, const struct run *run)
     if (!attribution->stacks || request.model_functions)
         return 0;
     if (request.target == MTP_TARGET_COMMAND) {
-        request.ids = &run->command_pid;
+        request.ids = &run->measured.command_pid;
         request.id_count = 1;
     }
     struct sampler_plan plan = {&request, NULL, attribution->period, attribution->objects,
-                                counted_plans(run->session)};
+                                counted_plans(run->measured.session)};
     struct mtp_error err;
     bool named = attribution->event.name[0];
-    if (!named && !cpu_counters_failed(run->session) && sampler_open(&attribution->sampler, &plan, &err) == 0)
+    if (!named && !cpu_counters_failed(run->measured.session) &&
+        sampler_open(&attribution->sampler, &plan, &err) == 0)
         return 0;
     if (!named)
         sample_event_named("cpu-clock", &attribution->event);
@@ -108,9 +110,13 @@ int attribution_open(struct attribution *attribution, const struct run *run)
     return 0;
 }
 
-void attribution_begin(struct attribution *attribution, struct recording *recording)
+void attribution_begin(struct attribution *attribution, struct recording *recording, struct run *run)
 {
-    const struct mtp_request *request = &recording->run->options->config.request;
+    const struct mtp_request *request = recording->measurement->request;
+    if (attribution->stacks) {
+        run->server.readers.take_record = agent_record_write;
+        run->server.readers.record_user = &recording->json;
+    }
     if (!attribution->sampler.fd_count)
         return;
     sampler_describe(&attribution->sampler, &recording->json);
@@ -123,7 +129,7 @@ void attribution_begin(struct attribution *attribution, struct recording *record
 
 static void write_model_functions(struct recording *recording)
 {
-    const struct mtp_source *source = mtp_session_source(recording->run->session, 0);
+    const struct mtp_source *source = mtp_session_source(recording->measurement->session, 0);
     const struct mtp_model_function *function;
     struct json *json = &recording->json;
     for (size_t i = 0; source && (function = mtp_model_function(source, i)); i++) {
@@ -142,7 +148,6 @@ static void write_model_functions(struct recording *recording)
 void attribution_drain(struct attribution *attribution, struct recording *recording, bool last)
 {
     sampler_drain(&attribution->sampler, &recording->json, last);
-    agents_drain(&attribution->agents, &recording->json, last);
     if (last)
         write_model_functions(recording);
     recording_flush(recording);
@@ -151,6 +156,5 @@ void attribution_drain(struct attribution *attribution, struct recording *record
 void attribution_close(struct attribution *attribution)
 {
     sampler_close(&attribution->sampler);
-    agents_close(&attribution->agents);
     preload_free(&attribution->preload);
 }

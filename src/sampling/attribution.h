@@ -3,8 +3,8 @@
 #ifndef MTP_SAMPLING_ATTRIBUTION_H
 #define MTP_SAMPLING_ATTRIBUTION_H
 
+#include "cli/run.h"
 #include "result/recording.h"
-#include "sampling/agents.h"
 #include "sampling/preload.h"
 #include "sampling/sampler.h"
 
@@ -15,7 +15,6 @@ struct attribution {
     uint64_t period, large_bytes;
 
     struct sampler sampler;
-    struct agents agents;
     struct preload preload;
 };
 
@@ -27,7 +26,7 @@ int attribution_prepare(struct attribution *attribution, struct run_options *opt
 /* After run_open, while a command is held. */
 int attribution_open(struct attribution *attribution, const struct run *run);
 /* After the recording's header. */
-void attribution_begin(struct attribution *attribution, struct recording *recording);
+void attribution_begin(struct attribution *attribution, struct recording *recording, struct run *run);
 /* Every ATTRIBUTION_EVERY_NS, and with `last` after run_stop. */
 void attribution_drain(struct attribution *attribution, struct recording *recording, bool last);
 void attribution_close(struct attribution *attribution);

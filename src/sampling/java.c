@@ -2,7 +2,6 @@
 
 #include "os/loadable.h"
 #include "output/terminal.h"
-#include "sampling/agents.h"
 #include "sampling/hotspot_attach.h"
 
 #include <inttypes.h>
@@ -50,7 +49,7 @@ static void prepare_launch(struct preload *preload, const char *command, uint64_
 
 static void attach_all(const struct mtp_request *request, const char *address, uint64_t large_bytes)
 {
-    char options[AGENT_ADDRESS_SIZE + 40];
+    char options[MTP_LINK_ADDRESS_SIZE + 40];
     snprintf(options, sizeof options, "address=%s,large=%" PRIu64, address, large_bytes);
     for (size_t i = 0; i < request->id_count; i++) {
         pid_t pid = request->ids[i];
@@ -64,17 +63,13 @@ static void attach_all(const struct mtp_request *request, const char *address, u
     }
 }
 
-int java_prepare(struct attribution *attribution, const struct mtp_request *request,
-                 const char *awaited_address)
+void java_prepare(struct attribution *attribution, const struct run *run)
 {
+    const struct mtp_request *request = &run->options->config.request;
     if (!attribution->objects)
-        return 0;
-    struct mtp_error err;
+        return;
     if (attribution_measures_command(request))
         prepare_launch(&attribution->preload, request->command[0], attribution->large_bytes);
-    else if (awaited_address)
-        return agents_listen_at(&attribution->agents, awaited_address, &err) ? complain_of(&err) : 0;
-    else if (request->target == MTP_TARGET_PROCESSES)
-        attach_all(request, attribution->agents.address, attribution->large_bytes);
-    return 0;
+    else if (request->target == MTP_TARGET_PROCESSES && !run->link_address)
+        attach_all(request, run->server.address, attribution->large_bytes);
 }

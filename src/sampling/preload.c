@@ -1,6 +1,6 @@
 #include "sampling/preload.h"
 
-#include "agents/protocol.h"
+#include "agents/settings.h"
 #include "os/file.h"
 #include "os/loadable.h"
 

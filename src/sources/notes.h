@@ -2,6 +2,7 @@
 #ifndef MTP_SOURCES_NOTES_H
 #define MTP_SOURCES_NOTES_H
 
+#include "memtraffic.h"
 #include "os/base.h"
 #include "os/direction.h"
 
@@ -17,22 +18,35 @@ enum mtp_directions {
 /* For a loss so complete that these directions have no figure left. */
 #define MTP_NO_FIGURE(on) ((on) | (on) << MTP_DIRECTIONS)
 
-/* A figure collects these as bits. The highest names its quality, and with none it is `measured`. */
-enum mtp_doubt {
-    MTP_DOUBT_NONE = 0,
-    MTP_DOUBT_HIGH = 1, /* includes more than was asked for */
-    MTP_DOUBT_LOW = 2,  /* some bytes were missed */
-    MTP_DOUBT_ESTIMATED = 4,
-    MTP_DOUBT_MODELLED = 8,
-    MTP_DOUBT_UNKNOWN = 16, /* there is no figure */
-};
-
 enum mtp_note_code {
 #define NOTE(name, code, doubts) MTP_NOTE_##name,
 #include "sources/notes.def"
 #undef NOTE
     MTP_NOTE_CODES,
 };
+
+/* All zero is empty. */
+struct mtp_note_set {
+    uint64_t bits[(MTP_NOTE_CODES + 63) / 64];
+};
+
+static inline void mtp_note_set_add(struct mtp_note_set *set, enum mtp_note_code code)
+{
+    set->bits[code / 64] |= UINT64_C(1) << code % 64;
+}
+
+/* The first code of the set from `code` on, or MTP_NOTE_CODES. */
+static inline enum mtp_note_code mtp_note_set_next(const struct mtp_note_set *set, unsigned code)
+{
+    for (; code < MTP_NOTE_CODES; code = (code | 63) + 1)
+        if (set->bits[code / 64] >> code % 64)
+            return code + (unsigned)__builtin_ctzll(set->bits[code / 64] >> code % 64);
+    return MTP_NOTE_CODES;
+}
+
+#define MTP_EACH_NOTE(code, set)                                                                             \
+    for (enum mtp_note_code code = mtp_note_set_next(set, 0); (code) < MTP_NOTE_CODES;                       \
+         (code) = mtp_note_set_next(set, (code) + 1))
 
 const char *mtp_note_name(enum mtp_note_code code);
 unsigned mtp_note_doubts(enum mtp_note_code code);

@@ -9,7 +9,8 @@
 int mtp_source_open(struct mtp_source *source, const struct mtp_source_ops *ops,
                     const struct mtp_request *request, struct mtp_error *err)
 {
-    *source = (struct mtp_source){.ops = ops};
+    memset(source, 0, offsetof(struct mtp_source, rows));
+    source->ops = ops;
     int rc = ops->open(source, request, err);
     if (rc)
         mtp_source_close(source);
@@ -25,7 +26,7 @@ void mtp_source_close(struct mtp_source *source)
     free(source->parts);
     free(source->counters);
     free(source->facts);
-    *source = (struct mtp_source){0};
+    memset(source, 0, offsetof(struct mtp_source, rows));
 }
 
 struct mtp_row *mtp_source_add_row(struct mtp_source *source, const char *name, const char *point,
@@ -123,16 +124,14 @@ static struct mtp_row_note *raise_note(struct mtp_row *row, enum mtp_note_code c
     return note;
 }
 
-void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
-                      ...)
+void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...)
 {
     struct mtp_row_note *note = raise_note(row, code, on);
     note->counted = true;
     MTP_FORMAT(note->text, sizeof note->text, format);
 }
 
-void mtp_row_condition(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format,
-                       ...)
+void mtp_row_condition(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...)
 {
     struct mtp_row_note *note = raise_note(row, code, on);
     MTP_FORMAT(note->text, sizeof note->text, format);

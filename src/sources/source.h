@@ -6,6 +6,7 @@
 #ifndef MTP_SOURCES_SOURCE_H
 #define MTP_SOURCES_SOURCE_H
 
+#include "link/protocol.h"
 #include "os/cpuset.h"
 #include "os/error.h"
 #include "os/target.h"
@@ -45,7 +46,7 @@ struct mtp_request {
 
 /* What a source gives. */
 
-#define MTP_MAX_NOTES 16
+#define MTP_MAX_NOTES 24
 #define MTP_NOTE_SIZE 320
 
 struct mtp_row_note {
@@ -53,6 +54,7 @@ struct mtp_row_note {
     char text[MTP_NOTE_SIZE];
     uint8_t doubts[MTP_DIRECTIONS];
     bool standing;
+    bool undated; /* an incident that may concern any time */
     bool counted; /* its text says how often it happened */
 };
 
@@ -110,23 +112,9 @@ struct mtp_counter {
     pid_t tid;                       /* or 0 */
     uint64_t count;                  /* never scaled */
     uint64_t enabled_ns, running_ns; /* equal unless it was multiplexed: time on other CPUs is in neither */
-    uint32_t losses;                 /* raise it whenever counts were lost */
+    uint64_t losses;                 /* raise it whenever counts were lost */
     uint8_t doubts;
     const char *note; /* a string literal that explains the doubts or losses, or NULL */
-};
-
-/* A perf group that a marked program reads for itself, with mtp_perf_read_group. */
-#define MTP_MAX_DIRECT_MEMBERS 6
-
-struct mtp_direct_group {
-    int32_t fd;
-    uint32_t member_count;
-    uint32_t task; /* neighbours with the same number follow one task across CPUs. CPU-wide groups each have
-                      their own */
-    struct mtp_direct_member {
-        uint8_t row, direction;
-        uint16_t bytes_per_count; /* 0: ignore this member */
-    } members[MTP_MAX_DIRECT_MEMBERS];
 };
 
 /* A line for `doctor` and `top`, such as "product": "Mali-G710". */
@@ -135,13 +123,11 @@ struct mtp_fact {
     char value[160];
 };
 
-#define MTP_MAX_SOURCE_ROWS 2
+#define MTP_MAX_SOURCE_ROWS 8
 
 struct mtp_source {
     const struct mtp_source_ops *ops;
     void *state;
-    struct mtp_row rows[MTP_MAX_SOURCE_ROWS]; /* fixed by open */
-    size_t row_count;
     const char *no_second_row; /* why there is none, or NULL; a string literal */
     struct mtp_part *parts;    /* `read` may add more */
     size_t part_count;
@@ -150,11 +136,16 @@ struct mtp_source {
     struct mtp_fact *facts;
     size_t fact_count;
     uint64_t poll_ns; /* if not 0, `read` is called this often while a session runs */
-    /* Optional; owned by the source, and fixed by open. Without it, marked programs ask memtraffic to read.
-     */
+    /* Optional: what a marker can read for itself, so that it need not wait for memtraffic. They belong to
+     * the source, and are fixed by open. The groups give all the rows, and the KGSL counters the first. */
     const struct mtp_direct_group *direct;
     size_t direct_count;
-    char *const *command; /* if set, this runs in place of the request's command */
+    bool direct_outdated; /* set it once those groups no longer count all that the source does */
+    struct mtp_direct_kgsl direct_kgsl;
+    uint64_t kgsl_values[MTP_MAX_KGSL_COUNTERS]; /* as at the last read */
+    char *const *command;                        /* if set, this runs in place of the request's command */
+    size_t row_count;
+    struct mtp_row rows[MTP_MAX_SOURCE_ROWS]; /* fixed by open. Last, so that unused ones are never touched */
 };
 
 /* An event for `memtraffic list`. */
@@ -165,9 +156,11 @@ struct mtp_listed_event {
 };
 
 enum mtp_source_flags {
-    MTP_SOURCE_WHEN_NAMED = 1,  /* left out of the default set and of its engine's */
-    MTP_SOURCE_FALLBACK = 2,    /* the same, if an earlier source of its engine works */
-    MTP_SOURCE_RUNS_COMMAND = 4 /* opened before the command is forked, with no ids; runs alone */
+    MTP_SOURCE_WHEN_NAMED = 1,   /* left out of the default set and of its engine's */
+    MTP_SOURCE_FALLBACK = 2,     /* the same, if an earlier source of its engine works */
+    MTP_SOURCE_RUNS_COMMAND = 4, /* opened before the command is forked, with no ids; runs alone */
+    MTP_SOURCE_FOLLOWS_TARGET =
+        8, /* it counts the target alone, and any machine can be expected to have it */
 };
 
 struct mtp_source_ops {
@@ -185,7 +178,7 @@ struct mtp_source_ops {
     /* The rest are optional. */
     /* A cheaper read for a timeline's ticks. It raises only the rows' bytes, and leaves every doubt for the
      * next `read` to find. False if that is needed now. */
-    bool (*glance)(struct mtp_source *source);
+    bool (*read_fast)(struct mtp_source *source);
     /* At a session's stop, before the last read: wait for data up to `stop_ns`. Counting goes on afterwards.
      */
     void (*settle)(struct mtp_source *source, uint64_t stop_ns);
@@ -217,15 +210,6 @@ struct mtp_part *mtp_source_add_part(struct mtp_source *source);
 struct mtp_counter *mtp_source_add_counter(struct mtp_source *source, const char *name);
 MTP_PRINTF(3) void mtp_source_fact(struct mtp_source *source, const char *key, const char *format, ...);
 
-/* Reads and writes are added to the total as well. */
-static inline void mtp_add_bytes(uint64_t bytes[MTP_DIRECTIONS], enum mtp_direction direction,
-                                 uint64_t amount)
-{
-    bytes[direction] += amount;
-    if (direction != MTP_TOTAL)
-        bytes[MTP_TOTAL] += amount;
-}
-
 /* Keeps the total equal to reads plus writes, if it was, in spite of rounding. */
 void mtp_scale_bytes(uint64_t bytes[MTP_DIRECTIONS], uint64_t numerator, uint64_t denominator);
 
@@ -233,7 +217,8 @@ void mtp_scale_bytes(uint64_t bytes[MTP_DIRECTIONS], uint64_t numerator, uint64_
 MTP_PRINTF(4)
 void mtp_row_note(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...);
 void mtp_row_withdraw(struct mtp_row *row, enum mtp_note_code code);
-/* Something that just happened. It marks only the windows that it falls in, and their note says how often.
+/* Something that happened since the previous read. It marks only the windows and instances that it falls in,
+ * and their note says how often. One that `settle` raises marks every instance.
  * Give incidents and standing notes different codes. */
 MTP_PRINTF(4)
 void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...);

@@ -65,7 +65,7 @@ def with_recorder_for_android(path, *flags):
     library = path.with_name("libmemtraffic-malloc.so")
     sources = [*(support.ROOT / "src/agents/native").glob("*.c"), f"-I{support.ROOT / 'src'}"]
     usual = ["-shared", "-fPIC", "-fno-builtin", "-static-libgcc", "-DMEMTRAFFIC_THREAD_KEY", "-ldl"]
-    build("../../src/agents/channel.c", library, *sources, *usual, *flags)
+    build("../../src/link/client.c", library, support.ROOT / "src/link/ring.c", *sources, *usual, *flags)
     return ["--objects", "--", "env", f"LD_PRELOAD={library}"]
 
 

@@ -66,7 +66,9 @@ def test_a_failed_repeat_stops_the_series_and_stays_out_of_the_median(tmp_path):
     command = changing_runs(tmp_path, "play read=6400", "exit 4", "print third")
     result = device("pixel4").run("stat", "--json", "--repeat", "3", "--", *command, cwd=tmp_path)
     assert (result.status, result.stdout, result.source("cpu")["read_bytes"]) == (4, "", 6400)
-    assert result.json["warnings"] == [{"code": "repeat_stopped", "text": "run 2 of 3 failed"}]
+    assert result.json["warnings"] == [
+        {"code": "repeat_stopped", "text": "run 2 of 3 failed", "doubts": ["low"]}
+    ]
 
 
 def test_idle_is_shown_apart_for_sources_that_see_the_system():

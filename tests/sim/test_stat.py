@@ -146,9 +146,7 @@ def test_names_stay_text():
     name = '=1+1,"x"\x1b[2J\udcff'
     phone = device("pixel4")
     command = ["--", *marked(f"begin {name}", "play 6400 0", f"end {name}")]
-    assert phone.run("stat", "--json", *command).json["regions"][0]["name"] == name.replace(
-        "\udcff", "\ufffd"
-    )
+    assert phone.run("stat", "--json", *command).json["regions"][0]["name"] == name.replace("\udcff", "\\xff")
     rows = csv.DictReader(io.StringIO(phone.run("stat", "--csv", *command).stderr))
     assert {row["region"] for row in rows} == {"", '\'=1+1,"x"\\x1b[2J\\xff'}
     assert "\x1b" not in phone.run("stat", *command).stderr

@@ -1,6 +1,5 @@
 #include "unit.h"
 
-#include "sampling/agent_records.h"
 #include "sampling/maps.h"
 #include "sampling/perf_ring.h"
 #include "sampling/sample_events.h"
@@ -12,77 +11,11 @@
 #include <unistd.h>
 
 static char text[4096];
-static struct agent_ring ring;
 
 static struct json start_output(void)
 {
     memset(text, 0, sizeof text);
     return (struct json){.out = fmemopen(text, sizeof text - 1, "w")};
-}
-
-static struct agent_reader reader_at(uint32_t position)
-{
-    memset(&ring, 0, sizeof ring);
-    ring.head = ring.tail = position;
-    return (struct agent_reader){.ring = &ring, .pid = 7, .tail = position};
-}
-
-static void put_free(uint32_t first_word, uint32_t value_count, uint64_t address)
-{
-    struct {
-        struct agent_record header;
-        uint64_t address;
-    } record = {{first_word, AGENT_FREE, .tid = 8, .value_count = value_count, .time_ns = 9}, address};
-    for (size_t i = 0; i < sizeof record; i++)
-        memcpy(&ring.bytes[ring.head++ % AGENT_RING_BYTES], (char *)&record + i, 1);
-}
-
-static const char *drain(struct agent_reader *reader, bool last)
-{
-    struct json json = start_output();
-    agent_ring_drain(reader, &json, last);
-    fclose(json.out);
-    return text;
-}
-
-TEST(a_record_may_wrap_around_the_ring_and_its_counter)
-{
-    struct agent_reader reader = reader_at(UINT32_MAX - 15);
-    put_free(40 | AGENT_COMPLETE, 1, 1234);
-    assert_string_equal(drain(&reader, false),
-                        "{\"type\":\"free\",\"t\":9,\"pid\":7,\"tid\":8,\"address\":1234}\n");
-    assert_int_equal(ring.tail, 24);
-}
-
-TEST(a_record_whose_writer_died_holds_up_the_rest_only_until_the_end)
-{
-    struct agent_reader reader = reader_at(0);
-    put_free(40, 1, 1);
-    put_free(40 | AGENT_COMPLETE, 1, 2);
-    assert_string_equal(drain(&reader, false), "");
-    assert_contains(drain(&reader, true), "\"address\":2}");
-    assert_contains(text, "\"count\":1}");
-}
-
-TEST(a_record_with_too_few_or_too_many_values_is_counted_as_lost)
-{
-    struct agent_reader reader = reader_at(0);
-    put_free(40 | AGENT_COMPLETE, 0, 1);
-    put_free(40 | AGENT_COMPLETE, UINT32_MAX, 1);
-    assert_contains(drain(&reader, false), "\"count\":2}");
-    assert_null(strstr(text, "free"));
-}
-
-TEST(a_ring_that_was_written_over_is_closed_with_an_unknown_loss)
-{
-    static const uint32_t sizes[] = {0, 44, 48, AGENT_RING_BYTES};
-    for (size_t i = 0; i < MTP_COUNT(sizes); i++) {
-        struct agent_reader reader = reader_at(0);
-        put_free(sizes[i] | AGENT_COMPLETE, 1, 1);
-        assert_contains(drain(&reader, false), "\"count\":null}");
-        assert_true(ring.closed);
-        assert_string_equal(drain(&reader, true), "");
-    }
 }
 
 TEST(a_sample_across_the_end_of_a_perf_ring_gets_boot_time)
@@ -211,10 +144,6 @@ TEST(raw_events_are_hexadecimal)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_record_may_wrap_around_the_ring_and_its_counter),
-        cmocka_unit_test(a_record_whose_writer_died_holds_up_the_rest_only_until_the_end),
-        cmocka_unit_test(a_record_with_too_few_or_too_many_values_is_counted_as_lost),
-        cmocka_unit_test(a_ring_that_was_written_over_is_closed_with_an_unknown_loss),
         cmocka_unit_test(a_sample_across_the_end_of_a_perf_ring_gets_boot_time),
         cmocka_unit_test(an_idle_cpu_keeps_its_traffic_but_not_its_time),
         cmocka_unit_test(of_a_stack_only_the_pointers_to_code_and_to_frames_are_written),

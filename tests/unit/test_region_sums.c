@@ -1,7 +1,6 @@
 /* Seeded properties of the arithmetic behind regions and late sources. */
-#include "core/regions/histogram.h"
 #include "core/regions/overlap.h"
-#include "core/regions/tally.h"
+#include "one_row.h"
 #include "sources/history.h"
 #include "unit.h"
 
@@ -16,33 +15,34 @@ enum {
  * inside. */
 struct world {
     uint64_t seed, time_ns, bytes;
-    struct mtp_tally *tally;
+    struct mtp_region_stats *stats;
     uint32_t serial[THREADS]; /* 0 outside the region */
-    struct mtp_marker_event held[THREADS];
+    union one_row_marker held[THREADS];
     bool is_held[THREADS];
     uint64_t true_bytes, true_count;
 };
 
 static void book(struct world *world, int thread)
 {
-    struct mtp_instance instance;
-    const struct mtp_marker_event *event = &world->held[thread];
+    const struct mtp_marker *marker = &world->held[thread].marker;
     if (world->is_held[thread])
-        assert_true(event->begins ? mtp_tally_begin(world->tally, event)
-                                  : mtp_tally_end(world->tally, event, &instance));
+        assert_true(marker->begins ? mtp_region_stats_begin(world->stats, marker)
+                                   : end_instance(world->stats, marker));
     world->is_held[thread] = false;
 }
 
 static void toggle(struct world *world, int thread, uint32_t serial)
 {
     book(world, thread);
-    struct mtp_marker_event *event = &world->held[thread];
-    *event = (struct mtp_marker_event){
-        .before_ns = ++world->time_ns, .tid = thread, .ends = world->serial[thread], .read_rows = 1};
-    event->after_ns = ++world->time_ns;
-    event->begins = world->serial[thread] = event->ends ? 0 : serial;
-    mtp_add_bytes(event->levels[0].bytes, MTP_READ, world->bytes);
-    world->true_count += event->ends != 0;
+    world->held[thread] = (union one_row_marker){.words = {0}};
+    struct mtp_marker *marker = &world->held[thread].marker;
+    marker->before_ns = ++world->time_ns;
+    marker->after_ns = ++world->time_ns;
+    marker->thread = (uint64_t)thread;
+    marker->ends = world->serial[thread];
+    marker->begins = world->serial[thread] = marker->ends ? 0 : serial;
+    mtp_add_bytes(marker->totals, MTP_READ, world->bytes);
+    world->true_count += marker->ends != 0;
     world->is_held[thread] = true;
 }
 
@@ -66,7 +66,7 @@ static void step(struct world *world, uint32_t number, uint64_t lateness)
 
 static struct mtp_region_figure play(struct world *world, uint64_t lateness)
 {
-    world->tally = mtp_tally_create("region", 1);
+    world->stats = mtp_region_stats_create("region", one_row(), 0);
     for (uint32_t number = 1; number <= STEPS; number++)
         step(world, number, lateness);
     for (int thread = 0; thread < THREADS; thread++) {
@@ -76,11 +76,11 @@ static struct mtp_region_figure play(struct world *world, uint64_t lateness)
     }
     struct mtp_region_figure result = {0};
     struct mtp_region_summary summary;
-    mtp_tally_figure(world->tally, 0, &result);
-    mtp_tally_summary(world->tally, &summary);
+    figure_of(world->stats, &result);
+    mtp_region_stats_summary(world->stats, &summary);
     assert_int_equal(summary.count, world->true_count);
     assert_int_equal(summary.unfinished, 0);
-    mtp_tally_destroy(world->tally);
+    mtp_region_stats_destroy(world->stats);
     return result;
 }
 
@@ -134,25 +134,29 @@ static int compare_values(const void *a, const void *b)
     return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-TEST(percentiles_are_within_one_percent)
+TEST(percentiles_are_exact_or_have_a_narrow_range_that_holds_the_truth)
 {
-    static uint64_t values[2000];
+    static uint64_t values[2 * MTP_EXACT_VALUES];
     for (uint64_t run = 0; run < 60; run++) {
         uint64_t seed = run;
-        struct mtp_histogram histogram = {0};
+        struct mtp_distribution distribution = {0};
         size_t count = 1 + (size_t)random_below(&seed, MTP_COUNT(values));
         for (size_t i = 0; i < count; i++) {
             values[i] = random_below(&seed, UINT64_MAX >> (1 + run));
-            assert_true(mtp_histogram_add(&histogram, values[i]));
+            assert_true(mtp_distribution_add(&distribution, values[i]));
         }
         qsort(values, count, sizeof values[0], compare_values);
-        for (unsigned percent = 50; percent <= 95; percent += 45) {
-            uint64_t truth = values[(count * percent + 99) / 100 - 1];
-            assert_in_range(mtp_histogram_percentile(&histogram, percent), truth - truth / 100,
-                            truth + truth / 100);
+        struct mtp_estimate found[MTP_STATISTICS];
+        mtp_distribution_describe(&distribution, found);
+        for (int statistic = MTP_MEDIAN; statistic <= MTP_P95; statistic++) {
+            uint64_t truth = values[(count * (statistic == MTP_MEDIAN ? 50 : 95) + 99) / 100 - 1];
+            const struct mtp_estimate *estimate = &found[statistic];
+            assert_in_range(truth, estimate->least, estimate->most);
+            assert_in_range(estimate->value, estimate->least, estimate->most);
+            assert_true(estimate->most - estimate->least <= (count <= MTP_EXACT_VALUES ? 0 : truth / 128));
         }
-        assert_int_equal(histogram.max, values[count - 1]);
-        mtp_histogram_free(&histogram);
+        assert_int_equal(found[MTP_MAXIMUM].value, values[count - 1]);
+        mtp_distribution_free(&distribution);
     }
 }
 
@@ -185,7 +189,7 @@ int main(void)
         cmocka_unit_test(overlapping_instances_count_shared_bytes_once_in_any_order),
         cmocka_unit_test(a_very_late_begin_is_right_or_marked),
         cmocka_unit_test(ten_million_instances_take_no_more_room_than_a_thousand),
-        cmocka_unit_test(percentiles_are_within_one_percent),
+        cmocka_unit_test(percentiles_are_exact_or_have_a_narrow_range_that_holds_the_truth),
         cmocka_unit_test(a_thinned_history_keeps_every_byte_and_never_falls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,9 @@
 #include "agents/jvmti/allocations.h"
 
-#include "agents/channel.h"
 #include "agents/jvmti/names.h"
 #include "agents/jvmti/tracker.h"
+#include "agents/settings.h"
+#include "link/client.h"
 
 #include <math.h>
 #include <string.h>
@@ -64,7 +65,7 @@ void JNICALL allocations_on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
     if (size <= 0 || (atomic_load(&is_filling) && atomic_exchange(&is_filling, false)))
         return;
     uint64_t weight = vm.samples_allocations ? weigh_sampled((uint64_t)size) : weigh_any((uint64_t)size);
-    if (!weight || !agent_is_connected())
+    if (!weight || !mtp_link_is_connected())
         return;
     struct new_object made = {object, (uint64_t)size, weight};
     jvmtiFrameInfo frames[MAX_FRAMES];

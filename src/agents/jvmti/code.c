@@ -1,7 +1,7 @@
 #include "agents/jvmti/code.h"
 
-#include "agents/channel.h"
 #include "agents/jvmti/names.h"
+#include "link/client.h"
 #include "os/clock.h"
 
 #include <jvmticmlr.h>
@@ -12,8 +12,8 @@
 
 enum {
     REPLAY_BURST_BYTES = 256 << 10,
-    MAX_CODE_BYTES = AGENT_MAX_RECORD / 2,
-    MAX_POSITIONS = AGENT_MAX_RECORD / 64,
+    MAX_CODE_BYTES = MTP_MAX_RECORD / 2,
+    MAX_POSITIONS = MTP_MAX_RECORD / 64,
 };
 
 static atomic_bool sends_bytes;
@@ -25,8 +25,9 @@ static void send_code(const char *name, const uint64_t *values, size_t value_cou
 {
     uint64_t replay_ns = pthread_equal(replayer, pthread_self()) ? replaying_from_ns : 0;
     size_t data_size = sends_bytes && values[1] <= MAX_CODE_BYTES ? (size_t)values[1] : 0;
-    agent_send(&(struct agent_message){AGENT_CODE, replay_ns, values, value_count, name,
-                                       (const void *)(uintptr_t)values[0], data_size});
+    mtp_link_send(&(struct mtp_record){MTP_RECORD_CODE, replay_ns, values, value_count, name,
+                                       (const void *)(uintptr_t)values[0], data_size},
+                  MTP_LINK_DROP_IF_FULL);
     static size_t burst_bytes;
     if (replay_ns && (burst_bytes += data_size + value_count * sizeof *values) > REPLAY_BURST_BYTES) {
         burst_bytes = 0;
@@ -66,7 +67,7 @@ void JNICALL code_on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const 
     (void)jvmti, (void)map_length, (void)map;
     const jvmtiCompiledMethodLoadInlineRecord *record = find_positions(compile_info);
     size_t count = record && record->numpcs <= MAX_POSITIONS ? (size_t)record->numpcs : 0;
-    uint64_t *values = agent_is_connected() ? calloc(2 + 2 * count, sizeof *values) : NULL;
+    uint64_t *values = mtp_link_is_connected() ? calloc(2 + 2 * count, sizeof *values) : NULL;
     if (!values)
         return;
     values[0] = (uintptr_t)address;
@@ -80,7 +81,7 @@ void JNICALL code_on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const 
 void JNICALL code_on_unload(jvmtiEnv *jvmti, jmethodID method, const void *address)
 {
     (void)jvmti, (void)method;
-    AGENT_SEND(AGENT_CODE_FREE, (uintptr_t)address);
+    MTP_LINK_SEND(MTP_RECORD_CODE_FREE, (uintptr_t)address);
 }
 
 void JNICALL code_on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size)

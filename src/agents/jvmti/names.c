@@ -1,6 +1,7 @@
 #include "agents/jvmti/names.h"
 
-#include "agents/channel.h"
+#include "link/client.h"
+#include "os/hash.h"
 #include "os/text.h"
 
 #include <pthread.h>
@@ -35,10 +36,10 @@ static uint64_t recall(uint64_t key, jlocation location)
 static uint64_t announce(uint64_t key, jlocation location, const char *name, const char *file, jint line)
 {
     uint64_t id = atomic_fetch_add(&last_id, 1) + 1;
-    struct agent_message message = {AGENT_NAME,       .values = (uint64_t[]){id, (uint64_t)line},
-                                    .value_count = 2, .text = name,
-                                    .data = file,     .data_size = file ? strlen(file) : 0};
-    if (agent_send(&message)) {
+    struct mtp_record message = {MTP_RECORD_NAME,  .values = (uint64_t[]){id, (uint64_t)line},
+                                 .value_count = 2, .text = name,
+                                 .data = file,     .data_size = file ? strlen(file) : 0};
+    if (mtp_link_send(&message, MTP_LINK_DROP_IF_FULL)) {
         pthread_mutex_lock(&lock);
         *slot_of(key, location) = (struct known){key, location, id};
         pthread_mutex_unlock(&lock);

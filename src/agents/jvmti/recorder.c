@@ -1,10 +1,10 @@
 #include "agents/jvmti/recorder.h"
 
-#include "agents/channel.h"
 #include "agents/jvmti/allocations.h"
 #include "agents/jvmti/code.h"
 #include "agents/jvmti/names.h"
 #include "agents/jvmti/tracker.h"
+#include "link/client.h"
 #include "os/clock.h"
 
 #include <pthread.h>
@@ -49,7 +49,7 @@ static bool start(JNIEnv *jni, const struct options *options, bool is_late)
         vm_note("another recording took over the Java agent, so later samples are unplaced or misplaced");
         stop(jni);
     }
-    if (!agent_connect(options->address, vm.is_art ? "art" : "hotspot"))
+    if (!mtp_link_connect(options->address, vm.is_art ? "art" : "hotspot"))
         return false;
     names_forget();
     leave_notes(options);
@@ -64,7 +64,7 @@ static void tend(JNIEnv *jni)
 {
     if (give_up_ns && (start(jni, &awaited, true) || mtp_now_ns() > give_up_ns))
         give_up_ns = 0;
-    if (is_recording && !agent_is_connected())
+    if (is_recording && !mtp_link_is_connected())
         stop(jni);
     if (!is_recording)
         return;

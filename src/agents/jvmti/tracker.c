@@ -1,7 +1,7 @@
 #include "agents/jvmti/tracker.h"
 
-#include "agents/channel.h"
 #include "agents/jvmti/addresses.h"
+#include "link/client.h"
 #include "os/clock.h"
 
 #include <pthread.h>
@@ -39,11 +39,12 @@ static void update(struct followed *object, bool is_alive, uint64_t address, uin
 {
     since_ns = MTP_MAX(since_ns, object->seen_ns);
     if (!is_alive) {
-        agent_send(&(struct agent_message){AGENT_OBJECT_FREE, since_ns, &object->id, 1});
+        mtp_link_send(&(struct mtp_record){MTP_RECORD_OBJECT_FREE, since_ns, &object->id, 1},
+                      MTP_LINK_DROP_IF_FULL);
         object->is_dead = true;
         dead_count++;
     } else if (address != object->address) {
-        AGENT_SEND(AGENT_MOVE, object->id, address, since_ns);
+        MTP_LINK_SEND(MTP_RECORD_MOVE, object->id, address, since_ns);
         object->address = address;
         object->seen_ns = mtp_now_ns();
     }
@@ -71,7 +72,7 @@ void JNICALL tracker_on_resume(jvmtiEnv *jvmti)
     }
     /* Events may have been switched on in the middle of a pause. */
     if (pause_ns > resume_ns)
-        AGENT_SEND(AGENT_GC, pause_ns);
+        MTP_LINK_SEND(MTP_RECORD_GC, pause_ns);
     resume_ns = mtp_now_ns();
     pthread_mutex_unlock(&lock);
 }
@@ -95,8 +96,9 @@ static void announce(const struct new_object *object, uint64_t address, uint64_t
 {
     uint64_t values[5 + MAX_FRAMES] = {++last_id, address, object->size, object->weight, object->class_name};
     memcpy(values + 5, object->frames, object->frame_count * sizeof *values);
-    agent_send(
-        &(struct agent_message){AGENT_OBJECT, birth_of(object, now_ns), values, 5 + object->frame_count});
+    mtp_link_send(
+        &(struct mtp_record){MTP_RECORD_OBJECT, birth_of(object, now_ns), values, 5 + object->frame_count},
+        MTP_LINK_DROP_IF_FULL);
 }
 
 /* Whether the table took the handle. An object that it cannot take is counted, but given no address. */

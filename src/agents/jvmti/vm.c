@@ -1,6 +1,6 @@
 #include "agents/jvmti/vm.h"
 
-#include "agents/channel.h"
+#include "link/client.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/text.h"
@@ -111,5 +111,5 @@ jbyteArray vm_new_bytes(JNIEnv *jni, jsize length)
 
 void vm_note(const char *text)
 {
-    agent_send(&(struct agent_message){AGENT_NOTE, .text = text});
+    mtp_link_send(&(struct mtp_record){MTP_RECORD_NOTE, .text = text}, MTP_LINK_DROP_IF_FULL);
 }

@@ -4,11 +4,11 @@
  * address, the records are in the right order. */
 #undef _FILE_OFFSET_BITS /* it would rename mmap */
 
-#include "agents/channel.h"
 #include "agents/native/allocator_code.h"
 #include "agents/native/followed.h"
 #include "agents/native/next.h"
 #include "agents/native/recorder.h"
+#include "link/client.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -147,7 +147,7 @@ SLOW_PATH static void record_and_free(void *block)
         return;
     look_up_once();
     if (followed_remove(block))
-        AGENT_SEND(AGENT_FREE, (uintptr_t)block);
+        MTP_LINK_SEND(MTP_RECORD_FREE, (uintptr_t)block);
     next.free(block);
 }
 
@@ -159,10 +159,11 @@ HOOK void free(void *block)
         record_and_free(block);
 }
 
-static void send_release(enum agent_kind kind, uint64_t time_ns, uintptr_t address, size_t size)
+static void send_release(enum mtp_record_kind kind, uint64_t time_ns, uintptr_t address, size_t size)
 {
-    agent_send(
-        &(struct agent_message){kind, time_ns, (uint64_t[]){address, size}, kind == AGENT_FREE ? 1 : 2});
+    mtp_link_send(
+        &(struct mtp_record){kind, time_ns, (uint64_t[]){address, size}, kind == MTP_RECORD_FREE ? 1 : 2},
+        MTP_LINK_DROP_IF_FULL);
 }
 
 static void *move_early(const char *block, size_t size)
@@ -178,12 +179,12 @@ HOOK void *realloc(void *block, size_t size)
     look_up_once();
     if (is_early(block) || !next.realloc)
         return move_early(block, size);
-    uint64_t released_ns = followed_remove(block) ? agent_now_ns() : 0;
+    uint64_t released_ns = followed_remove(block) ? mtp_link_now_ns() : 0;
     void *moved = next.realloc(block, size);
     if (released_ns && !moved && size)
         followed_add(block);
     else if (released_ns)
-        send_release(AGENT_FREE, released_ns, (uintptr_t)block, 0);
+        send_release(MTP_RECORD_FREE, released_ns, (uintptr_t)block, 0);
     return recorded(moved, size, CALLER);
 }
 
@@ -210,10 +211,10 @@ HOOK void *mmap64(void *address, size_t size, int access, int flags, int fd, int
 HOOK int munmap(void *address, size_t size)
 {
     look_up_once();
-    uint64_t released_ns = agent_now_ns();
+    uint64_t released_ns = mtp_link_now_ns();
     int rc = next.munmap(address, size);
     if (rc == 0)
-        send_release(AGENT_MUNMAP, released_ns, (uintptr_t)address, size);
+        send_release(MTP_RECORD_MUNMAP, released_ns, (uintptr_t)address, size);
     return rc;
 }
 
@@ -224,9 +225,9 @@ HOOK void *mremap(void *address, size_t old_size, size_t size, int flags, ...)
     va_start(arguments, flags);
     void *target = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
-    uint64_t released_ns = agent_now_ns();
+    uint64_t released_ns = mtp_link_now_ns();
     void *moved = next.mremap(address, old_size, size, flags, target);
     if (moved != MAP_FAILED)
-        send_release(AGENT_MUNMAP, released_ns, (uintptr_t)address, old_size);
+        send_release(MTP_RECORD_MUNMAP, released_ns, (uintptr_t)address, old_size);
     return mapped(moved, size, CALLER);
 }

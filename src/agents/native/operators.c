@@ -1,9 +1,9 @@
 /* C++'s new and delete. The standard library's call malloc and free, but those of jemalloc, mimalloc and
  * tcmalloc do not. */
-#include "agents/channel.h"
 #include "agents/native/followed.h"
 #include "agents/native/next.h"
 #include "agents/native/recorder.h"
+#include "link/client.h"
 
 #include <stdlib.h>
 
@@ -110,7 +110,7 @@ static inline void record_and_delete(delete_function *form, void *block, size_t 
         return;
     }
     if (block && followed_may_have(block) && followed_remove(block))
-        AGENT_SEND(AGENT_FREE, (uintptr_t)block);
+        MTP_LINK_SEND(MTP_RECORD_FREE, (uintptr_t)block);
     form(block, second, third);
 }
 

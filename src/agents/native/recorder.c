@@ -1,8 +1,9 @@
 #include "agents/native/recorder.h"
 
-#include "agents/channel.h"
 #include "agents/native/followed.h"
 #include "agents/native/stack.h"
+#include "agents/settings.h"
+#include "link/client.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -37,7 +38,7 @@ static bool start(void)
         return false;
     int saved_errno = errno;
     const char *large = getenv(AGENT_LARGE_VARIABLE);
-    bool connected = countdown_create() && agent_connect(getenv(AGENT_ADDRESS_VARIABLE), "native");
+    bool connected = countdown_create() && mtp_link_connect(getenv(AGENT_ADDRESS_VARIABLE), "native");
     if (connected)
         recorder_large_bytes = large ? MTP_MIN(strtoul(large, NULL, 10), INT32_MAX) : AGENT_DEFAULT_LARGE;
     atomic_store(&phase, connected ? ON : OFF);
@@ -54,11 +55,12 @@ static bool is_on(void)
 /* Uniform from a half to one and a half times the mean, so that no pattern of allocation can hide. */
 static intptr_t next_gap(void)
 {
-    uint64_t mixed = agent_now_ns() * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = mtp_link_now_ns() * UINT64_C(0x9e3779b97f4a7c15);
     return AGENT_SAMPLE_BYTES / 2 + (intptr_t)((mixed >> 32) % AGENT_SAMPLE_BYTES);
 }
 
-static void send_with_stack(enum agent_kind kind, const uint64_t *fields, size_t count, const void *caller)
+static void send_with_stack(enum mtp_record_kind kind, const uint64_t *fields, size_t count,
+                            const void *caller)
 {
     int saved_errno = errno;
     intptr_t saved_countdown = countdown_get();
@@ -67,7 +69,7 @@ static void send_with_stack(enum agent_kind kind, const uint64_t *fields, size_t
     memcpy(values, fields, count * sizeof *fields);
     values[count++] = (uintptr_t)caller;
     count += stack_beyond(caller, values + count, MTP_COUNT(values) - count);
-    agent_send(&(struct agent_message){kind, .values = values, .value_count = count});
+    mtp_link_send(&(struct mtp_record){kind, .values = values, .value_count = count}, MTP_LINK_DROP_IF_FULL);
     countdown_set(saved_countdown);
     errno = saved_errno;
 }
@@ -95,14 +97,14 @@ static uint64_t weigh(size_t size)
 void record_block(const void *block, size_t size, const void *caller)
 {
     uint64_t weight = block && is_on() ? weigh(size) : 0;
-    if (!weight || !agent_is_connected())
+    if (!weight || !mtp_link_is_connected())
         return;
     followed_add(block);
-    send_with_stack(AGENT_ALLOC, (uint64_t[]){(uintptr_t)block, size, weight}, 3, caller);
+    send_with_stack(MTP_RECORD_ALLOC, (uint64_t[]){(uintptr_t)block, size, weight}, 3, caller);
 }
 
 void record_mapping(const void *address, size_t size, const void *caller)
 {
-    if (is_on() && countdown_get() != RECORDING && agent_is_connected())
-        send_with_stack(AGENT_MMAP, (uint64_t[]){(uintptr_t)address, size}, 2, caller);
+    if (is_on() && countdown_get() != RECORDING && mtp_link_is_connected())
+        send_with_stack(MTP_RECORD_MMAP, (uint64_t[]){(uintptr_t)address, size}, 2, caller);
 }

@@ -128,10 +128,10 @@ static void remember_rate(struct meter *meter)
 
 void meters_add_interval(struct meters *meters, struct mtp_session *session)
 {
-    uint64_t duration_ns = mtp_session_duration_ns(session, MTP_LAP);
+    uint64_t duration_ns = mtp_session_duration_ns(session, MTP_INTERVAL);
     meters_update_totals(meters, session);
     for (struct meter *meter = meters->items; meter < meters->items + meters->count; meter++) {
-        meter->per_second = amounts_of(meter, session, MTP_LAP);
+        meter->per_second = amounts_of(meter, session, MTP_INTERVAL);
         for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
             meter->per_second.bytes[direction] =
                 mtp_scale(meter->per_second.bytes[direction], MTP_SECOND, duration_ns);

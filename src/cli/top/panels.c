@@ -92,12 +92,12 @@ void panels_update(struct panels *panels, struct mtp_session *session)
 {
     struct reading readings[MAX_PANEL_ITEMS] = {0};
     struct mtp_count count;
-    for (size_t index = 0; mtp_session_count(session, index, MTP_LAP, &count); index++)
+    for (size_t index = 0; mtp_session_count(session, index, MTP_INTERVAL, &count); index++)
         for (size_t i = 0; i < panels->row_count; i++)
             if (!strcmp(panels->rows[i]->event, count.counter.name))
                 readings[i] = (struct reading){true, count.counter.doubts, count.value};
 
-    uint64_t duration_ns = mtp_session_duration_ns(session, MTP_LAP);
+    uint64_t duration_ns = mtp_session_duration_ns(session, MTP_INTERVAL);
     panels->count = 0;
     for (size_t i = 0; i < panels->row_count; i++) {
         if (!readings[i].present)

@@ -150,7 +150,7 @@ static void finish_interval(struct top *top)
     mtp_session_sample(view->session);
     meters_add_interval(&view->meters, view->session);
     panels_update(&view->panels, view->session);
-    mtp_session_lap(view->session);
+    mtp_session_next_interval(view->session);
     if (!top->on_screen)
         view_print_interval(view);
 }

@@ -1,23 +1,22 @@
 #include "core/regions/listener.h"
 
-#include "core/regions/audience.h"
-#include "core/regions/ledger.h"
-#include "core/regions/levels.h"
-#include "core/regions/ring.h"
-#include "os/clock.h"
+#include "core/session_state.h"
+#include "link/direct.h"
+#include "link/markers.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    WORDS_ON_STACK = 128
+};
 
 struct mtp_listener {
     struct mtp_listener *next;
-    struct mtp_session *session;
-    struct mtp_row_kinds kinds;
-    pthread_mutex_t lock; /* over the ledger and the ring's reading end */
-    struct mtp_ledger ledger;
-    uint32_t position;
-    struct mtp_ring ring; /* takes the events of threads that find the lock held, so that they never wait */
+    pthread_mutex_t lock; /* over the table */
+    struct mtp_region_table table;
+    _Atomic uint64_t due_ns; /* when a marker should next read the sources for their incidents */
 };
 
 /* While the list is wanted, markers wait at the gate, so that a stream of them cannot starve a start or a
@@ -27,12 +26,17 @@ static pthread_rwlock_t list_lock = PTHREAD_RWLOCK_INITIALIZER;
 static atomic_bool list_wanted;
 static struct mtp_listener *attached;
 
-void mtp_listeners_forget_parent(void)
+static void forget_parent(void)
 {
     pthread_mutex_init(&gate, NULL);
     pthread_rwlock_init(&list_lock, NULL);
     list_wanted = false;
     attached = NULL;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_parent);
 }
 
 static void lock_list(void)
@@ -51,11 +55,9 @@ static void unlock_list(void)
 
 struct mtp_listener *mtp_listener_create(struct mtp_session *session)
 {
-    mtp_audience_watch_forks();
     struct mtp_listener *listener = calloc(1, sizeof *listener);
     if (listener) {
-        listener->session = listener->ledger.session = session;
-        listener->kinds = mtp_classify_rows(session);
+        listener->table.session = session;
         pthread_mutex_init(&listener->lock, NULL);
     }
     return listener;
@@ -65,7 +67,7 @@ void mtp_listener_destroy(struct mtp_listener *listener)
 {
     if (!listener)
         return;
-    mtp_ledger_clear(&listener->ledger);
+    mtp_region_table_clear(&listener->table);
     pthread_mutex_destroy(&listener->lock);
     free(listener);
 }
@@ -73,8 +75,74 @@ void mtp_listener_destroy(struct mtp_listener *listener)
 void mtp_listener_reset(struct mtp_listener *listener)
 {
     pthread_mutex_lock(&listener->lock);
-    mtp_ledger_clear(&listener->ledger);
+    mtp_region_table_clear(&listener->table);
+    listener->due_ns = 0;
     pthread_mutex_unlock(&listener->lock);
+}
+
+/* There is no thread to date the sources' incidents, so now and then a marker does. It is done before the
+ * marker's own reads, so that what went wrong before an instance is not held against it. */
+static void check_sources(struct mtp_listener *listener)
+{
+    uint64_t now_ns = mtp_now_ns();
+    if (now_ns < listener->due_ns || pthread_mutex_trylock(&listener->lock))
+        return;
+    mtp_total_list_check(&listener->table.session->totals, now_ns);
+    mtp_region_table_catch_up(&listener->table, false);
+    listener->due_ns = mtp_now_ns() + MTP_LINK_PERIOD_NS;
+    pthread_mutex_unlock(&listener->lock);
+}
+
+static void read_marker(const struct mtp_total_list *list, struct mtp_marker *marker)
+{
+    memset(marker->totals, 0xff, list->count * sizeof marker->totals[0]);
+    marker->thread = (uint64_t)marker->tid;
+    marker->before_ns = mtp_now_ns();
+    bool safe = mtp_direct_groups_are_safe(list->link.groups, list->link.welcome.group_count);
+    mtp_total_list_read(list, MTP_READS_ASKED | (safe ? MTP_READS_PERF : 0), marker->totals);
+    marker->after_ns = mtp_now_ns();
+}
+
+static void tell(struct mtp_listener *listener, const struct mtp_marker *paired, const char *name)
+{
+    const struct mtp_total_list *list = &listener->table.session->totals;
+    uint64_t on_stack[WORDS_ON_STACK];
+    size_t size = sizeof *paired + list->count * sizeof paired->totals[0];
+    struct mtp_marker *marker = size <= sizeof on_stack ? (void *)on_stack : malloc(size);
+    if (paired->begins)
+        check_sources(listener);
+    if (marker) {
+        *marker = *paired;
+        read_marker(list, marker);
+    }
+    pthread_mutex_lock(&listener->lock);
+    mtp_region_table_add(&listener->table, marker, name);
+    pthread_mutex_unlock(&listener->lock);
+    if (size > sizeof on_stack)
+        free(marker);
+}
+
+/* A source's read could be where the thread is cancelled, with our locks held. Android cancels no thread. */
+static int set_cancellable(int state)
+{
+#ifdef PTHREAD_CANCELED
+    pthread_setcancelstate(state < 0 ? PTHREAD_CANCEL_DISABLE : state, &state);
+#endif
+    return state;
+}
+
+static void tell_all(const struct mtp_marker *marker, const char *name)
+{
+    int cancellable = set_cancellable(-1);
+    if (atomic_load_explicit(&list_wanted, memory_order_relaxed)) {
+        pthread_mutex_lock(&gate);
+        pthread_mutex_unlock(&gate);
+    }
+    pthread_rwlock_rdlock(&list_lock);
+    for (struct mtp_listener *listener = attached; listener; listener = listener->next)
+        tell(listener, marker, name);
+    pthread_rwlock_unlock(&list_lock);
+    set_cancellable(cancellable);
 }
 
 void mtp_listener_attach(struct mtp_listener *listener)
@@ -82,7 +150,7 @@ void mtp_listener_attach(struct mtp_listener *listener)
     lock_list();
     listener->next = attached;
     attached = listener;
-    mtp_audience_set(MTP_AUDIENCE_SESSIONS, true);
+    mtp_markers_set_listener(tell_all);
     unlock_list();
 }
 
@@ -93,77 +161,26 @@ void mtp_listener_detach(struct mtp_listener *listener)
     while (*link != listener)
         link = &(*link)->next;
     *link = listener->next;
-    mtp_audience_set(MTP_AUDIENCE_SESSIONS, attached != NULL);
+    mtp_markers_set_listener(attached ? tell_all : NULL);
     unlock_list();
-}
-
-/* With the lock held. Returns whether the ring is now empty. */
-static bool drain(struct mtp_listener *listener)
-{
-    struct mtp_marker_event event;
-    size_t rows = mtp_session_source_count(listener->session);
-    for (size_t i = 0;
-         i < MTP_RING_SLOTS && mtp_ring_pop(&listener->ring, &listener->position, false, rows, &event); i++)
-        mtp_ledger_add(&listener->ledger, &event);
-    mtp_ledger_catch_up(&listener->ledger, false);
-    return atomic_load(&listener->ring.claimed) == listener->position;
 }
 
 void mtp_listener_finish(struct mtp_listener *listener)
 {
     pthread_mutex_lock(&listener->lock);
-    drain(listener);
-    mtp_ledger_catch_up(&listener->ledger, true);
+    mtp_region_table_catch_up(&listener->table, true);
     pthread_mutex_unlock(&listener->lock);
 }
 
-int mtp_listener_region(struct mtp_listener *listener, size_t region, size_t row,
-                        struct mtp_region_summary *summary, struct mtp_region_figure *figure)
+struct mtp_region_table *mtp_listener_lock(struct mtp_listener *listener)
 {
     pthread_mutex_lock(&listener->lock);
-    drain(listener);
-    int rc = region < listener->ledger.count ? 0 : listener->ledger.unnamed ? MTP_E_LIMIT : MTP_E_RANGE;
-    if (rc == 0) {
-        mtp_tally_summary(listener->ledger.tallies[region], summary);
-        mtp_ledger_figure(&listener->ledger, region, row, figure);
-    }
+    mtp_session_sample(listener->table.session);
+    mtp_region_table_catch_up(&listener->table, false);
+    return &listener->table;
+}
+
+void mtp_listener_unlock(struct mtp_listener *listener)
+{
     pthread_mutex_unlock(&listener->lock);
-    return rc;
-}
-
-static void deliver(struct mtp_listener *listener, struct mtp_marker_event *event)
-{
-    for (;;) {
-        bool booked = false;
-        if (pthread_mutex_trylock(&listener->lock) == 0) {
-            /* This thread's earlier events may still be in the ring, and must come first. */
-            booked = drain(listener);
-            if (booked)
-                mtp_ledger_add(&listener->ledger, event);
-            pthread_mutex_unlock(&listener->lock);
-        }
-        uint32_t number;
-        if (booked ||
-            mtp_ring_push(&listener->ring, event, mtp_session_source_count(listener->session), &number))
-            return;
-        sched_yield();
-    }
-}
-
-void mtp_listeners_notify(struct mtp_marker_event *event)
-{
-    if (atomic_load_explicit(&list_wanted, memory_order_relaxed)) {
-        pthread_mutex_lock(&gate);
-        pthread_mutex_unlock(&gate);
-    }
-    pthread_rwlock_rdlock(&list_lock);
-    for (struct mtp_listener *listener = attached; listener; listener = listener->next) {
-        event->read_rows = 0;
-        event->before_ns = mtp_now_ns();
-        mtp_read_direct_levels(&listener->kinds.direct, event);
-        mtp_read_served_levels(listener->session, listener->kinds.served_rows, event);
-        event->after_ns = mtp_now_ns();
-        deliver(listener, event);
-    }
-    pthread_rwlock_unlock(&list_lock);
 }

@@ -2,7 +2,7 @@
 #ifndef MTP_CORE_REGIONS_LISTENER_H
 #define MTP_CORE_REGIONS_LISTENER_H
 
-#include "core/regions/tally.h"
+#include "core/regions/table.h"
 
 struct mtp_listener;
 
@@ -17,12 +17,8 @@ void mtp_listener_attach(struct mtp_listener *listener);
 void mtp_listener_detach(struct mtp_listener *listener);
 void mtp_listener_finish(struct mtp_listener *listener);
 
-/* MTP_E_RANGE past the last region, or MTP_E_LIMIT if there were more names than could be kept. */
-int mtp_listener_region(struct mtp_listener *listener, size_t region, size_t row,
-                        struct mtp_region_summary *summary, struct mtp_region_figure *figure);
-
-/* Reads each attached session's sources into the event, and books it there. */
-void mtp_listeners_notify(struct mtp_marker_event *event);
-void mtp_listeners_forget_parent(void);
+/* The table, with every marker counted that can be. Markers wait until it is unlocked. */
+struct mtp_region_table *mtp_listener_lock(struct mtp_listener *listener);
+void mtp_listener_unlock(struct mtp_listener *listener);
 
 #endif

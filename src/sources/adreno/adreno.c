@@ -46,6 +46,8 @@ static int read_meter(struct mtp_source *source, struct mtp_error *err)
                          "memtraffic --unlock that ended");
     if (rc)
         return rc;
+    for (size_t i = 0; i < gpu->bus.count; i++)
+        source->kgsl_values[i] = gpu->meter.readings[i].value;
     mtp_adreno_events_update(&gpu->events, source, &gpu->meter, gpu->work.seen);
     return gpu->bus.count > 0 ? mtp_adreno_bus_update(&gpu->bus, &gpu->meter, source->rows, err) : 0;
 }
@@ -111,8 +113,10 @@ static int start_meter(struct mtp_source *source, struct mtp_error *err)
     mtp_source_fact(source, "perfcounter_switch", gpu->meter.unlocked ? "on for this run" : "on, or absent");
     mtp_source_fact(source, "polling", "every %u ms, which keeps the GPU from sleeping",
                     (unsigned)(source->poll_ns / MTP_MILLISECOND));
-    if (gpu->bus.count > 0)
+    if (gpu->bus.count > 0) {
         mtp_adreno_bus_describe(&gpu->bus, &gpu->meter, source->rows);
+        source->direct_kgsl = mtp_adreno_bus_direct(&gpu->bus, &gpu->meter);
+    }
     return 0;
 }
 

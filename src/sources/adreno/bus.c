@@ -102,6 +102,22 @@ void mtp_adreno_bus_describe(const struct mtp_adreno_bus *bus, const struct mtp_
                      "this GPU may have four bus ports, and counters were free for only two");
 }
 
+static bool feeds_row(const struct mtp_adreno_bus *bus, size_t counter)
+{
+    return bus->directions[counter] != MTP_TOTAL || !bus->split;
+}
+
+struct mtp_direct_kgsl mtp_adreno_bus_direct(const struct mtp_adreno_bus *bus,
+                                             const struct mtp_adreno_meter *meter)
+{
+    struct mtp_direct_kgsl direct = {meter->fd, MTP_KGSL_GROUP_BUS, (uint32_t)bus->count};
+    for (size_t i = 0; i < bus->count; i++)
+        direct.countables[i] =
+            (struct mtp_direct_countable){meter->readings[i].countable, (uint16_t)bus->directions[i],
+                                          (uint16_t)(feeds_row(bus, i) ? bus->beat_bytes : 0)};
+    return direct;
+}
+
 /* The VBIF's read and write countables are less well attested than the governor's total. */
 static void check_split(const struct mtp_adreno_bus *bus, struct mtp_row *row)
 {
@@ -141,7 +157,7 @@ int mtp_adreno_bus_update(struct mtp_adreno_bus *bus, struct mtp_adreno_meter *m
         return mtp_fail(err, MTP_E_IO, "the KGSL driver gave an impossible count of bus beats");
     for (size_t i = 0; i < bus->count; i++) {
         bus->beats[bus->directions[i]] += meter->tallies[i].rise;
-        if (bus->directions[i] != MTP_TOTAL || !bus->split)
+        if (feeds_row(bus, i))
             mtp_add_bytes(row->totals.bytes, bus->directions[i], meter->tallies[i].rise * bus->beat_bytes);
     }
     if (bus->split && bus->directions[0] == MTP_TOTAL)

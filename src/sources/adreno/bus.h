@@ -8,7 +8,7 @@
 
 struct mtp_adreno_bus {
     size_t count;
-    enum mtp_direction directions[8];
+    enum mtp_direction directions[MTP_MAX_KGSL_COUNTERS];
     unsigned beat_bytes;
     bool split, short_of_ports;
     uint64_t beats[MTP_DIRECTIONS]; /* by the counters of each direction, since open */
@@ -18,6 +18,9 @@ int mtp_adreno_bus_reserve(struct mtp_adreno_bus *bus, struct mtp_adreno_meter *
                            const struct mtp_adreno_chip *chip, struct mtp_error *err);
 void mtp_adreno_bus_describe(const struct mtp_adreno_bus *bus, const struct mtp_adreno_meter *meter,
                              struct mtp_row *row);
+/* What a marked program needs to read the same bytes for itself. */
+struct mtp_direct_kgsl mtp_adreno_bus_direct(const struct mtp_adreno_bus *bus,
+                                             const struct mtp_adreno_meter *meter);
 /* Adds the meter's latest reading to the row. */
 int mtp_adreno_bus_update(struct mtp_adreno_bus *bus, struct mtp_adreno_meter *meter, struct mtp_row *row,
                           struct mtp_error *err);

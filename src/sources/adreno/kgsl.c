@@ -33,26 +33,20 @@ struct query {
     uint32_t count, slot_count, padding[2];
 };
 
-struct read_list {
-    struct mtp_kgsl_reading *readings;
-    uint32_t count, padding[2];
-};
-
 #define GET_PROPERTY _IOWR(0x09, 0x02, struct property)
 #define COUNTER_GET _IOWR(0x09, 0x38, struct reservation)
 #define COUNTER_QUERY _IOWR(0x09, 0x3a, struct query)
-#define COUNTER_READ _IOWR(0x09, 0x3b, struct read_list)
 
 /* The driver serves 32-bit callers in their own layout (kgsl_compat.h). */
 #define BY_WORD(on_64, on_32) (sizeof(void *) == 8 ? (on_64) : (on_32))
 static_assert(GET_PROPERTY == BY_WORD(0xc0180902, 0xc00c0902), "kgsl_device_getproperty");
 static_assert(COUNTER_GET == 0xc0140938, "kgsl_perfcounter_get");
 static_assert(COUNTER_QUERY == BY_WORD(0xc020093a, 0xc018093a), "kgsl_perfcounter_query");
-static_assert(COUNTER_READ == BY_WORD(0xc018093b, 0xc010093b), "kgsl_perfcounter_read");
+static_assert(MTP_KGSL_COUNTER_READ == BY_WORD(0xc018093b, 0xc010093b), "kgsl_perfcounter_read");
 static_assert(sizeof(struct device_info) == BY_WORD(40, 24), "kgsl_devinfo");
 static_assert(offsetof(struct property, size) == BY_WORD(16, 8), "kgsl_device_getproperty");
 static_assert(offsetof(struct query, slot_count) == BY_WORD(20, 12), "kgsl_perfcounter_query");
-static_assert(offsetof(struct read_list, count) == BY_WORD(8, 4), "kgsl_perfcounter_read");
+static_assert(offsetof(struct mtp_kgsl_read_list, count) == BY_WORD(8, 4), "kgsl_perfcounter_read");
 static_assert(sizeof(struct mtp_kgsl_reading) == 16, "kgsl_perfcounter_read_group");
 
 enum {
@@ -60,9 +54,6 @@ enum {
     PROPERTY_MODEL = 0x29,
     MAX_SLOTS = 64,
 };
-
-/* No counter gets this far, so it shows where the driver wrote nothing. */
-#define NOT_WRITTEN UINT64_MAX
 
 static int get_property(int fd, uint32_t type, void *value, size_t size)
 {
@@ -136,13 +127,14 @@ int mtp_kgsl_read(int fd, struct mtp_kgsl_reading *readings, size_t count)
 {
     struct mtp_kgsl_reading reply[MTP_KGSL_MAX_READS];
     for (size_t i = 0; i < count; i++)
-        reply[i] = (struct mtp_kgsl_reading){readings[i].group, readings[i].countable, NOT_WRITTEN};
-    int rc = mtp_ioctl(fd, COUNTER_READ, &(struct read_list){.readings = reply, .count = (uint32_t)count});
+        reply[i] = (struct mtp_kgsl_reading){readings[i].group, readings[i].countable, MTP_KGSL_NOT_WRITTEN};
+    int rc = mtp_ioctl(fd, MTP_KGSL_COUNTER_READ,
+                       &(struct mtp_kgsl_read_list){.readings = reply, .count = (uint32_t)count});
     if (rc < 0)
         return rc;
     for (size_t i = 0; i < count; i++) {
         if (reply[i].group != readings[i].group || reply[i].countable != readings[i].countable ||
-            reply[i].value == NOT_WRITTEN)
+            reply[i].value == MTP_KGSL_NOT_WRITTEN)
             return -EPROTO;
         readings[i].value = reply[i].value;
     }

@@ -4,6 +4,7 @@
 #define MTP_SOURCES_ADRENO_KGSL_H
 
 #include "os/error.h"
+#include "os/kgsl_read.h"
 
 #define MTP_KGSL_NODE "/dev/kgsl-3d0"
 #define MTP_KGSL_SYSFS "/sys/class/kgsl/kgsl-3d0"
@@ -13,11 +14,6 @@ enum {
     MTP_KGSL_GROUP_BUS = 0x0d, /* VBIF, and GBIF after it */
     MTP_KGSL_MAX_READS = 100,
     MTP_KGSL_MODEL_SIZE = 32,
-};
-
-struct mtp_kgsl_reading {
-    uint32_t group, countable;
-    uint64_t value;
 };
 
 /* Opens the node and asks for the chip's id. *fd is the caller's to close, after a failure too. */

@@ -142,11 +142,12 @@ static bool cpu_knows_event(const char *name)
 const struct mtp_source_ops mtp_cpu_ops = {
     .name = "cpu",
     .engine = "cpu",
+    .flags = MTP_SOURCE_FOLLOWS_TARGET,
     .second_row = "cpu-exit",
     .open = cpu_open,
     .read = cpu_read,
     .close = cpu_close,
-    .glance = cpu_read_fast,
+    .read_fast = cpu_read_fast,
     .knows_event = cpu_knows_event,
     .list = mtp_list_cpu_events,
 };

@@ -207,6 +207,8 @@ void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_counter_se
     memcpy(traffic->booked, bytes, sizeof bytes);
     traffic->starved_ns = sums.starved_ns;
     traffic->unconfirmed_counts = sums.unconfirmed_counts;
+    /* A CPU that comes back gets a new group, which marked programs do not have. */
+    source->direct_outdated = sums.outages > 0;
     traffic->outages = sums.outages;
     traffic->absences = sums.absences;
 }

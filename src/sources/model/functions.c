@@ -1,5 +1,6 @@
 #include "sources/model/functions.h"
 
+#include "os/hash.h"
 #include "os/text.h"
 
 #include <stdlib.h>

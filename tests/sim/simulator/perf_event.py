@@ -1,6 +1,7 @@
 """One open perf event: its attributes, its totals, and read and ioctl on it (perf_event_open(2))."""
 
 import errno
+import select
 import struct
 
 from .descriptors import Handle
@@ -86,6 +87,10 @@ class Event(Handle):
             refuse(errno.ENOSPC)
         # The small addition keeps a sum of exact fractions from rounding down.
         return struct.pack(f"{len(words)}Q", *(int(word + 1e-3) % (1 << 64) for word in words))
+
+    def poll(self):
+        """An event with no ring buffer has hung up (perf_poll in kernel/events/core.c)."""
+        return select.POLLHUP
 
     def _trailer(self, wanted):
         return [value for bit, value in ((FORMAT_ID, self.id), (FORMAT_LOST, 0)) if wanted & bit]
