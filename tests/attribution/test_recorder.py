@@ -63,7 +63,10 @@ def test_a_host_with_address_sanitizer_still_runs(path):
 def with_recorder_for_android(path, *flags):
     """The words that run a command with a recorder built as for Android, in place of the usual one."""
     library = path.with_name("libmemtraffic-malloc.so")
-    sources = [*(support.ROOT / "src/agents/native").glob("*.c"), f"-I{support.ROOT / 'src'}"]
+    sources = [
+        *(support.ROOT / "src/agents/native").glob("*.c"),
+        *(f"-I{support.ROOT / d}" for d in ("src", "include")),
+    ]
     usual = ["-shared", "-fPIC", "-fno-builtin", "-static-libgcc", "-DMEMTRAFFIC_THREAD_KEY", "-ldl"]
     build("../../src/link/client.c", library, support.ROOT / "src/link/ring.c", *sources, *usual, *flags)
     return ["--objects", "--", "env", f"LD_PRELOAD={library}"]
