@@ -10,7 +10,6 @@ from elftools.elf.elffile import ELFFile
 
 MACHINES = {"arm64": "EM_AARCH64", "armv7": "EM_ARM"}
 EXPORTS = {"malloc": "malloc", "jvmti": "Agent_OnAttach"}
-WEAK_IMPORTS = {"_Unwind_Backtrace", "_Unwind_VRS_Get"}
 
 pytestmark = pytest.mark.slow  # `make check` makes no cross build
 
@@ -30,7 +29,7 @@ def library(request):
 
 def symbols(elf, *, defined):
     table = elf.get_section_by_name(".dynsym").iter_symbols()
-    return {each.name: each for each in table if each.name and (each["st_shndx"] != "SHN_UNDEF") == defined}
+    return {each.name for each in table if each.name and (each["st_shndx"] != "SHN_UNDEF") == defined}
 
 
 def tags(elf):
@@ -71,8 +70,7 @@ def test_its_segments_suit_pages_of_16_kib_and_none_is_both_written_and_run(libr
 def test_it_imports_only_what_android_7_has(library):
     table = (support.ROOT / "src/bionic/symbols.def").read_text()
     known = set(re.findall(r"^\w+\(LIB\w+, [^,]+, (\w+)", table, re.MULTILINE))
-    for name, symbol in symbols(library, defined=False).items():
-        assert name in (WEAK_IMPORTS if symbol["st_info"]["bind"] == "STB_WEAK" else known)
+    assert set() < symbols(library, defined=False) <= known
 
 
 def test_it_keeps_to_androids_calling_convention(library):

@@ -18,9 +18,9 @@ static bool add_frame(struct walk *walk, uintptr_t address)
     return walk->next < walk->end;
 }
 
-#ifdef MEMTRAFFIC_FRAME_POINTERS
-/* For arm64 Android, where code keeps them by default. bionic has no unwinder before Android 11, and its own
- * takes the lock that dlopen holds, which would hang a constructor that waits for a thread that allocates. */
+/* On Android an unwinder takes the lock that dlopen holds, which hangs a constructor that waits for a thread
+ * that allocates. arm64 code there keeps frame pointers by default. */
+#if defined(MEMTRAFFIC_FRAME_POINTERS)
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -79,6 +79,12 @@ static void walk_stack(struct walk *walk)
             break;
         at = outer;
     }
+}
+#elif defined(__ANDROID__)
+/* Arm and Thumb code have no common form of frame, so the stack is the caller alone. */
+static void walk_stack(struct walk *walk)
+{
+    add_frame(walk, walk->caller);
 }
 #else
 #include <unwind.h>
