@@ -9,7 +9,7 @@ import support
 from elftools.elf.elffile import ELFFile
 
 MACHINES = {"arm64": "EM_AARCH64", "armv7": "EM_ARM"}
-EXPORTS = {"malloc": "malloc", "jvmti": "Agent_OnAttach"}
+EXPORTS = {"markers": "mtp_mark", "malloc": "malloc", "jvmti": "Agent_OnAttach"}
 
 pytestmark = pytest.mark.slow  # `make check` makes no cross build
 
