@@ -1,6 +1,5 @@
 """`memtraffic report` as text, JSON and CSV."""
 
-import argparse
 import csv
 import io
 import json
@@ -12,7 +11,7 @@ from pathlib import Path
 import memtraffic
 import pytest
 from memtraffic import progress, report
-from python.made_up import CPU, HOSTILE, SAMPLES, bursts, figure, result, run
+from python.made_up import CPU, HOSTILE, SAMPLES, Lines, bursts, figure, result, run
 from sim.simulator import device
 
 PROGRAM = [sys.executable, str(Path(__file__).with_name("marked_program.py"))]
@@ -37,18 +36,20 @@ def csv_without_times(text):
     "options",
     [
         ["--per-core", "--repeat=2", "--expect=token=3MB", "--budget=token:cpu.read<=1MB"],
-        ["-e", "r19"],
+        ["-e", "r19", "--skip=token=1"],
+        ["--source=none"],
     ],
-    ids=["figures", "events"],
+    ids=["figures", "events", "no source"],
 )
 def test_text_and_csv_are_those_of_stat(tmp_path, options):
+    source = [] if "--source=none" in options else ["--source=cpu"]
     for name, form in (("json", ["--json"]), ("csv", ["--csv"]), ("text", [])):
         device("pixel6", clean_evictions=False).run(
-            "stat", "--source=cpu", *options, *form, "-o", tmp_path / name, "--", *PROGRAM
+            "stat", *source, *options, *form, "-o", tmp_path / name, "--", *PROGRAM
         )
     saved = {name: (tmp_path / name).read_text() for name in ("json", "csv", "text")}
     shown = {name: run("report", tmp_path / "json", "--format", name).stdout for name in saved}
-    assert "10.0 MB" in shown["text"]
+    assert "per instance" in shown["text"] and ("10.0 MB" in shown["text"]) == bool(source)
     assert json.loads(shown["json"]) == json.loads(saved["json"])
     assert csv_without_times(shown["csv"]) == csv_without_times(saved["csv"])
     assert without_times(shown["text"]) == without_times(saved["text"])
@@ -69,9 +70,9 @@ def test_a_recording_gives_the_same_bytes_without_its_end_line(tmp_path):
     assert [region.name for region in worked_out.regions] == [region.name for region in saved.regions]
     for ours, theirs in zip(worked_out.regions, saved.regions, strict=True):
         assert (ours.count, ours.duration_ns) == (theirs.count, theirs.duration_ns)
-        for field in ("read_bytes", "write_bytes", "total_bytes", "max_bytes", "quality"):
+        assert ours.time == theirs.time
+        for field in ("read_bytes", "write_bytes", "total_bytes", "median_bytes", "per_instance", "doubts"):
             assert getattr(ours.source("cpu"), field) == getattr(theirs.source("cpu"), field)
-        assert ours.source("cpu").median_bytes == pytest.approx(theirs.source("cpu").median_bytes, rel=0.01)
 
 
 @pytest.mark.parametrize("name", ["recording-1.jsonl", "result-1.json"])
@@ -92,28 +93,28 @@ def test_the_formats_agree_on_a_range_and_keep_names_as_text(tmp_path):
     assert not any(control in text for text in shown.values() for control in "\x1b\x9b")
 
     document = json.loads(shown["json"])
-    source, region = csv.DictReader(io.StringIO(shown["csv"]))
+    source, region, warning = csv.DictReader(io.StringIO(shown["csv"]))
+    assert (warning["name"], warning["total_doubts"]) == ("cut_short", "low")
     assert document["sources"][0]["total_bytes"] == int(source["total_bytes"]) == 3300
     assert re.search(r"cpu +3.00 kB +300 B +3.30 kB +220 kB/s", shown["text"])
     assert document["regions"][0]["name"] == HOSTILE
     assert region["region"] == "'" + HOSTILE.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
 
 
-@pytest.mark.parametrize("text", ["1.5", "1.5s", " 1500 ms", "1500MS", "1.5e0", ".025min", "1500000us"])
-def test_times_as_people_type_them(text):
-    assert report.parse_time(text) == 1_500_000_000
-
-
-@pytest.mark.parametrize("text", ["1,5", "-1", "1:30", "nan", ""])
-def test_an_unclear_time_is_refused(text):
-    with pytest.raises(argparse.ArgumentTypeError, match="is not a time"):
-        report.parse_time(text)
-
-
 @pytest.mark.parametrize("form", ["text", "json", "csv", "perfetto"])
 def test_every_format_tells_that_a_recording_was_cut_short(tmp_path, capfdbinary, form):
     report.main([str(bursts().save(tmp_path / "run.jsonl")), "--format", form])
     assert b"was cut short" in b"".join(capfdbinary.readouterr())
+
+
+def test_a_note_that_many_regions_share_is_given_once(tmp_path, capsys):
+    lines = Lines(CPU | {"late": True}).sample(10, (9, 9))
+    for name in "abcde":
+        lines.region(name, 1, 2, (0, 0), (1, 1))
+    report.main([str(lines.save(tmp_path / "run.jsonl"))])
+    assert re.findall(".*interpolated", capsys.readouterr().out) == [
+        "  a, b, c and 2 more, cpu: interpolated"
+    ]
 
 
 def test_a_result_has_no_timeline(tmp_path):

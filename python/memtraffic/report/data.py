@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memtraffic.labels import cpu_list
-from memtraffic.result import DIRECTIONS, Event, Figure, Json, Note, Result, SourceFigure
+from memtraffic.result import DIRECTIONS, STATISTICS, Event, Figure, Json, Note, Region, Result, SourceFigure
 from memtraffic.tables import csv_text
 
 COLUMNS = (
@@ -14,6 +14,11 @@ COLUMNS = (
     "read_quality,write_quality,total_quality,method,notes"
 )
 EVENT_COLUMNS = ",cpus,time_enabled_ns,time_running_ns,value,unit"
+LAST_COLUMNS = [
+    *("skipped", "mean_ns"),
+    *(f"per_instance_{direction}_{statistic}" for direction in DIRECTIONS for statistic in STATISTICS),
+    *(f"{direction}_doubts" for direction in DIRECTIONS),
+]
 
 
 def result_json(result: Result) -> str:
@@ -24,7 +29,8 @@ def result_json(result: Result) -> str:
 
 def _figure(kind: str, figure: Figure, duration_ns: int) -> Json:
     qualities = {f"{direction}_quality": figure.quality.of(direction) for direction in DIRECTIONS}
-    return vars(figure) | qualities | {"kind": kind, "duration_ns": duration_ns}
+    doubts = {f"{direction}_doubts": ";".join(figure.doubts.of(direction)) for direction in DIRECTIONS}
+    return vars(figure) | qualities | doubts | {"kind": kind, "duration_ns": duration_ns}
 
 
 def _identity(source: SourceFigure) -> Json:
@@ -46,7 +52,29 @@ def _source_rows(source: SourceFigure, duration_ns: int) -> Iterator[Json]:
 def _event_row(event: Event, duration_ns: int) -> Json:
     place = {"cpu": event.cpus[0] if len(event.cpus) == 1 else None, "cpus": cpu_list(event.cpus)}
     names = {"kind": "event", "duration_ns": duration_ns, "total_quality": event.quality, "notes": event.note}
-    return vars(event) | place | names
+    return vars(event) | place | names | {"total_doubts": ";".join(event.doubts)}
+
+
+def _region_rows(region: Region, sources: list[SourceFigure]) -> Iterator[Json]:
+    row = {"kind": "region", "region": region.name, "mean_ns": region.time and region.time.mean_ns}
+    row |= {field: getattr(region, field) for field in ("count", "unfinished", "skipped", "duration_ns")}
+    for source, figure in zip(sources, region.sources, strict=True):
+        each = {
+            f"per_instance_{d}_{one}": figure.per_instance.bytes(d, one)
+            for d in DIRECTIONS
+            for one in STATISTICS
+        }
+        yield (
+            _figure("region", figure, region.duration_ns)
+            | _identity(source)
+            | row
+            | each
+            | _codes(figure.notes)
+        )
+    if not sources:
+        yield row
+    for event in region.events:
+        yield _event_row(event, region.duration_ns) | {"kind": "region_event", "region": region.name}
 
 
 def _rows(result: Result) -> Iterator[Json]:
@@ -55,14 +83,18 @@ def _rows(result: Result) -> Iterator[Json]:
     if result.unattributed:
         yield _figure("unattributed", result.unattributed, result.duration_ns) | {"name": "unattributed"}
     for region in result.regions:
-        counts = {"region": region.name, "count": region.count, "unfinished": region.unfinished}
-        for figure in region.sources:
-            identity = _identity(result.source(figure.name))
-            yield _figure("region", figure, region.duration_ns) | identity | counts | _codes(figure.notes)
+        yield from _region_rows(region, result.sources)
     yield from ({"kind": "unavailable", "name": one.name, "notes": one.reason} for one in result.unavailable)
     yield from (_event_row(event, result.duration_ns) for event in result.events)
+    for one in result.warnings:
+        yield {
+            "kind": "warning",
+            "name": one.code,
+            "notes": one.text,
+            "total_doubts": ";".join(one.doubts or ()),
+        }
 
 
 def result_csv(result: Result) -> str:
-    columns = (COLUMNS + EVENT_COLUMNS * bool(result.events)).split(",")
+    columns = (COLUMNS + EVENT_COLUMNS * bool(result.events)).split(",") + LAST_COLUMNS
     return csv_text([columns, *([row.get(column) for column in columns] for row in _rows(result))])

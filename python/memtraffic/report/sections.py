@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from memtraffic.labels import event_place, rate_label, size_label, spoken, time_label
 from memtraffic.report.first_screen import has_true_times, short_command
 from memtraffic.report.markup import SIGNS, Html, amount, note, section, table, tag
+from memtraffic.report.text import LEADING, some_names
 from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, InstanceTime, Region, Result
-
-_MOST_NAMES = 3
 
 
 def _amounts(figure: Figure) -> list[Html]:
@@ -28,8 +27,7 @@ def _instance_rows(region: Region) -> Iterator[list[str]]:
             region.name,
             figure.name,
             _count(region),
-            *(amount(each.bytes(d, one), quality.of(d)) for one in ("mean", "p95") for d in DIRECTIONS[:2]),
-            amount(each.bytes("total", "max"), quality.total),
+            *(amount(each.bytes(d, statistic), quality.of(d)) for d, statistic in LEADING),
             time_label(region.time.mean_ns if region.time else None),
             rate_label(figure.total_bytes, region.duration_ns),
         ]
@@ -146,10 +144,7 @@ def _notes_of(result: Result, number: int) -> Iterator[Html]:
         for key in {(one.code, one.text): None for one in region.sources[number].notes}:
             regions_of[key] += [] if key in own else [region.name]
     for (code, text), names in regions_of.items():
-        more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
-        yield tag(
-            "li", f"{', '.join(names[:_MOST_NAMES])}{more}: " * bool(names), text, " ", tag("code", code)
-        )
+        yield tag("li", f"{some_names(names)}: " * bool(names), text, " ", tag("code", code))
 
 
 def methods(result: Result) -> Html:

@@ -1,5 +1,6 @@
 """A result as text, laid out as `stat` does it. A test holds the two together."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from memtraffic.labels import (
@@ -13,10 +14,32 @@ from memtraffic.labels import (
     spoken,
     time_label,
 )
-from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, Part, Qualities, Repeat, Result
+from memtraffic.result import (
+    DIRECTIONS,
+    Direction,
+    Event,
+    Expectation,
+    Figure,
+    InstanceTime,
+    Part,
+    Qualities,
+    Region,
+    Repeat,
+    Result,
+    Statistic,
+)
 from memtraffic.tables import text_table
 
 MAX_COMMAND_BYTES = 71
+_MOST_NAMES = 3
+LEADING: list[tuple[Direction, Statistic]] = [
+    ("read", "mean"),
+    ("write", "mean"),
+    ("read", "p95"),
+    ("write", "p95"),
+    ("total", "max"),
+]
+"""What a table of regions says of one instance."""
 
 
 def _rate(figure: Figure, duration_ns: int) -> str:
@@ -33,9 +56,12 @@ def _quality(quality: Qualities) -> str:
     )
 
 
+def _sizes(figure: Figure) -> list[str]:
+    return [marked_size(figure.of(direction), figure.quality.of(direction)) for direction in DIRECTIONS]
+
+
 def _figure_row(name: str, figure: Figure, duration_ns: int, where: str = "") -> list[str]:
-    moved = [marked_size(figure.of(direction), figure.quality.of(direction)) for direction in DIRECTIONS]
-    return [name, *moved, _rate(figure, duration_ns), where, _quality(figure.quality)]
+    return [name, *_sizes(figure), _rate(figure, duration_ns), where, _quality(figure.quality)]
 
 
 def _part_name(part: Part) -> str:
@@ -59,24 +85,54 @@ def _sources(result: Result) -> str:
     return text_table(rows, "lrrrrll")
 
 
-def _regions(result: Result) -> str:
-    rows = [["region", "count", "source", "read", "written", "median", "p95", "worst", "rate"]]
+def _mean_time(region: Region) -> str:
+    return time_label(region.time.mean_ns if region.time else None)
+
+
+def _instances(result: Result) -> str:
+    rows = [
+        [
+            "per instance",
+            "count",
+            "time",
+            "source",
+            "read",
+            "written",
+            "p95 read",
+            "p95 written",
+            "worst total",
+            "rate",
+        ]
+    ]
     for region in result.regions:
         for i, figure in enumerate(region.sources):
-            spread = (figure.median_bytes, figure.p95_bytes, figure.max_bytes)
-            rows.append(
-                [
-                    *(["", ""] if i else [region.name, str(region.count)]),
-                    figure.name,
-                    marked_size(figure.read_bytes, figure.quality.read),
-                    marked_size(figure.write_bytes, figure.quality.write),
-                    *(marked_size(moved, figure.quality.total) for moved in spread),
-                    _rate(figure, region.duration_ns),
-                ]
+            which = [""] * 3 if i else [region.name, str(region.count), _mean_time(region)]
+            sizes = (
+                marked_size(figure.per_instance.bytes(*one), figure.quality.of(one[0])) for one in LEADING
             )
-    return (
-        text_table(rows, "lrlrrrrrr") + "  Median, p95 and worst are of one instance's reads plus writes.\n"
-    )
+            rows.append([*which, figure.name, *sizes, _rate(figure, region.duration_ns)])
+    return text_table(rows, "lrrlrrrrrr")
+
+
+def _sums(result: Result) -> str:
+    rows = [["sum of instances", "time", "source", "read", "written", "total"]]
+    for region in result.regions:
+        time = time_label(region.duration_ns if region.count else None)
+        for i, figure in enumerate(region.sources):
+            rows.append([*(["", ""] if i else [region.name, time]), figure.name, *_sizes(figure)])
+    return text_table(rows, "lrlrrr")
+
+
+def _times(result: Result) -> str:
+    rows = [["per instance", "count", "time", "median", "p95", "worst", "sum"]]
+    for region in result.regions:
+        times = [*vars(region.time or InstanceTime()).values(), region.duration_ns if region.count else None]
+        rows.append([region.name, str(region.count), *map(time_label, times)])
+    return text_table(rows, "lrrrrrr")
+
+
+def _events(title: str, events: list[Event]) -> str:
+    return text_table([[title, "on", "count", "", ""], *map(_event_row, events)], "llrll")
 
 
 def _event_row(event: Event) -> list[str]:
@@ -105,7 +161,7 @@ def _spread_row(name: str, repeat: Repeat | None) -> list[str]:
 
 
 def _spreads(result: Result) -> str:
-    rows = [["median (range)", "read", "written", "total"]]
+    rows = [["whole runs: median (range)", "read", "written", "total"]]
     rows += [_spread_row(source.name, source.repeat) for source in result.sources]
     for region in result.regions:
         rows += [_spread_row(f"{region.name}: {figure.name}", figure.repeat) for figure in region.sources]
@@ -127,17 +183,38 @@ def _expectation_row(result: Result, expected: Expectation) -> list[str]:
     return [name, expected.source, *cells]
 
 
+def some_names(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more} more" * (more > 0)
+
+
+def _region_notes(result: Result) -> Iterator[str]:
+    """A trace gives tens of regions with one note, which is then given once."""
+    having = defaultdict(list)
+    for region in result.regions:
+        for figure in region.sources if region.count else []:
+            for note in figure.notes:
+                having[figure.name, note.text].append(region.name)
+    for region in result.regions:
+        if region.skipped:
+            yield f"{region.name}: {region.skipped} skipped as warm-up"
+        if region.unfinished:
+            yield f"{region.name}: {region.unfinished} unfinished, and left out"
+        for figure in region.sources if region.count else []:
+            for note in figure.notes:
+                if len(names := having[figure.name, note.text]) <= _MOST_NAMES:
+                    yield f"{region.name}, {figure.name}: {note.text}"
+                elif region.name == names[0]:
+                    yield f"{some_names(names)}, {figure.name}: {note.text}"
+
+
 def _notes(result: Result) -> Iterator[str]:
     for source in result.sources:
         yield f"{source.name}: {source.method}"
         yield from (f"  - {note.text}" for note in source.notes)
     if result.unattributed:
         yield f"unattributed: {result.unattributed.method}"
-    for region in result.regions:
-        if region.unfinished:
-            yield f"{region.name}: {region.unfinished} unfinished, and left out"
-        for figure in region.sources if region.count else []:
-            yield from (f"{region.name}, {figure.name}: {note.text}" for note in figure.notes)
+    yield from _region_notes(result)
     for entry in result.unavailable:
         if entry.matters:
             yield f"{entry.name} is unavailable: {entry.reason}"
@@ -164,10 +241,11 @@ def _sections(result: Result) -> Iterator[str]:
     yield _title(result)
     if result.sources:
         yield _sources(result)
-    if result.sources and result.regions:
-        yield _regions(result)
+    if result.regions:
+        yield from [_instances(result), _sums(result)] if result.sources else [_times(result)]
     if result.events:
-        yield text_table([["event", "on", "count", "", ""], *map(_event_row, result.events)], "llrll")
+        yield _events("event", result.events)
+    yield from (_events(f"sum in {region.name}", region.events) for region in result.regions if region.events)
     if result.sources and result.runs:
         yield _spreads(result)
     if result.expectations:
