@@ -82,7 +82,9 @@ class Trial:
         run = phone.start(verb, "--source=cpu", *options, *flags, "-o", name, "--", *command, cwd=self.folder)
         if loss and loss.at_pause:
             loss.at_pause(phone, run.wait_for("ready"))
-        return run.wait().status
+        status = run.wait().status
+        assert status not in (2, 125)
+        return status
 
     def threshold_passes(self, after, spec):
         words = [

@@ -161,6 +161,7 @@ def test_a_long_run_keeps_its_area_and_its_one_bad_frame(show):
         lines.sample(11 if frame == 2 else 10 * frame, (read, 0))
     page = show(lines)
     assert max(drawn(page, "instances", "plot.data[0].y")) == 9
+    assert "Each bar is the largest of" in page.inner_text("#instances .legend")
     times, rates = drawn(page, "timeline", "[plot.data[1].x, plot.data[1].y]")
     steps = zip(rates, itertools.pairwise(times), strict=False)
     assert sum(rate * (end - start) for rate, (start, end) in steps) == pytest.approx(read / 1000)

@@ -90,20 +90,8 @@ def _mean_time(region: Region) -> str:
 
 
 def _instances(result: Result) -> str:
-    rows = [
-        [
-            "per instance",
-            "count",
-            "time",
-            "source",
-            "read",
-            "written",
-            "p95 read",
-            "p95 written",
-            "worst total",
-            "rate",
-        ]
-    ]
+    rows = [["per instance", "count", "time", "source"]]
+    rows[0] += ["read", "written", "p95 read", "p95 written", "worst total", "rate"]
     for region in result.regions:
         for i, figure in enumerate(region.sources):
             which = [""] * 3 if i else [region.name, str(region.count), _mean_time(region)]

@@ -1,6 +1,6 @@
 // Each instance of a region by its number, with their histogram and the worst of them.
 const WORST_INSTANCES = 5;
-const BAR_PIXELS = 3;
+const BAR_PIXELS = 2;
 const HISTOGRAM_BINS = 50;
 
 class InstanceChart {
@@ -30,7 +30,6 @@ class InstanceChart {
     this.unitOf = this.source === null ? timeUnit : byteUnit;
     const known = [...this.heights.keys()].filter((place) => this.heights[place] > 0);
     this.worst = known.sort((a, b) => this.heights[b] - this.heights[a]).slice(0, WORST_INSTANCES);
-    this.viewport.legend(this.source === null ? [] : this.layers);
     this.viewport.reset(region.numbers[0] - 0.5, region.numbers.at(-1) + 0.5, 5);
     this.drawHistogram();
     this.listWorst();
@@ -45,7 +44,9 @@ class InstanceChart {
       const last = Math.min(start + this.stride, end) - 1;
       let place = start;
       for (let i = start; i <= last; i++) if (!(this.heights[place] >= this.heights[i]) && this.heights[i] >= 0) place = i;
-      bars.push({ place, first: numbers[start], last: numbers[last], x: (numbers[start] + numbers[last]) / 2 });
+      const known = this.heights.subarray(start, last + 1).filter((height) => height >= 0);
+      const mean = known.reduce((sum, height) => sum + height, 0) / known.length;
+      bars.push({ place, mean, first: numbers[start], last: numbers[last], x: (numbers[start] + numbers[last]) / 2 });
     }
     return bars;
   }
@@ -55,9 +56,15 @@ class InstanceChart {
     const peak = largest(bars.map(({ place }) => this.heights[place])), unit = this.unitOf(peak);
     const traces = this.layers.map((direction) => ({
       type: "bar", name: direction, x: bars.map(({ x }) => x), y: bars.map(({ place }) => this.columns[direction][place] / unit.size),
-      width: this.stride * (bars.length * 2 * BAR_PIXELS < this.viewport.width ? 0.8 : 1),
+      width: this.stride * (bars.length * 3 * BAR_PIXELS < this.viewport.width ? 0.8 : 1),
       marker: { color: colour(direction), line: { width: 0 } },
     }));
+    const merged = this.stride > 1 ? `Each bar is the largest of ${this.stride}, and the line is their mean.` : "";
+    this.viewport.legend(this.source === null ? [] : this.layers, merged);
+    if (merged) {
+      const y = bars.map(({ mean }) => mean / unit.size);
+      traces.push({ type: "scatter", mode: "lines", x: traces[0]?.x, y, line: { color: colour("text"), width: 1 } });
+    }
     const chosen = this.selected?.region === this.region ? this.selected.place : this.worst[0];
     const annotations = [chosen].filter((place) => this.region.numbers[place] > from && this.region.numbers[place] < to).map((place) => ({
       x: this.barAt(this.region.numbers[place]).x, y: this.heights[place] / unit.size || 0, text: `#${this.region.numbers[place]}`,

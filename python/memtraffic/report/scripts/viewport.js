@@ -76,9 +76,9 @@ class Viewport {
     this.view.draw(this.from, this.to);
   }
 
-  legend(directions) {
+  legend(directions, remark = "") {
     const keys = directions.map((direction) => element("span", `direction ${direction}`, WORDS[direction]));
-    this.root.querySelector(".legend").replaceChildren(...keys);
+    this.root.querySelector(".legend").replaceChildren(...keys, remark);
   }
 
   act(action) {
