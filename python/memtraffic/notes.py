@@ -17,7 +17,7 @@ _CODES: dict[tuple[Doubt, ...], str] = {
         reads_saturated writes_saturated sample_failed protected_mode reader_changed absurd_count
         channel_left_out ports_missing cpus_only governor_counts events_lost small_requests cores_missing
         metric_missing samples_missing helper_died data_missing read_failed no_readings markers_lost
-        interrupted command_stopped repeat_stopped cut_short""",
+        interrupted repeat_stopped cut_short""",
     ("estimated",): """multiplexed width_guessed width_unusual core_uncertain core_assumed unknown_product
         refill_unchecked from_rates timed_by_arrival interpolated region_too_short overlap_guessed""",
     ("high", "estimated"): "peak_rate start_failed",
@@ -27,7 +27,7 @@ _CODES: dict[tuple[Doubt, ...], str] = {
         counters_disagree never_finished not_started unsupported_instruction model_failed counts_lost
         fork_unseen process_running""",
     (): """calibration_ignored threads_not_split readers_interfere regions_cut no_idle regions_off
-        too_many_regions""",
+        too_many_regions command_stopped""",
 }
 DOUBTS_OF_CODE = {code: doubts for doubts, codes in _CODES.items() for code in codes.split()}
 # Notes that belong to a way of counting, and not to what befell one run. Two runs that share one compare.

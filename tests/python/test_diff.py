@@ -178,6 +178,8 @@ STOPPED = {"exit_status": None, "warnings": [{"code": "command_stopped", "text":
         (noted(9, "estimated"), noted(9, "estimated", "interpolated"), "5%", 0, "Passed"),
         (single(1000), single(3, exit_status=139), "5%", 123, "failed with status 139"),
         (single(1000), single(3, warnings=[{"code": "interrupted", "text": ""}]), "5%", 123, "interrupted"),
+        (single(9, exit_status=139), single(3, exit_status=139), "5%", 123, "failed with status 139"),
+        (single(9, exit_status=1), single(9, exit_status=1), "5%", 0, "Passed"),
         (single(1000), single(3, **STOPPED), "5%", 123, "--duration stopped it"),
         (single(1000, **STOPPED), single(3, **STOPPED), "5%", 0, "Passed"),
         (single(10**6), bursts().text(), "5%", 123, "cut short"),

@@ -113,7 +113,7 @@ def test_a_note_that_many_regions_share_is_given_once(tmp_path, capsys):
         lines.region(name, 1, 2, (0, 0), (1, 1))
     report.main([str(lines.save(tmp_path / "run.jsonl"))])
     assert re.findall(".*interpolated", capsys.readouterr().out) == [
-        "  a, b, c and 2 more, cpu: interpolated"
+        "  a, b, c and 2 more (cpu): interpolated"
     ]
 
 

@@ -14,6 +14,7 @@ from memtraffic.result import Result
 from memtraffic.specs import Subject
 
 _WITHIN = "within the threshold"
+_KILLED_BY_A_SIGNAL = 128  # then even the same status does not mean the same work
 _FORM = "write it as 5%, cpu.read=5% or token:cpu.read.p95=5%"
 
 
@@ -84,13 +85,14 @@ def _unshared(doubt: Doubt, side: Side, other: Side) -> str | None:
 def _doubt_of_the_runs(change: Change, before: Result, after: Result) -> str | None:
     for when, result in (("before", before), ("after", after)):
         for warning in warnings_in(result):
-            if {"low", "high", "unknown"} & set(warning.doubts or ()) and warning.code != "command_stopped":
+            if {"low", "high", "unknown"} & set(warning.doubts or ()):
                 return f"{when}, {warning.text or spoken(warning.code)}"
     # A game is always stopped, and each of its frames is whole.
     if change.subject.region is None and was_stopped(after) and not was_stopped(before):
         return "the command ran to its end before, and --duration stopped it after"
-    if failures := [status for status in failures_in(after) if status not in failures_in(before)]:
-        return f"the command failed with status {failures[0]}"
+    for status in failures_in(after):
+        if status > _KILLED_BY_A_SIGNAL or status not in failures_in(before):
+            return f"the command failed with status {status}"
     return None
 
 

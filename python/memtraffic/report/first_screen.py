@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from memtraffic.labels import SECOND, rate_label, spoken, time_label
 from memtraffic.notes import BIASES
 from memtraffic.report.markup import Html, amount, badge, joined, note, section, table, tag
+from memtraffic.report.text import has_true_times
 from memtraffic.result import DIRECTIONS, Direction, Figure, Region, RegionFigure, Result, SourceFigure
 from memtraffic.tables import Table
 
@@ -23,11 +24,6 @@ _SCOPES = {"process": "this program", "system": "whole system"}
 WORDS: dict[Direction, str] = {"read": "read", "write": "written", "total": "total"}
 _TITLE_LENGTH = 60
 _MOST_WARNINGS = 4
-
-
-def has_true_times(result: Result) -> bool:
-    """The cache model slows a program down many times over."""
-    return all(source.point != "model" for source in result.sources)
 
 
 def main_region(result: Result, asked: str | None = None) -> Region | None:

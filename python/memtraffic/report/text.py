@@ -85,8 +85,13 @@ def _sources(result: Result) -> str:
     return text_table(rows, "lrrrrll")
 
 
-def _mean_time(region: Region) -> str:
-    return time_label(region.time.mean_ns if region.time else None)
+def has_true_times(result: Result) -> bool:
+    """The cache model slows a program down many times over."""
+    return all(source.point != "model" for source in result.sources)
+
+
+def _mean_time(result: Result, region: Region) -> str:
+    return time_label(region.time.mean_ns if region.time and has_true_times(result) else None)
 
 
 def _instances(result: Result) -> str:
@@ -94,7 +99,7 @@ def _instances(result: Result) -> str:
     rows[0] += ["read", "written", "p95 read", "p95 written", "worst total", "rate"]
     for region in result.regions:
         for i, figure in enumerate(region.sources):
-            which = [""] * 3 if i else [region.name, str(region.count), _mean_time(region)]
+            which = [""] * 3 if i else [region.name, str(region.count), _mean_time(result, region)]
             sizes = (
                 marked_size(figure.per_instance.bytes(*one), figure.quality.of(one[0])) for one in LEADING
             )
@@ -105,7 +110,7 @@ def _instances(result: Result) -> str:
 def _sums(result: Result) -> str:
     rows = [["sum of instances", "time", "source", "read", "written", "total"]]
     for region in result.regions:
-        time = time_label(region.duration_ns if region.count else None)
+        time = time_label(region.duration_ns if region.count and has_true_times(result) else None)
         for i, figure in enumerate(region.sources):
             rows.append([*(["", ""] if i else [region.name, time]), figure.name, *_sizes(figure)])
     return text_table(rows, "lrlrrr")
@@ -178,11 +183,12 @@ def some_names(names: list[str]) -> str:
 
 def _region_notes(result: Result) -> Iterator[str]:
     """A trace gives tens of regions with one note, which is then given once."""
-    having = defaultdict(list)
+    regions_with: dict[str, dict[str, None]] = defaultdict(dict)
+    sources_with: dict[str, dict[str, None]] = defaultdict(dict)
     for region in result.regions:
         for figure in region.sources if region.count else []:
             for note in figure.notes:
-                having[figure.name, note.text].append(region.name)
+                regions_with[note.text][region.name] = sources_with[note.text][figure.name] = None
     for region in result.regions:
         if region.skipped:
             yield f"{region.name}: {region.skipped} skipped as warm-up"
@@ -190,10 +196,10 @@ def _region_notes(result: Result) -> Iterator[str]:
             yield f"{region.name}: {region.unfinished} unfinished, and left out"
         for figure in region.sources if region.count else []:
             for note in figure.notes:
-                if len(names := having[figure.name, note.text]) <= _MOST_NAMES:
+                if len(names := regions_with[note.text]) <= _MOST_NAMES:
                     yield f"{region.name}, {figure.name}: {note.text}"
-                elif region.name == names[0]:
-                    yield f"{some_names(names)}, {figure.name}: {note.text}"
+                elif sources := sources_with.pop(note.text, None):
+                    yield f"{some_names([*names])} ({', '.join(sources)}): {note.text}"
 
 
 def _notes(result: Result) -> Iterator[str]:
