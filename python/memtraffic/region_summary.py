@@ -114,8 +114,13 @@ class _Chosen:
         fallen = Counter(code for i in self.indices for code in noted.get(i, ())) if noted else Counter()
         for code in sorted(fallen.keys() - {note.code for note in lasting}):
             note = source.note(code)
-            share = f" (in {fallen[code]} of {count} instances)" * (fallen[code] < count)
-            yield FigureNote(code, note.text + share, note.doubts, passing=True)
+            # Every instance from a trace is interpolated, and such regions then share one note.
+            share = (
+                ""
+                if code == "interpolated" and fallen[code] == count
+                else f"in {fallen[code]} of {count} instances: "
+            )
+            yield FigureNote(code, share + note.text, note.doubts, passing=True)
         if median_ns < source.shortest_resolved_ns:
             lengths = time_label(median_ns), time_label(source.resolution_ns)
             text = "the median instance takes {}, and this source resolves only {}".format(*lengths)

@@ -33,6 +33,10 @@ class Loss:
     steps: list[str]
     device: dict = field(default_factory=dict)
     at_pause: object = None
+    worker: str | None = None
+    """A shell command, after which another process has the heavy token."""
+    only_markers: bool = False
+    """The whole run's bytes are all counted, so the median of several runs may rightly pass."""
 
 
 def bring_online(phone, run):
@@ -47,11 +51,9 @@ LOSSES = {
         [*PAUSE, *token(HEAVY, 7)], {"offline": [7], "offline_task_events": False}, bring_online
     ),
     "markers nested too deep": Loss(
-        ["repeat 70", "begin deep", "done", *token(HEAVY), "repeat 70", "end deep", "done"]
+        ["repeat 70", "begin deep", "done", *token(HEAVY), "repeat 70", "end deep", "done"], only_markers=True
     ),
-    "a worker that closes its descriptors": Loss(
-        ["fork", *token(LIGHT), "close", *token(HEAVY), "done", "join"]
-    ),
+    "a worker that cannot link": Loss(token(LIGHT), worker="ulimit -n 4", only_markers=True),
     "a crash": Loss(["abort", *token(HEAVY)]),
     "an interrupt": Loss([*PAUSE, *token(HEAVY)], at_pause=lambda _, run: run.signal(signal.SIGTERM)),
 }
@@ -62,7 +64,7 @@ class Trial:
         self.folder, self.chance = folder, random.Random(seed)
         self.count = self.chance.randint(3, 12)
         # An estimate is the quality that hides a loss best.
-        self.device = {"clean_evictions": False, "running_share": self.chance.choice([1, 0.5])}
+        self.device = {"running_share": self.chance.choice([1, 0.5])}
         statistic = self.chance.choice(["", ".mean", ".p95", ".max"])
         self.subjects = {f"token:cpu.read{statistic}": LIGHT, "cpu.read": self.count * LIGHT}
 
@@ -74,9 +76,11 @@ class Trial:
             tokens = [token(LIGHT)] * self.count
             if loss and number == lossy:
                 tokens[self.chance.randrange(1, self.count)] = loss.steps
-            scripts.append(shlex.join(marked(*(step for steps in tokens for step in steps))))
+            scripts.append("exec " + shlex.join(marked(*(step for steps in tokens for step in steps))))
+            if loss and loss.worker and number == lossy:
+                scripts[-1] = f"({loss.worker}; exec {shlex.join(marked(*token(HEAVY)))}); {scripts[-1]}"
         (self.folder / "runs").write_text("\n".join(scripts) + "\n")
-        command = ["sh", "-c", 'read -r next <runs; sed -i 1d runs; eval "exec $next"']
+        command = ["sh", "-c", 'read -r next <runs; sed -i 1d runs; eval "$next"']
         phone = device("pixel4", **self.device | (loss.device if loss else {}))
         options = ["--json", f"--repeat={runs}"] if verb == "stat" else ["--interval=1ms"]
         run = phone.start(verb, "--source=cpu", *options, *flags, "-o", name, "--", *command, cwd=self.folder)
@@ -105,7 +109,8 @@ class Trial:
         passed = {}
         for subject, size in self.subjects.items():
             verb = self.chance.choice(["stat", "record"]) if subject == "cpu.read" else "stat"
-            runs = self.chance.choice([1, 3]) if verb == "stat" else 1
+            counted = loss and loss.only_markers and subject == "cpu.read"
+            runs = self.chance.choice([1, 3]) if verb == "stat" and not counted else 1
             budget = f"--budget={subject}<={2 * size}"
             passed[f"{verb} {budget}"] = self.measure("after", verb, budget, loss=loss, runs=runs) == 0
             passed[f"{subject} on {runs} of {verb}"] = self.threshold_passes("after", f"{subject}=90%")
@@ -147,10 +152,9 @@ def test_without_a_loss_every_gate_passes_until_the_recording_is_cut(tmp_path, s
     assert not any(trial.cuts_that_pass().values())
 
 
-def test_a_recording_that_is_cut_after_a_loss_of_markers_still_tells_of_it(tmp_path):
-    trial = Trial(tmp_path, 0)
-    loss = LOSSES["markers nested too deep"]
-    trial.measure("recording", "record", loss=Loss([*loss.steps, "sleep 50"]))
+@pytest.mark.parametrize("kind", [kind for kind, loss in LOSSES.items() if loss.only_markers])
+def test_a_recording_that_is_cut_after_a_loss_of_markers_still_tells_of_it(tmp_path, kind):
+    Trial(tmp_path, 0).measure("recording", "record", loss=LOSSES[kind])
     lines = (tmp_path / "recording").read_text().splitlines(keepends=True)
     (tmp_path / "cut").write_text("".join(lines[:-1]))
     assert "low" in memtraffic.load(tmp_path / "cut").result().region("token").source("cpu").doubts.read

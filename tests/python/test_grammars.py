@@ -92,7 +92,7 @@ def test_both_refuse_an_unclear_time(text):
 @pytest.mark.parametrize(
     ("quality", "mark", "changes", "source"),
     [
-        ("measured", "", {"clean_evictions": False}, "cpu"),
+        ("measured", "", {}, "cpu"),
         ("upper_bound", "<=", {}, "cpu"),
         ("lower_bound", ">=", {"paranoid": 2}, "cpu"),
         ("estimated", "~", {"running_share": 0.5}, "cpu"),
@@ -107,7 +107,8 @@ def test_both_and_the_manual_mark_a_quality_alike(quality, mark, changes, source
         table = (
             device("pixel4", **changes).run("stat", "--source=cpu", "--", *play(read=64e6, write=64e6)).stderr
         )
-    row = re.search(rf"^  {source} +\S+ \w+ +(\D*)\d.*{labels.spoken(quality)}$", table, re.M)
+    column = "" if quality == "measured" else r"\S+ \w+ +"  # this core's writes are always a bound
+    row = re.search(rf"^  {source} +{column}(\D*)\d.*{labels.spoken(quality)}", table, re.M)
     documented = re.search(
         rf"^\| `{quality}` \|(.*?)\|", (support.ROOT / "docs/numbers.md").read_text(), re.M
     )
