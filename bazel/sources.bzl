@@ -1,7 +1,7 @@
 """Which sources src/sources/registry.c lists; cmake/Product.cmake does the same for CMake."""
 
 OPTIONAL_SOURCES = ["cpu", "mali", "adreno", "qprof"]
-_FIXED_SOURCES = ["dram", "bwmon", "model"]
+_FIXED_SOURCES = ["dram", "rknpu", "bwmon", "model"]
 
 def source_defines():
     """Returns an MTP_WITH_* define for each source that is not switched off."""

@@ -20,6 +20,7 @@ memtraffic_add_source(mali ${BUILD_MALI_BACKEND})
 memtraffic_add_source(adreno ${BUILD_ADRENO_BACKEND})
 memtraffic_add_source(qprof ${BUILD_NPU_BACKEND})
 memtraffic_add_source(dram ON)
+memtraffic_add_source(rknpu ON)
 memtraffic_add_source(bwmon ON)
 memtraffic_add_source(model ON)
 

@@ -1,5 +1,6 @@
 #include "cli/args.h"
 #include "cli/calibrate_run.h"
+#include "cli/calibrate_system.h"
 #include "cli/verbs.h"
 #include "cpu/probe.h"
 #include "cpu/trial.h"
@@ -13,12 +14,15 @@
 enum {
     SAVE = 1,
     USER_ONLY,
+    NPU_READS,
 };
 
 static const struct flag flags[] = {
     {"--save", NULL, NULL, "keep what was found, for every later run on this device", SAVE},
     {"--user-only", NULL, NULL, "check the counters with kernel mode left out, for runs with that flag",
      USER_ONLY},
+    {"--npu-reads", NULL, "SIZE", "only settle the NPU's unit, by a COMMAND that makes it read this much",
+     NPU_READS},
     {NULL},
 };
 
@@ -235,10 +239,14 @@ static int calibrate(struct calibrating *run)
     bool counters_ok = check_counters(run);
     bool ceiling_ok = measure_ceiling(run);
     putchar('\n');
+    if (run->saving && (counters_ok || ceiling_ok))
+        status = save(run, counters_ok);
+    /* After that, so that DRAM is compared with the widths that were just saved. */
+    int of_system = calibrate_system(&run->topology, run->saving);
+    if (of_system)
+        return of_system;
     if (!run->saving)
         puts("Nothing was saved. 'memtraffic calibrate --save' makes later runs use this.");
-    else if (counters_ok || ceiling_ok)
-        status = save(run, counters_ok);
     fflush(stdout);
     if (!counters_ok)
         return complain(EXIT_OUR_FAULT, "no core could be calibrated");
@@ -248,16 +256,28 @@ static int calibrate(struct calibrating *run)
 int verb_calibrate(int argc, char **argv)
 {
     struct args args = {
-        argc, argv, flags,
-        .usage = "Usage: memtraffic calibrate [--save] [--user-only]\n\n"
+        argc,
+        argv,
+        flags,
+        .usage = "Usage: memtraffic calibrate [--save] [--user-only] [--npu-reads SIZE -- COMMAND]\n\n"
                  "Streams known bytes on each kind of core, and compares them with what its counters saw.\n"
-                 "Then measures the ceiling: how fast this device reads memory. That needs no counter.",
-        .examples = "  memtraffic calibrate\n  memtraffic calibrate --save"};
+                 "Then measures the ceiling: how fast this device reads memory. That needs no counter.\n"
+                 "As root it also finds the units of the counters at the system cache and DRAM.",
+        .examples = "  memtraffic calibrate\n  memtraffic calibrate --save\n"
+                    "  memtraffic calibrate --save --npu-reads 2.5GB -- ./infer --runs 100",
+        .takes_command = true};
+    struct mtp_error err;
+    uint64_t npu_bytes = 0;
     struct calibrating run = {0};
     for (int id; (id = args_next(&args)) != ARGS_DONE;) {
         if (id == ARGS_EXIT)
             return args.status;
-        *(id == SAVE ? &run.saving : &run.user_only) = true;
+        if (id != NPU_READS)
+            *(id == SAVE ? &run.saving : &run.user_only) = true;
+        else if (mtp_parse_size(args.value, &npu_bytes, &err))
+            return args_refuse(&args, "%s", err.reason);
     }
-    return calibrate(&run);
+    if (!args.command != !npu_bytes)
+        return complain(EXIT_USAGE, "a command and --npu-reads, with a size above 0, go together");
+    return args.command ? calibrate_npu(args.command, npu_bytes, run.saving) : calibrate(&run);
 }

@@ -43,7 +43,7 @@ static void check_source(struct probed_source *result, const struct mtp_source_o
 {
     static char program[] = "true";
     static char *const command[] = {program, NULL};
-    struct mtp_request request = {.target = MTP_TARGET_SELF, .traffic = true};
+    struct mtp_request request = {.target = MTP_TARGET_SELF, .traffic = true, .look_only = true};
     struct mtp_source source;
     if (ops->flags & MTP_SOURCE_RUNS_COMMAND) {
         request.target = MTP_TARGET_COMMAND;

@@ -19,7 +19,7 @@ static void copy_details(struct mtp_snapshot *to, const struct mtp_part *parts, 
     to->part_count = MTP_MIN(to->part_count, part_count);
     if (to->part_count)
         memcpy(to->parts, parts, to->part_count * sizeof *parts);
-    if (counter_count)
+    if (to->counters)
         memcpy(to->counters, counters, counter_count * sizeof *counters);
 }
 
@@ -48,13 +48,20 @@ static const struct mtp_snapshot *span_start(const struct mtp_window *window, en
 
 static void note_late_data(const struct mtp_window *window, size_t row, struct mtp_figure *figure)
 {
-    uint64_t missing_ns =
-        mtp_rise(mtp_history_end(window->shared->source.rows[row].history), window->last.time_ns);
+    const struct mtp_history *history = window->shared->source.rows[row].history;
+    uint64_t missing_ns = mtp_rise(mtp_history_end(history), window->last.time_ns);
+    uint64_t beyond_ns = window->first.time_ns - mtp_history_floor(history, window->first.time_ns) +
+                         mtp_rise(window->last.time_ns, mtp_history_end(history));
     if (!window->start_known[row])
         mtp_figure_note(figure, MTP_NOTE_NO_DATA, MTP_ON_ALL, "the source delivered no data");
     else if (window->ended && missing_ns > figure->resolution_ns)
         mtp_figure_note(figure, MTP_NOTE_DATA_MISSING, MTP_ON_ALL,
                         "the source delivered nothing for the last %s", mtp_time_label(missing_ns).text);
+    else if (window->ended && history->stepwise &&
+             beyond_ns > (window->last.time_ns - window->first.time_ns) / 100)
+        mtp_figure_note(figure, MTP_NOTE_INTERPOLATED, MTP_ON_ALL,
+                        "the source's readings reach %s beyond the ends of the run",
+                        mtp_time_label(beyond_ns).text);
 }
 
 /* With the source's lock held. */
@@ -143,11 +150,13 @@ static void place_late_row(struct mtp_window *window, size_t row, const struct m
 {
     if (!window->start_known[row]) {
         uint64_t *start = window->first.totals[row].bytes;
-        mtp_history_at(history, window->first.time_ns, start);
+        uint64_t start_ns = window->first.time_ns;
+        mtp_history_at(history, history->stepwise ? mtp_history_floor(history, start_ns) : start_ns, start);
         memcpy(window->interval.totals[row].bytes, start, MTP_DIRECTIONS * sizeof *start);
         window->start_known[row] = mtp_history_end(history) > window->first.time_ns;
     }
-    mtp_history_at(history, window->last.time_ns, window->last.totals[row].bytes);
+    mtp_history_at(history, history->stepwise && window->ended ? UINT64_MAX : window->last.time_ns,
+                   window->last.totals[row].bytes);
 }
 
 void mtp_window_update(struct mtp_window *window, uint64_t time_ns, bool ending)

@@ -17,6 +17,7 @@ enum {
 static struct setting {
     _Atomic pid_t changed_by; /* 0 for a free slot. A forked child must leave its parent's alone */
     unsigned users;
+    bool promised;
     char path[200];
     char original[56];
 } settings[64];
@@ -35,15 +36,16 @@ static int put_back(struct setting *setting)
     int rc = 0;
     for (int attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
         rc = mtp_write_text(setting->path, setting->original);
-        if (rc == 0) {
+        if (rc == 0 || (rc == -EINVAL && setting->promised)) {
             setting->changed_by = 0;
-            break;
+            return 0;
         }
     }
     return rc;
 }
 
-static int change(const char *path, const char *value)
+/* With no `value`, nothing is read or written until `undo` is. */
+static int change(const char *path, const char *value, const char *undo)
 {
     struct setting *setting = find(getpid(), path);
     if (setting) {
@@ -54,12 +56,14 @@ static int change(const char *path, const char *value)
     if (!setting || strlen(path) >= sizeof setting->path)
         return -ENOSPC;
     mtp_copy(setting->path, sizeof setting->path, path);
-    int rc = mtp_read_text(setting->original, sizeof setting->original, "%s", path);
+    mtp_copy(setting->original, sizeof setting->original, undo);
+    int rc = value ? mtp_read_text(setting->original, sizeof setting->original, "%s", path) : 0;
     if (rc)
         return rc;
     setting->users = 1;
+    setting->promised = !value;
     setting->changed_by = getpid();
-    rc = mtp_write_text(path, value);
+    rc = value ? mtp_write_text(path, value) : 0;
     if (rc) {
         /* A write that reports failure may still have taken effect. */
         put_back(setting);
@@ -71,7 +75,15 @@ static int change(const char *path, const char *value)
 int mtp_setting_change(const char *path, const char *value)
 {
     pthread_mutex_lock(&lock);
-    int rc = change(path, value);
+    int rc = change(path, value, "");
+    pthread_mutex_unlock(&lock);
+    return rc;
+}
+
+int mtp_setting_promise(const char *path, const char *undo)
+{
+    pthread_mutex_lock(&lock);
+    int rc = change(path, NULL, undo);
     pthread_mutex_unlock(&lock);
     return rc;
 }

@@ -41,6 +41,14 @@ const struct mtp_point *mtp_history_after(const struct mtp_history *history, uin
     return low < history->count ? &history->points[low] : NULL;
 }
 
+uint64_t mtp_history_floor(const struct mtp_history *history, uint64_t time_ns)
+{
+    const struct mtp_point *after = mtp_history_after(history, time_ns);
+    if (!after)
+        return mtp_history_end(history);
+    return after == history->points ? 0 : after[-1].time_ns;
+}
+
 void mtp_history_at(const struct mtp_history *history, uint64_t time_ns, uint64_t bytes[MTP_DIRECTIONS])
 {
     const struct mtp_point *after = mtp_history_after(history, time_ns);

@@ -7,6 +7,9 @@ from sim.simulator import device, play, player
 
 READ, WRITTEN = 768_000_000, 192_000_000
 SYSFS = "/sys/bus/event_source/devices/"
+X86_CPUINFO = (
+    "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: %d\nmodel name\t: Xeon\n"
+)
 LINE_IN_MIB = "6.103515625e-5"
 
 
@@ -138,6 +141,45 @@ def test_a_controller_gives_the_bytes_that_were_played(quality, name):
     assert figures(row) == (READ, WRITTEN, READ + WRITTEN)
     assert set(row["quality"].values()) == {quality}
     assert (row["point"], row["scope"]) == ("cluster_exit" if name == "dsu" else "dram", "system")
+
+
+def xeon_6(names):
+    """Each scheduler sees half of its channel's lines."""
+    events = [
+        (None, umask << 8 | code, counted, 128)
+        for umask, counted in ((0xCF, "read"), (0xF0, "write"))
+        for code in (5, 6)
+    ]
+    files = {
+        f"events/{name}": f"event={config & 0xFF},umask={config >> 8}"
+        for name, (_, config, *_) in zip(names, events, strict=True)
+        if name
+    }
+    return two(
+        "uncore_imc_{}", pmu(*events, formats={"event": "config:0-7", "umask": "config:8-15"}, files=files)
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "names"),
+    [
+        *((model, ["cas_count_read", None, "cas_count_write", None]) for model in (173, 174, 175, 182, 221)),
+        (250, [f"cas_count_{way}_sch{at}" for way in ("read", "write") for at in (0, 1)]),
+    ],
+)
+def test_both_schedulers_of_a_xeon_6_are_counted(model, names):
+    machine = device(
+        "intel-laptop", root=True, uncore=xeon_6(names), files={"/proc/cpuinfo": X86_CPUINFO % model}
+    )
+    row = stat(machine).source("dram")
+    assert (figures(row), row["quality"]["total"]) == ((READ, WRITTEN, READ + WRITTEN), "measured")
+
+
+def test_an_earlier_xeon_has_one():
+    machine = device(
+        "intel-laptop", root=True, uncore=MEASURED["intel-server"], files={"/proc/cpuinfo": X86_CPUINFO % 17}
+    )
+    assert figures(stat(machine).source("dram")) == (READ, WRITTEN, READ + WRITTEN)
 
 
 @pytest.mark.parametrize("name", COMBINED)

@@ -5,13 +5,14 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Far beyond any memory: 10 TB a second, and 1 TB for drivers that collect their counts only now and then. */
-#define MOST_BYTES_PER_NS 1e4
-#define MOST_BYTES_AT_ONCE 1e12
 #define MOST_BYTES_PER_COUNT 4096
+
+/* The open events of this process that are MTP_DRAM_IN_ROUNDS, whichever source has them. */
+static atomic_size_t events_in_rounds;
 
 /* What the kernel's scale makes of one count, or 0. The drivers that write "MB" mean MiB. */
 static int declared_bytes(const struct mtp_pmu_event *event)
@@ -60,6 +61,8 @@ void mtp_dram_channel_close(struct mtp_dram_channel *channel)
 {
     for (size_t i = 0; i < channel->counter_count; i++)
         mtp_close(&channel->counters[i].fd);
+    if (channel->controller->traits & MTP_DRAM_IN_ROUNDS)
+        events_in_rounds -= channel->counter_count;
     free(channel->counters);
     channel->counters = NULL;
     channel->counter_count = 0;
@@ -80,7 +83,10 @@ static int open_counter(struct mtp_dram_channel *channel, size_t term, int cpu)
     int fd = mtp_perf_open(&attr, -1, cpu, -1);
     if (fd < 0)
         return fd;
-    counters[channel->counter_count++] = (struct mtp_dram_counter){.fd = fd, .term = term};
+    counters[channel->counter_count++] = (struct mtp_dram_counter){
+        .fd = fd, .term = term, .needs_baseline = channel->controller->traits & MTP_DRAM_FIRMWARE};
+    if (channel->controller->traits & MTP_DRAM_IN_ROUNDS)
+        events_in_rounds++;
     return 0;
 }
 
@@ -107,6 +113,9 @@ int mtp_dram_channel_open(struct mtp_dram_channel *channel)
 static void add_count(const struct mtp_dram_channel *channel, struct mtp_dram_counter *counter,
                       const struct mtp_perf_count *now, uint64_t least_ns, struct mtp_dram_step *step)
 {
+    if (counter->needs_baseline)
+        counter->scaled.value = now->value;
+    counter->needs_baseline = false;
     enum mtp_direction direction = channel->controller->terms[counter->term].direction;
     uint64_t due_ns = mtp_rise(counter->seen.enabled_ns, now->enabled_ns);
     step->due_ns += due_ns;
@@ -125,11 +134,20 @@ static void add_count(const struct mtp_dram_channel *channel, struct mtp_dram_co
     uint64_t count = now->value - counter->scaled.value;
     int bytes = channel->bytes[counter->term];
     counter->scaled = *now;
-    if ((double)count * abs(bytes) > MOST_BYTES_AT_ONCE + MOST_BYTES_PER_NS * (double)running_ns)
+    if (mtp_is_impossible((double)count * abs(bytes), running_ns))
         step->impossible = true;
     else
         step->bytes[direction] +=
             (int64_t)mtp_scale(count, MTP_MAX(enabled_ns, running_ns), running_ns) * bytes;
+}
+
+/* Where a round begins cannot be seen, and whoever reads or closes an event moves it. So many reads hold the
+ * beginning of one, even if other programs have as many events open as this one. */
+void mtp_dram_channel_refresh(const struct mtp_dram_channel *channel)
+{
+    struct mtp_perf_count ignored;
+    for (size_t reads = 2 * events_in_rounds; reads > 0; reads--)
+        mtp_perf_read(channel->counters[0].fd, &ignored);
 }
 
 int mtp_dram_channel_read(struct mtp_dram_channel *channel, struct mtp_dram_step *step)

@@ -9,6 +9,7 @@
 struct mtp_dram_counter {
     int fd;
     size_t term;
+    bool needs_baseline;
     struct mtp_perf_count seen;   /* at the last read */
     struct mtp_perf_count scaled; /* at the last read before which it had run */
 };
@@ -40,6 +41,8 @@ int mtp_dram_channel_find(struct mtp_dram_channel *channel, const char *name,
                           const struct mtp_dram_controller *controller, struct mtp_error *err);
 /* Opens the counters, or opens them afresh, on the CPUs that the cpumask names now. 0 or negative errno. */
 int mtp_dram_channel_open(struct mtp_dram_channel *channel);
+/* For an open channel that is MTP_DRAM_IN_ROUNDS: makes the driver fetch new values for all of them. */
+void mtp_dram_channel_refresh(const struct mtp_dram_channel *channel);
 /* 0 or negative errno. After a failure `step` still holds what the other counters gave. */
 int mtp_dram_channel_read(struct mtp_dram_channel *channel, struct mtp_dram_step *step);
 void mtp_dram_channel_close(struct mtp_dram_channel *channel);

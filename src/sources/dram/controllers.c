@@ -9,9 +9,21 @@
 #define WRITE(event, bytes) {event, MTP_WRITE, bytes}
 #define BOTH(event, bytes) {event, MTP_TOTAL, bytes}
 #define FABRIC_CHANNEL(code) BOTH("event=" #code ",umask=0x38", 64)
+#define SCHEDULERS(read0, read1, write0, write1) {READ(read0, 64), READ(read1, 64), WRITE(write0, 64), WRITE(write1, 64)}
+#define GEM(event) {"*", .terms = {BOTH(event, 1024)}, "a kilobyte of " event " is taken to be 1024 bytes", \
+                    .unit_key = (event), .traits = MTP_DRAM_KNOWN_BY_EVENT | MTP_DRAM_FIRMWARE}
+#define PPMU(ports, key) {ports, .terms = {READ("rd-data", 32), WRITE("wr-data", 32)}, \
+                          "a beat is taken to be 32 bytes, as the bus driver plans with", \
+                          .unit_key = (key), .traits = MTP_DRAM_FIRMWARE | MTP_DRAM_IN_ROUNDS}
 
 const struct mtp_dram_controller mtp_dram_controllers[] = {
     /* Intel servers: arch/x86/events/intel/uncore_snbep.c */
+    {"uncore_imc_[0-9]*",
+     .terms = SCHEDULERS("cas_count_read_sch0", "cas_count_read_sch1", "cas_count_write_sch0", "cas_count_write_sch1")},
+    /* The same chips, whose second scheduler had no name before Linux commit 6a8a48644c4b: Granite Rapids, Sierra
+     * Forest, Grand Ridge and Clearwater Forest */
+    {"uncore_imc_[0-9]*", .intel_models = (const uint8_t[]){173, 174, 175, 182, 221, 0},
+     .terms = SCHEDULERS("event=5,umask=0xcf", "event=6,umask=0xcf", "event=5,umask=0xf0", "event=6,umask=0xf0")},
     {"uncore_imc_[0-9]*", .terms = {READ("cas_count_read", 64), WRITE("cas_count_write", 64)}},
     {"uncore_imc_free_running_[0-9]*", .terms = {READ("read", 64), WRITE("write", 64)}},
     /* Intel clients: arch/x86/events/intel/uncore_snb.c */
@@ -27,8 +39,9 @@ const struct mtp_dram_controller mtp_dram_controllers[] = {
     /* NXP: events arm64/freescale, Documentation/admin-guide/perf/imx-ddr.rst */
     {"imx8_ddr[0-9]*", "identifier", "i.MX8MP",
      .terms = {READ("axid-read,axi_mask=0xffff", 1), WRITE("axid-write,axi_mask=0xffff", 1)}},
-    {"imx8_ddr[0-9]*", "identifier", "i.MX8MN", {READ("read-cycles", 8), WRITE("write-cycles", 8)}, USUAL_BUS},
-    {"imx8_ddr[0-9]*", .terms = {READ("read-cycles", 16), WRITE("write-cycles", 16)}, USUAL_BUS},
+    {"imx8_ddr[0-9]*", "identifier", "i.MX8MN", {READ("read-cycles", 8), WRITE("write-cycles", 8)}, USUAL_BUS,
+     .unit_key = "imx8mn_ddr"},
+    {"imx8_ddr[0-9]*", .terms = {READ("read-cycles", 16), WRITE("write-cycles", 16)}, USUAL_BUS, .unit_key = "imx8_ddr"},
     {"imx9_ddr[0-9]*", "identifier", "imx93",
      .terms = {READ("ddrc_pm_0", 16),
                WRITE("ddrc_pm_3", 32), WRITE("ddrc_pm_5", 32), WRITE("ddrc_pm_7", 32), WRITE("ddrc_pm_9", 32),
@@ -44,7 +57,7 @@ const struct mtp_dram_controller mtp_dram_controllers[] = {
     /* events arm64/hisilicon, which state the width for one version */
     {"hisi_sccl*_ddrc*", "identifier", "0x00000030", .terms = {READ("flux_rd", 32), WRITE("flux_wr", 32)}},
     {"hisi_sccl*_ddrc*", .terms = {READ("flux_rd", 32), WRITE("flux_wr", 32)},
-     "this version of the controller is taken to move 32 bytes a command, as version 0x30 does"},
+     "this version of the controller is taken to move 32 bytes a command, as version 0x30 does", .unit_key = "hisi_ddrc"},
     /* Documentation/admin-guide/perf/alibaba_pmu.rst */
     {"ali_drw_*", .terms = {READ("hif_rd", 64), WRITE("hif_wr", 64), WRITE("hif_rmw", 64)}},
     /* drivers/perf/thunderx2_pmu.c */
@@ -53,6 +66,9 @@ const struct mtp_dram_controller mtp_dram_controllers[] = {
     /* Documentation/admin-guide/perf/nvidia-pmu.rst */
     {"nvidia_scf_pmu_[0-9]*", .terms = {READ("cmem_rd_data", 32), WRITE("cmem_wr_total_bytes", 1)},
      .reach = MTP_DRAM_CPUS_ONLY},
+
+    /* Tensor G5: Google's google_gem.c. The memory controller's own monitors come before the governor's */
+    GEM("KB_count"), GEM("dram-kbyte-count"), GEM("ddr-kbyte-count"),
 
     /* Arm's own: drivers/perf/arm_dmc620_pmu.c, arm-cmn.c and arm_dsu_pmu.c */
     {"arm_dmc620_*", .terms = {READ("clkdiv2_rdwr,mask=1,match=0", 64), WRITE("clkdiv2_rdwr,mask=1,match=1", 64)},
@@ -63,6 +79,11 @@ const struct mtp_dram_controller mtp_dram_controllers[] = {
      MTP_DRAM_CLUSTER_EXIT},
     {NULL},
 };
+
+/* Tensor G1 to G4: Google's exynos-bcm_dbg-ppmu.c, *-ppmu.dtsi and bts.h. Never widen these patterns: to open the
+ * port of a block that has no power, such as aoc or usb, crashes a Pixel 7. */
+const struct mtp_dram_controller mtp_slc_sides[2][2] = {{PPMU("slc_ch[0-3]_0", "slc-0")}, {PPMU("slc_ch[0-3]_1", "slc-1")}};
+const struct mtp_dram_controller mtp_tpu_ports[] = {PPMU("tpu", "tpu"), PPMU("d[01]_tpu", "tpu"), {NULL}};
 // clang-format on
 
 const char *const mtp_dram_unknown_widths[] = {"mrvl_ddr_pmu_*", "llcc-pmu", NULL};

@@ -1,4 +1,5 @@
 /* Linux's own Mali drivers: panfrost, which has counters, and panthor, which has none. */
+#include "os/drivers.h"
 #include "os/file.h"
 #include "os/text.h"
 #include "sources/mali/device.h"
@@ -36,11 +37,6 @@ enum {
 
 /* A dump takes no length, so the buffer fits the largest that any shape can give. */
 #define DUMP_BUFFER_BYTES ((size_t)128 << 10)
-
-struct search {
-    char node[32];
-    bool saw_panthor;
-};
 
 static int dump(struct mtp_mali_device *device, struct mtp_error *err)
 {
@@ -121,26 +117,9 @@ static int read_parameters(struct mtp_mali_device *device, struct mtp_error *err
     return 0;
 }
 
-/* By sysfs, because opening another vendor's node can wake its GPU. */
-static int visit_node(const char *name, void *user)
+static int explain_absence(struct mtp_error *err)
 {
-    struct search *search = user;
-    char text[1024];
-    if (!mtp_starts_with(name, "renderD") ||
-        mtp_read_text(text, sizeof text, "/sys/class/drm/%s/device/uevent", name) < 0)
-        return 0;
-    char *lines = text;
-    for (const char *line; (line = mtp_next_item(&lines, "\n"));) {
-        search->saw_panthor |= !strcmp(line, "DRIVER=panthor");
-        if (!strcmp(line, "DRIVER=panfrost"))
-            mtp_copy(search->node, sizeof search->node, name);
-    }
-    return search->node[0] != '\0';
-}
-
-static int explain_absence(const struct search *search, struct mtp_error *err)
-{
-    if (!search->saw_panthor)
+    if (!mtp_find_render_node("panthor", &(struct mtp_device_path){""}))
         return mtp_fail(err, MTP_E_UNAVAILABLE, "no Mali GPU: there is no /dev/mali0 and no panfrost device");
     mtp_fail(err, MTP_E_UNAVAILABLE,
              "this Mali GPU runs on the panthor driver, which offers no traffic counters");
@@ -149,13 +128,12 @@ static int explain_absence(const struct search *search, struct mtp_error *err)
 
 int mtp_panfrost_open(struct mtp_mali_device *device, struct mtp_error *err)
 {
-    struct search search = {0};
-    mtp_list_dir(visit_node, &search, "/sys/class/drm");
-    if (!search.node[0])
-        return explain_absence(&search, err);
-    device->fd = mtp_open(O_RDWR, "/dev/dri/%s", search.node);
+    struct mtp_device_path node;
+    if (!mtp_find_render_node("panfrost", &node))
+        return explain_absence(err);
+    device->fd = mtp_open(O_RDWR, "%s", node.text);
     if (device->fd < 0) {
-        if (mtp_fail_errno(err, device->fd, "cannot open /dev/dri/%s", search.node) != MTP_E_DENIED)
+        if (mtp_fail_errno(err, device->fd, "cannot open %s", node.text) != MTP_E_DENIED)
             return err->code = MTP_E_IO;
         return mtp_suggest(err, "sudo usermod -aG render $USER, and log in again");
     }
