@@ -158,3 +158,19 @@ def test_a_recording_that_is_cut_after_a_loss_of_markers_still_tells_of_it(tmp_p
     lines = (tmp_path / "recording").read_text().splitlines(keepends=True)
     (tmp_path / "cut").write_text("".join(lines[:-1]))
     assert "low" in memtraffic.load(tmp_path / "cut").result().region("token").source("cpu").doubts.read
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["a cluster without counters", "a CPU that comes online"])
+def test_a_last_loss_is_noticed_though_it_falls_in_the_middle_of_a_read(tmp_path, kind):
+    """At this interval the simulator is nearly always answering a read."""
+    loss, path = LOSSES[kind], tmp_path / "recording"
+    command = marked(*token(LIGHT), *PAUSE, *token(HEAVY, 7))
+    for share in [1, 0.5] * 5:
+        phone = device("pixel4", running_share=share, **loss.device)
+        run = phone.start("record", "--source=cpu", "--interval=1ms", "-o", path, "--", *command)
+        bring_online(phone, run.wait_for("ready"))
+        run.wait()
+        result = memtraffic.load(path).result()
+        assert "low" in result.source("cpu").doubts.read
+        assert "low" in result.region("token").source("cpu").doubts.read
