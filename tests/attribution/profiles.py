@@ -57,6 +57,11 @@ def row(table, part):
     return found
 
 
+def heaviest_stack(path):
+    folded = export(path, "folded").read_text().splitlines()
+    return max(folded, key=lambda line: int(line.split()[-1])).rpartition(" ")[0].split(";")[1:]
+
+
 def codes(items):
     return [item["code"] for item in items]
 

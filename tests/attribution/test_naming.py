@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import support
-from attribution.profiles import build, codes, export, lines, record, record_command, report
+from attribution.profiles import build, codes, heaviest_stack, lines, record, record_command, report
 from memtraffic.attribution.elf import Elf
 
 OFTEN = ("--stacks", "--period", 500009)
@@ -150,11 +150,6 @@ def test_a_debug_file_places_code_at_any_page_size(tmp_path, page):
         assert one.bias(base + start, start - 0x10000, size) == base
     # What mprotect split off could be any part.
     assert Elf(tmp_path / "debug").bias(base + start + page, start - 0x10000 + page, page) is None
-
-
-def heaviest_stack(path):
-    folded = export(path, "folded").read_text().splitlines()
-    return max(folded, key=lambda line: int(line.split()[-1])).rpartition(" ")[0].split(";")[1:]
 
 
 @pytest.mark.parametrize(

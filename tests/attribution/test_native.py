@@ -29,7 +29,7 @@ OFTEN = ("--period", 250007)
 
 
 def test_two_arrays_read_nine_to_one(nine_to_one, path):
-    table = report(record(path, "--objects", "--", nine_to_one, 500), "site")
+    table = report(record(path, "--objects", "--period", 500009, "--", nine_to_one, 400), "site")
     hot, cold = row(table, f"make_hot ({HOT})"), row(table, f"make_cold ({COLD})")
     assert_nine_to_one(table, hot, cold)
     assert (hot["size_bytes"], hot["allocations"], hot["function"]) == (32 << 20, 1, "add_up")
@@ -201,14 +201,15 @@ def test_numpy_spends_its_time_in_the_matrix_product(path):
         path, "--objects", "--", sys.executable, "-c", script, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     )
     table = report(path, "site", "--top", 5)
+    # OpenBLAS copies blocks of the matrices into a buffer that it maps, and multiplies from there. Whether
+    # the blocks stay cached depends on the processor.
+    by_blas = [one for one in table["rows"] if "openblas" in (one["module"] or "")]
+    buffers = [one for one in by_blas if one["kind"] == "mmap" and "openblas" in one["stack"][0]["module"]]
+    matrices = [
+        one for one in by_blas if one["kind"] == "heap" and one["size_bytes"] % (1200 * 1200 * 8) == 0
+    ]
     first = next(one for one in table["rows"] if one["kind"] != "unplaced")
-    # OpenBLAS copies blocks of the matrices into a buffer that it maps, and multiplies from there.
-    assert (
-        first["kind"] == "mmap"
-        and "openblas" in first["stack"][0]["module"]
-        and "openblas" in first["module"]
-    )
-    assert any(one["kind"] == "heap" and one["size_bytes"] % (1200 * 1200 * 8) == 0 for one in table["rows"])
+    assert buffers and matrices and first in buffers + matrices
 
 
 def test_the_recorder_loads_from_a_folder_with_a_space_and_is_missed_aloud(nine_to_one, path):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import support
-from attribution.profiles import HERE, codes, line_of, lines, report, row
+from attribution.profiles import HERE, codes, heaviest_stack, line_of, lines, report, row
 from guest.image import COMPILER
 from guest.test_app import APP, HOME, installed_app  # noqa: F401
 from memtraffic.adb import java_agent
@@ -50,6 +50,13 @@ def test_a_stripped_static_program_is_placed_by_mapping_and_named_by_symfs(guest
     assert f"nine_to_one.c:{hot['line']}" == line_of("nine_to_one.c", "read")
     assert 0.8 < hot["weight"] / (hot["weight"] + cold["weight"]) < 0.97
     assert "no_recorder" in codes(table["notes"])
+
+
+def test_callers_are_found_with_no_frame_pointers_and_signed_return_addresses(guest, tmp_path):
+    flags = ["-static", "-fomit-frame-pointer", "-mbranch-protection=pac-ret+leaf"]
+    program = build_dynamic(tmp_path / "nested", HERE / "nested.c", *flags)
+    path, _ = record_over_adb(guest, tmp_path, "--stacks", "--sample-event", "cpu-clock", "--", program)
+    assert heaviest_stack(path)[-7:] == ["main", "outer", "varying", "again", "again", "again", "spin"]
 
 
 @pytest.mark.parametrize("target", [[], ["-a"]], ids=["command", "system"])

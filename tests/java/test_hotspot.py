@@ -28,8 +28,8 @@ def line_with(text):
     return next(number for number, line in enumerate(source, 1) if text in line)
 
 
-def arrays(path):
-    return [one for one in lines(path, "object") if one["size"] > ARRAY_MEGABYTES << 20]
+def arrays(path, megabytes=ARRAY_MEGABYTES):
+    return [one for one in lines(path, "object") if one["size"] > megabytes << 20]
 
 
 def agent_notes(path):
@@ -80,10 +80,23 @@ def test_sampled_allocations_add_up_to_what_was_allocated(java, path):
 
 
 def test_the_agents_thread_does_not_hold_up_the_exit(java, path):
-    """HotSpot would wait 300 ms for it, with nothing running."""
-    record(path, "--objects", "--", *java, "NineToOne", 1, 1)
-    times = sorted(one["t"] for one in lines(path, "stack") if not one.get("kernel"))
-    assert lines(path, "end")[0]["t"] - times[-4] < 280_000_000
+    """HotSpot would wait for it thirty times, for 10 ms each."""
+    log = path.with_name("waits")
+    trace = [support.tool("strace"), "-f", "--decode-pids=comm", "--seccomp-bpf", "-e", "futex", "-o", log]
+    record(
+        path,
+        "--objects",
+        "--",
+        *trace,
+        *java,
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:GuaranteedSafepointInterval=0",
+        "NineToOne",
+        1,
+        1,
+    )
+    waits = [line for line in log.read_text().splitlines() if "<VM Thread>" in line]
+    assert arrays(path, 1) and waits and sum("ETIMEDOUT" in line for line in waits) < 20
 
 
 def test_object_size_follows_smaller_arrays(java, path):
