@@ -15,7 +15,7 @@ enum {
     REACH_BYTES = 128, /* how far to either side the decoder looks */
 };
 
-static void copy_chunk(struct code_copies *copies, struct json *json, struct code_copy chunk)
+static void copy_chunk(struct code_copies *copies, struct json *json, struct code_copy chunk, pid_t tid)
 {
     size_t slot =
         (size_t)(chunk.address / CHUNK_BYTES + (uint64_t)chunk.pid * 61) % MTP_COUNT(copies->recent);
@@ -28,7 +28,7 @@ static void copy_chunk(struct code_copies *copies, struct json *json, struct cod
     struct iovec ours = {bytes, sizeof bytes};
     struct iovec theirs = {(void *)(uintptr_t)chunk.address, sizeof bytes};
     if ((uintptr_t)chunk.address != chunk.address ||
-        syscall(SYS_process_vm_readv, (long)chunk.pid, &ours, 1L, &theirs, 1L, 0L) != CHUNK_BYTES)
+        syscall(SYS_process_vm_readv, (long)tid, &ours, 1L, &theirs, 1L, 0L) != CHUNK_BYTES)
         return;
     line_begin(json, "text", chunk.time_ns, chunk.pid);
     json_uint(json, "address", chunk.address);
@@ -36,11 +36,12 @@ static void copy_chunk(struct code_copies *copies, struct json *json, struct cod
     json_end_object(json);
 }
 
-void code_copy_around(struct code_copies *copies, struct json *json, uint64_t time_ns, pid_t pid, uint64_t ip)
+void code_copy_around(struct code_copies *copies, struct json *json, uint64_t time_ns, pid_t pid, pid_t tid,
+                      uint64_t ip)
 {
     uint64_t first = (ip - REACH_BYTES) / CHUNK_BYTES * CHUNK_BYTES;
     for (uint64_t step = 0; step <= 2 * REACH_BYTES; step += CHUNK_BYTES)
-        copy_chunk(copies, json, (struct code_copy){first + step, time_ns, pid});
+        copy_chunk(copies, json, (struct code_copy){first + step, time_ns, pid}, tid);
 }
 
 void code_copies_forget(struct code_copies *copies, pid_t pid)

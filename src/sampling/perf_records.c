@@ -77,7 +77,7 @@ static void write_sample(struct json *json, const struct sample_layout *layout, 
     bool in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     bool decodable = layout->objects && abi == PERF_SAMPLE_REGS_ABI_64 && !in_kernel && ips.left;
     if (decodable && layout->copies)
-        code_copy_around(layout->copies, json, time_ns, pid,
+        code_copy_around(layout->copies, json, time_ns, pid, tid,
                          take_number(&(struct cursor){ips.at, ips.left}, 8));
 
     line_begin(json, "stack", time_ns, pid);

@@ -86,7 +86,7 @@ TEST(code_is_copied_once_and_again_after_an_exec)
     struct json json = start_output();
     for (size_t turn = 0; turn < MTP_COUNT(ends); turn++) {
         code_copies_forget(&copies, turn == 2 ? getpid() : getppid());
-        code_copy_around(&copies, &json, 100, getpid(), (uintptr_t)code + 128);
+        code_copy_around(&copies, &json, 100, getpid(), getpid(), (uintptr_t)code + 128);
         ends[turn] = ftell(json.out);
     }
     fclose(json.out);

@@ -1,7 +1,6 @@
 """Short names for sites."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter
 
 from memtraffic.attribution.profile import Frame, Profile, Site, short_module
 
@@ -15,15 +14,14 @@ def _place(profile: Profile, frame: Frame, short: bool) -> str:
     return profile.place_of(frame, short)
 
 
-def _telling_depths(site: Site, rivals: list[Site]) -> list[int]:
+def _up_to(site: Site, depth: int) -> Site:
+    return site._replace(stack=site.stack[:depth])
+
+
+def _telling_depths(site: Site, alike: Counter[Site]) -> list[int]:
     """The first frame, and each at which the site parts from others that were the same so far."""
-    depths = [0]
-    for depth in range(1, len(site.stack)):
-        same = [rival for rival in rivals if rival.stack[depth : depth + 1] == site.stack[depth : depth + 1]]
-        if len(same) < len(rivals):
-            depths.append(depth)
-        rivals = same
-    return depths
+    counts = [alike[_up_to(site, depth + 1)] for depth in range(len(site.stack))]
+    return [depth for depth, count in enumerate(counts) if not depth or count < counts[depth - 1]]
 
 
 def _contents(profile: Profile, site: Site) -> str:
@@ -32,16 +30,12 @@ def _contents(profile: Profile, site: Site) -> str:
     return f"{first} and {len(rest):,} more" if rest else first
 
 
-def site_names(profile: Profile, sites: Iterable[Site], short: bool) -> dict[Site, str]:
+def site_names(profile: Profile, sites: set[Site], short: bool) -> dict[Site, str]:
     """As "make_buffer (io.c:9) < load (io.c:31)", with only the callers that tell two sites apart."""
-    alike: dict[Site, list[Site]] = defaultdict(list)
-    for site in set(sites):
-        alike[site._replace(stack=site.stack[:1])].append(site)
+    alike = Counter(_up_to(site, depth + 1) for site in sites for depth in range(len(site.stack)))
     names = {}
-    for rivals in alike.values():
-        for site in rivals:
-            depths = _telling_depths(site, rivals) if site.stack else []
-            path = " < ".join(_place(profile, site.stack[depth], short) for depth in depths)
-            what = site.name or (_contents(profile, site) if short else "")
-            names[site] = " from ".join(filter(None, (what, path)))
+    for site in sites:
+        path = " < ".join(_place(profile, site.stack[depth], short) for depth in _telling_depths(site, alike))
+        what = site.name or (_contents(profile, site) if short else "")
+        names[site] = " from ".join(filter(None, (what, path)))
     return names

@@ -20,6 +20,15 @@ void *next_global(const char *name)
     return found;
 }
 
+/* A search from the program itself finds the hook. */
+static bool is_ours(const void *function)
+{
+    static const char own_data = 0;
+    Dl_info ours;
+    Dl_info theirs;
+    return dladdr(&own_data, &ours) && dladdr(function, &theirs) && ours.dli_fbase == theirs.dli_fbase;
+}
+
 void *next_for_caller(const char *name, const void *caller)
 {
     int saved_errno = errno;
@@ -30,6 +39,8 @@ void *next_for_caller(const char *name, const void *caller)
         !found && dladdr(caller, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (library)
         found = look_up(library, name);
+    if (library && is_ours(found))
+        found = NULL;
     errno = saved_errno;
     return found;
 }
