@@ -65,7 +65,9 @@ def test_a_late_attach_names_a_replaced_program_whose_first_thread_has_ended(two
         newer.replace(running)
         record(path, *OFTEN, "--objects", "-p", pid, "--duration", 0.3)
     assert "in_host" not in names(path) and names(path, "--symfs", kept)[0] == "in_image"
-    (mapping,) = (one for one in lines(path, "map") if one["path"] == f"{running} (deleted)")
+    (mapping,) = (
+        one for one in lines(path, "map") if one["path"] == f"{running} (deleted)" and one["executable"]
+    )
     assert ("build_id" in mapping) == ("none" not in build_id)
     assert lines(path, "text") or os.geteuid(), "root may read its code"
 

@@ -13,6 +13,7 @@ from memtraffic.attribution.profile import CORE_CACHE_BYTES, Site
 
 _GRANULE = 32 << 10
 _CLEARLY_WIDER = 4
+_NARROWEST_STREAM = 456 << 10  # the private cache of a middling core
 _NEARBY_CODE = 64
 
 
@@ -62,7 +63,7 @@ class Streams:
     def choose(self, spot: Spot, nearest: Placement, rivals: Sequence[Placement]) -> Placement:
         if not rivals or not self._stays_cached(spot, nearest.site):
             return nearest
-        least = max(CORE_CACHE_BYTES, _CLEARLY_WIDER * self._width(spot, nearest.site))
+        least = max(_NARROWEST_STREAM, _CLEARLY_WIDER * self._width(spot, nearest.site))
         streamed = (
             one
             for one in rivals

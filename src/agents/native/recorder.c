@@ -108,3 +108,12 @@ void record_mapping(const void *address, size_t size, const void *caller)
     if (is_on() && countdown_get() != RECORDING && mtp_link_is_connected())
         send_with_stack(MTP_RECORD_MMAP, (uint64_t[]){(uintptr_t)address, size}, 2, caller);
 }
+
+void record_range(const void *address, size_t size, const char *name)
+{
+    const uint64_t values[] = {(uintptr_t)address, size};
+    if (is_on() && mtp_link_is_connected())
+        mtp_link_send(
+            &(struct mtp_record){MTP_RECORD_RANGE, .values = values, .value_count = 2, .text = name},
+            MTP_LINK_DROP_IF_FULL);
+}
