@@ -70,6 +70,7 @@ enum mtp_session_flags {
     MTP_SYSTEM_WIDE = 1, /* count every process on the CPUs, not only the target */
     MTP_REQUIRE = 2,     /* fail unless every source or engine that is named works */
     MTP_UNLOCK = 4,      /* may turn on the Adreno perfcounter switch until the session is closed */
+    MTP_USER_ONLY = 8,   /* the CPU leaves out kernel mode on purpose, and is no lower bound for that */
 };
 
 struct mtp_session_opts {
@@ -106,7 +107,7 @@ struct mtp_reading {
     uint32_t read_quality, write_quality, total_quality; /* enum mtp_quality */
     uint32_t note_count;
     uint32_t read_doubts, write_doubts, total_doubts; /* enum mtp_doubt */
-    uint32_t reserved;
+    uint32_t user_only;                               /* 1 if MTP_USER_ONLY applies to this source */
 };
 
 MTP_API size_t mtp_session_source_count(const struct mtp_session *session);

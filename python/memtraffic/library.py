@@ -9,7 +9,7 @@ from memtraffic.errors import MemtrafficError
 
 E_STATE, E_RANGE, E_LIMIT = -7, -8, -9
 MAX_REGION_NAME = 255
-SYSTEM_WIDE, REQUIRE, UNLOCK = 1, 2, 4
+SYSTEM_WIDE, REQUIRE, UNLOCK, USER_ONLY = 1, 2, 4, 8
 
 
 def _fields(kind: type, names: str) -> tuple[tuple[str, type], ...]:
@@ -38,6 +38,7 @@ class Reading(Sized):
         *_fields(c_char_p, "name engine point scope method"),
         *_fields(c_uint64, "duration_ns read_bytes write_bytes total_bytes"),
         *_fields(c_uint32, "read_quality write_quality total_quality note_count"),
+        *_fields(c_uint32, "read_doubts write_doubts total_doubts user_only"),
     )
 
 

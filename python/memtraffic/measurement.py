@@ -41,7 +41,7 @@ def _notes(function: Callable[..., int], *arguments: object) -> list[Json]:
 
 def _source(session: c_void_p, index: int, reading: c.Reading) -> Json:
     notes = _notes(library().mtp_session_note, session, index)
-    names = _strings(reading, "name engine point scope")
+    names = _strings(reading, "name engine point scope") | ({"mode": "user"} if reading.user_only else {})
     return names | _figure(reading) | {"method": text(reading.method), "notes": notes}
 
 
@@ -149,13 +149,15 @@ def measure(
     system_wide: bool = False,
     require: bool = False,
     unlock: bool = False,
+    user_only: bool = False,
 ) -> Measurement:
     """Counts this process, its threads and its later children for the length of a `with` block.
 
     `sources` are source names or engines, such as "cpu,gpu"; by default, all that work. With `require`, each
-    of them must work. `unlock` allows turning on the Adreno perfcounter switch for the block.
+    of them must work. `unlock` allows turning on the Adreno perfcounter switch for the block. `user_only`
+    leaves kernel mode out of the CPU's figure on purpose.
     """
-    flags = c.SYSTEM_WIDE * system_wide | c.REQUIRE * require | c.UNLOCK * unlock
+    flags = c.SYSTEM_WIDE * system_wide | c.REQUIRE * require | c.UNLOCK * unlock | c.USER_ONLY * user_only
     options = c.SessionOpts(flags=flags)
     if sources is not None:
         options.sources = c.c_string(sources if isinstance(sources, str) else ",".join(sources))

@@ -185,6 +185,7 @@ static void print_json(const struct doctor_probe *probe)
     json_string(&json, "format", "memtraffic.doctor");
     json_uint(&json, "version", 1);
     json_device(&json);
+    json_ceiling(&json, &probe->ceiling);
     json_array(&json, "clusters");
     for (size_t i = 0; i < probe->topology.cluster_count; i++)
         write_cluster(&json, probe, i);

@@ -3,11 +3,13 @@
 #include "cli/devfreq.h"
 #include "cli/signals.h"
 #include "core/selection.h"
+#include "cpu/calibration.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/loadable.h"
 #include "output/terminal.h"
 #include "result/writers.h"
+#include "sources/cpu/cpu.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -215,6 +217,25 @@ static void hear_markers(struct run *run)
     run->server.readers.marker_user = regions;
 }
 
+/* With -p or -t a command only sets the length of the run, and the model follows processes for itself. */
+static void follow_descendants(struct run *run)
+{
+    const struct mtp_request *request = run->measured.request;
+    const struct mtp_source *first = mtp_session_source(run->measured.session, 0);
+    if (run->child.pid && !request->id_count && !request->no_inherit && !(first && first->command))
+        descendants_follow(&run->descendants, run->child.pid);
+}
+
+/* Where there is a cpu row, that has the note on a file that cannot be used. */
+static void load_ceiling(struct measurement *measured)
+{
+    struct mtp_error why = {0};
+    const struct mtp_source *first = mtp_session_source(measured->session, 0);
+    measured->ceiling = mtp_saved_ceiling(&why);
+    if (why.code && !(first && mtp_cpu_source_plans(first)))
+        measurement_warn(measured, MTP_NOTE_CALIBRATION_IGNORED, "%s", why.reason);
+}
+
 int run_open(struct run *run)
 {
     const struct mtp_request *request = run->measured.request = &run->options->config.request;
@@ -232,9 +253,12 @@ int run_open(struct run *run)
         measurement_warn(&run->measured, MTP_NOTE_PROCESSES_LEFT_OUT,
                          "only root can count the app's isolated processes: %s", run->options->left_out);
     status = open_sources(run);
-    if (status == 0)
-        hear_markers(run);
-    return status;
+    if (status)
+        return status;
+    hear_markers(run);
+    follow_descendants(run);
+    load_ceiling(&run->measured);
+    return 0;
 }
 
 int run_start(struct run *run)
@@ -376,6 +400,9 @@ void run_stop(struct run *run)
     const struct mtp_source *first = mtp_session_source(run->measured.session, 0);
     if (first && first->command)
         end_command(run);
+    if (!run->child.pid && !run->interrupted && descendants_are_left(&run->descendants))
+        mtp_session_add_note(run->measured.session, MTP_NOTE_LEFT_RUNNING,
+                             "the command ended and left a process running, whose later work is not counted");
     mtp_link_server_close(&run->server);
     mtp_session_end(run->measured.session);
     mtp_region_table_catch_up(&run->measured.regions, true);
@@ -397,6 +424,7 @@ int run_status(struct run *run)
 void run_close(struct run *run)
 {
     mtp_child_kill(&run->child);
+    descendants_close(&run->descendants);
     mtp_link_server_close(&run->server);
     mtp_region_table_clear(&run->measured.regions);
     free(run->measured.warnings);

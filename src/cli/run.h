@@ -5,6 +5,7 @@
 #ifndef MTP_CLI_RUN_H
 #define MTP_CLI_RUN_H
 
+#include "cli/descendants.h"
 #include "cli/run_options.h"
 #include "link/server.h"
 #include "os/child.h"
@@ -21,6 +22,7 @@ struct run {
     struct mtp_link_server server;
     struct mtp_error server_failure;
     struct mtp_child child;
+    struct descendants descendants;
     bool interrupted; /* by a signal or by the end of the input */
     bool timed_out;
     bool only_for_regions; /* no source works */

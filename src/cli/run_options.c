@@ -21,6 +21,7 @@ enum {
     SOURCE,
     REQUIRE,
     UNLOCK,
+    USER_ONLY,
     CACHE,
     CPU,
     EVENT,
@@ -49,6 +50,7 @@ const struct flag run_flags[] = {
     {"--source", NULL, "LIST", "sources or engines, such as cpu,gpu, model or none", SOURCE},
     {"--require", NULL, NULL, "fail if one of them gives no figure", REQUIRE},
     {"--unlock", NULL, NULL, "turn the Adreno counter switch on for this run", UNLOCK},
+    {"--user-only", NULL, NULL, "leave out kernel mode on purpose, as Android 16 demands", USER_ONLY},
     {"--cache", NULL, "SIZES", "the model's caches, such as D1=64KiB,LL=8MiB", CACHE},
     {"--per-core", NULL, NULL, "a row for each CPU", PER_CORE},
     {"--per-thread", NULL, NULL, "a row for each thread", PER_THREAD},
@@ -205,7 +207,7 @@ static int take_switch(struct run_options *options, const struct args *args)
         [REQUIRE] = &options->config.require,  [UNLOCK] = &request->unlock,
         [NO_INHERIT] = &request->no_inherit,   [DEVFREQ] = &options->free_devfreq_counters,
         [PER_CORE] = &request->per_core,       [PER_THREAD] = &request->per_thread,
-        [STOP_ON_EOF] = &options->stop_on_eof,
+        [STOP_ON_EOF] = &options->stop_on_eof, [USER_ONLY] = &request->user_only,
     };
     *switches[args->flag->id] = true;
     return 0;

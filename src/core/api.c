@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    KNOWN_FLAGS = MTP_SYSTEM_WIDE | MTP_REQUIRE | MTP_UNLOCK
+    KNOWN_FLAGS = MTP_SYSTEM_WIDE | MTP_REQUIRE | MTP_UNLOCK | MTP_USER_ONLY
 };
 #define MIN_PERIOD_NS (100 * MTP_MICROSECOND)
 
@@ -79,6 +79,7 @@ static int create(const struct mtp_session_opts *opts, char *names, struct mtp_e
                     .ids = &pid,
                     .id_count = pid != 0,
                     .unlock = opts->flags & MTP_UNLOCK,
+                    .user_only = opts->flags & MTP_USER_ONLY,
                     .events = events},
         .sources = opts->sources,
         .require = opts->flags & MTP_REQUIRE,
@@ -242,6 +243,7 @@ int mtp_session_read(struct mtp_session *session, size_t source, struct mtp_read
         .write_quality = mtp_quality_of(figure->doubts[MTP_WRITE]),
         .total_quality = mtp_quality_of(figure->doubts[MTP_TOTAL]),
         .note_count = (uint32_t)figure->note_count,
+        .user_only = figure->mode != NULL,
         .read_doubts = figure->doubts[MTP_READ],
         .write_doubts = figure->doubts[MTP_WRITE],
         .total_doubts = figure->doubts[MTP_TOTAL],

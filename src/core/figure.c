@@ -92,6 +92,7 @@ void mtp_figure_between(const struct mtp_row *row, const struct mtp_totals *firs
     figure->name = row->name;
     figure->engine = row->engine;
     figure->point = row->point;
+    figure->mode = row->mode;
     figure->scope = row->scope;
     figure->method = row->method;
     figure->resolution_ns = row->resolution_ns;

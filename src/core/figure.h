@@ -25,7 +25,7 @@ struct mtp_figure_note {
 };
 
 struct mtp_figure {
-    const char *name, *engine, *point, *scope, *method;
+    const char *name, *engine, *point, *scope, *mode, *method;
     uint64_t resolution_ns;
     uint64_t duration_ns;
     uint64_t bytes[MTP_DIRECTIONS]; /* meaningless where mtp_is_known(doubts) is false */

@@ -80,6 +80,25 @@ static int open_source(struct mtp_session *session, const struct mtp_source_ops 
     return 0;
 }
 
+static bool has_hardware_of(const struct mtp_session *session, const char *engine)
+{
+    for (size_t i = 0; i < session->absent_count; i++)
+        if (!strcmp(session->absent[i].ops->engine, engine) &&
+            session->absent[i].why.code != MTP_E_UNAVAILABLE)
+            return true;
+    return has_engine(session, engine);
+}
+
+/* Who asks for the GPU of an Adreno phone does not ask for a Mali. */
+static void excuse_other_hardware(struct mtp_session *session)
+{
+    for (struct mtp_absent_source *absent = session->absent; absent < session->absent + session->absent_count;
+         absent++)
+        if (mtp_selection_choice(&session->selection, absent->ops) == MTP_BY_ENGINE &&
+            absent->why.code == MTP_E_UNAVAILABLE && has_hardware_of(session, absent->ops->engine))
+            absent->named = false;
+}
+
 static int open_sources(struct mtp_session *session, const struct mtp_request *request, struct mtp_error *err)
 {
     if (request->event_count > MTP_MAX_EVENTS)
@@ -94,6 +113,8 @@ static int open_sources(struct mtp_session *session, const struct mtp_request *r
     int rc = events && session->windows && session->absent ? 0 : mtp_fail_memory(err);
     for (size_t i = 0; rc == 0 && mtp_sources[i]; i++)
         rc = open_source(session, mtp_sources[i], *request, events, err);
+    if (rc == 0)
+        excuse_other_hardware(session);
     free(events);
     return rc;
 }

@@ -38,7 +38,8 @@ static struct mtp_shared_source *find_shared(const struct mtp_source_ops *ops,
 {
     bool any_target = !(ops->flags & MTP_SOURCE_FOLLOWS_TARGET);
     for (struct mtp_shared_source *shared = shareable; shared; shared = shared->next_shared)
-        if (shared->source.ops == ops && (any_target || shared->target == request->target) &&
+        if (shared->source.ops == ops &&
+            (any_target || (shared->target == request->target && shared->user_only == request->user_only)) &&
             (shared->unlock || !request->unlock))
             return shared;
     return NULL;
@@ -67,6 +68,7 @@ static struct mtp_shared_source *open_new(const struct mtp_source_ops *ops, cons
     pthread_mutex_init(&shared->polling_lock, NULL);
     shared->target = request->target;
     shared->unlock = request->unlock;
+    shared->user_only = request->user_only;
     if (is_shareable(request)) {
         shared->next_shared = shareable;
         shareable = shared;

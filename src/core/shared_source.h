@@ -19,7 +19,7 @@ struct mtp_shared_source {
 
     struct mtp_shared_source *next_shared;
     enum mtp_target_kind target;
-    bool unlock;
+    bool unlock, user_only;
     unsigned holders;
 
     pthread_mutex_t polling_lock;

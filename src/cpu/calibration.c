@@ -65,7 +65,7 @@ int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibra
     return mtp_suggest(err, "memtraffic calibrate --save");
 }
 
-struct mtp_ceiling mtp_saved_ceiling(void)
+struct mtp_ceiling mtp_saved_ceiling(struct mtp_error *err)
 {
     char path[PATH_MAX];
     struct mtp_topology topology;
@@ -74,7 +74,7 @@ struct mtp_ceiling mtp_saved_ceiling(void)
     if (!mtp_calibration_path(path, sizeof path) || !mtp_exists("%s", path) ||
         mtp_topology_read(&topology, &ignored))
         return (struct mtp_ceiling){0};
-    mtp_calibration_load(&topology, &calibration, &ignored);
+    mtp_calibration_load(&topology, &calibration, err);
     return calibration.ceiling;
 }
 

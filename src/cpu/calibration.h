@@ -43,8 +43,9 @@ int mtp_calibration_read(const char *path, char text[MTP_CALIBRATION_SIZE], stru
 /* With no file, or on failure, no core is calibrated. Only a file that cannot be used is a failure. */
 int mtp_calibration_load(const struct mtp_topology *topology, struct mtp_calibration *calibration,
                          struct mtp_error *err);
-/* Just the ceiling, which is 0 if none can be had. */
-struct mtp_ceiling mtp_saved_ceiling(void);
+/* Just the ceiling, which is 0 if none can be had. Fills `err` only if there is a file that cannot be used.
+ */
+struct mtp_ceiling mtp_saved_ceiling(struct mtp_error *err);
 /* Replaces the file in one step. */
 int mtp_calibration_save(const struct mtp_topology *topology, const struct mtp_calibration *calibration,
                          struct mtp_error *err);

@@ -71,6 +71,12 @@ static void describe(const struct budget *budget, unsigned doubts, struct verdic
         mtp_append(verdict->text, sizeof verdict->text, " (%.1f%%)", 100.0 * (double)gap / (double)limit);
 }
 
+static bool lacks_kernel_mode(const struct budget *budget, const struct result *result)
+{
+    const struct figure *figure = result_figure(result, NULL, budget->source);
+    return figure && has_note(figure->notes, figure->note_count, MTP_NOTE_USER_MODE_ONLY);
+}
+
 void judge_budget(const struct budget *budget, const struct report *report, struct verdict *verdict)
 {
     *verdict = (struct verdict){0};
@@ -97,6 +103,9 @@ void judge_budget(const struct budget *budget, const struct report *report, stru
         verdict->passed = false;
         mtp_append(verdict->text, sizeof verdict->text, ", but the true figure may be %s",
                    budget->at_most ? "higher" : "lower");
+        if (budget->at_most && lacks_kernel_mode(budget, report->result))
+            mtp_append(verdict->text, sizeof verdict->text,
+                       "; kernel mode is refused here, so use --user-only to judge user mode alone");
     }
 }
 

@@ -117,6 +117,8 @@ static void write_source(struct recording *recording, size_t row)
     json_string(json, "engine", figure->engine);
     json_string(json, "point", figure->point);
     json_string(json, "scope", figure->scope);
+    if (figure->mode)
+        json_string(json, "mode", figure->mode);
     json_string(json, "method", figure->method);
     json_uint(json, "resolution_ns", figure->resolution_ns);
     json_bool(json, "late", figure->late);
@@ -167,6 +169,7 @@ void recording_header(struct recording *recording, uint64_t interval_ns)
         json_int(json, NULL, request->ids[i]);
     json_end_array(json);
     json_device(json);
+    json_ceiling(json, &measurement->ceiling);
     put_clocks(json, mtp_session_start_ns(measurement->session));
     json_uint(json, "interval_ns", interval_ns);
     json_bool(json, "instance_notes", true);

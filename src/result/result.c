@@ -31,7 +31,7 @@ static void *allocate(struct result *result, size_t count, size_t size)
     return items;
 }
 
-static bool has_note(const struct mtp_figure_note *notes, size_t count, enum mtp_note_code code)
+bool has_note(const struct mtp_figure_note *notes, size_t count, enum mtp_note_code code)
 {
     for (size_t i = 0; i < count; i++)
         if (notes[i].code == code)
@@ -92,6 +92,7 @@ static void copy_source(struct result *result, struct mtp_session *session, size
     source->engine = figure.engine;
     source->point = figure.point;
     source->scope = figure.scope;
+    source->mode = figure.mode;
     mtp_copy(source->method, sizeof source->method, figure.method);
     copy_figure(result, &source->figure, &figure);
     struct mtp_part part;
@@ -180,6 +181,7 @@ static void copy_absent(struct result *result, const struct mtp_session *session
 void result_of_run(struct result *result, const struct measurement *measurement)
 {
     result->out_of_memory = measurement->out_of_memory;
+    result->ceiling = measurement->ceiling;
     copy_session(result, measurement, MTP_WHOLE);
     copy_absent(result, measurement->passed_over);
     copy_absent(result, measurement->session);
@@ -200,7 +202,7 @@ void result_of_run(struct result *result, const struct measurement *measurement)
 static void copy_result(struct result *result, const struct result *from)
 {
     *result = (struct result){from->command, from->exit_status, .time_ns = from->time_ns,
-                              .duration_ns = from->duration_ns};
+                              .duration_ns = from->duration_ns, .ceiling = from->ceiling};
     COPY_ALL(result, result, from, absent, absent_count);
     COPY_ALL(result, result, from, events, event_count);
     COPY_ALL(result, result, from, sources, source_count);
@@ -252,6 +254,11 @@ void result_of_runs(struct result *result, const struct result *median, const st
                              result_figure(run, region->summary.name, source));
         }
     }
+}
+
+bool result_is_modelled(const struct result *result)
+{
+    return result->source_count && (result->sources[0].figure.doubts[MTP_TOTAL] & MTP_DOUBT_MODELLED);
 }
 
 unsigned result_doubts(const struct result *result)

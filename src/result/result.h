@@ -4,6 +4,7 @@
 
 #include "core/regions/table.h"
 #include "core/session.h"
+#include "cpu/ceiling.h"
 
 /* What results and recordings are made from. */
 struct measurement {
@@ -11,6 +12,7 @@ struct measurement {
     struct mtp_session *session;
     struct mtp_session *passed_over; /* the session in which nothing worked, if the model took its place */
     struct mtp_region_table regions;
+    struct mtp_ceiling ceiling;
     pid_t command_pid; /* 0 with no command */
     int exit_status;   /* the command's, or -1 */
     struct mtp_figure_note *warnings;
@@ -33,7 +35,7 @@ struct figure {
 };
 
 struct source_result {
-    const char *name, *engine, *point, *scope;
+    const char *name, *engine, *point, *scope, *mode;
     char method[512];
     struct figure figure;
     struct mtp_part *parts;
@@ -59,6 +61,7 @@ struct result {
     bool is_interval;
     uint64_t time_ns; /* since the start */
     uint64_t duration_ns;
+    struct mtp_ceiling ceiling;
     struct source_result *sources;
     size_t source_count;
     struct mtp_absent_source *absent;
@@ -95,8 +98,11 @@ const struct region_result *result_region(const struct result *result, const cha
 int result_row(const struct result *result, const char *word);
 /* The figure of a source, in a region unless that is NULL. NULL if the result has none. */
 const struct figure *result_figure(const struct result *result, const char *region, const char *source);
+/* Its times are then Valgrind's, not the program's. */
+bool result_is_modelled(const struct result *result);
 /* The doubts that its warnings and a failed command put on every figure, for a gate. */
 unsigned result_doubts(const struct result *result);
+bool has_note(const struct mtp_figure_note *notes, size_t count, enum mtp_note_code code);
 struct figure part_figure(const struct mtp_part *part, uint64_t duration_ns);
 
 extern const char *const direction_names[MTP_DIRECTIONS];

@@ -1,9 +1,11 @@
 #include "os/device.h"
 #include "output/terminal.h"
-#include "result/checks.h"
+#include "result/ceiling_share.h"
 #include "result/spread.h"
 #include "result/unattributed.h"
 #include "result/writers.h"
+
+#include <math.h>
 
 static void put_doubt_list(struct json *json, const char *key, unsigned doubts)
 {
@@ -97,6 +99,28 @@ void json_device(struct json *json)
     json_end_object(json);
 }
 
+void json_ceiling(struct json *json, const struct mtp_ceiling *ceiling)
+{
+    char origin[320];
+    if (ceiling->bytes_per_s == 0)
+        return;
+    snprintf(origin, sizeof origin, "calibrate, reading on CPUs %s", mtp_cpuset_list(&ceiling->cpus).text);
+    json_object(json, "ceiling");
+    json_uint(json, "bytes_per_s", ceiling->bytes_per_s);
+    json_uint(json, "one_core_bytes_per_s", ceiling->one_core_bytes_per_s);
+    json_string(json, "origin", origin);
+    json_bool(json, "disturbed", ceiling->disturbed);
+    json_end_object(json);
+}
+
+static void put_share(struct json *json, const struct result *result, const struct ceiling_share *found)
+{
+    if (result->ceiling.bytes_per_s == 0)
+        return;
+    json_double(json, "ceiling_share", found->share);
+    json_string(json, "ceiling_verdict", ceiling_verdict_name(found->verdict));
+}
+
 static void put_bytes(struct json *json, const uint64_t bytes[MTP_DIRECTIONS],
                       const uint8_t doubts[MTP_DIRECTIONS])
 {
@@ -152,6 +176,8 @@ static void put_source(struct json *json, const struct report *report, const str
     json_string(json, "engine", source->engine);
     json_string(json, "point", source->point);
     json_string(json, "scope", source->scope);
+    if (source->mode)
+        json_string(json, "mode", source->mode);
     put_bytes(json, source->figure.bytes, source->figure.doubts);
     json_string(json, "method", source->method);
     json_notes(json, source->figure.notes, source->figure.note_count);
@@ -225,6 +251,8 @@ static void put_region_source(struct json *json, const struct report *report,
     json_maybe(json, "median_bytes", totals[MTP_MEDIAN].value, known);
     json_maybe(json, "p95_bytes", totals[MTP_P95].value, known);
     json_maybe(json, "max_bytes", totals[MTP_MAXIMUM].value, known);
+    struct ceiling_share share = measured_share(report->result, region, row);
+    put_share(json, report->result, &share);
     json_notes(json, source->figure.notes, source->figure.note_count);
     put_repeat(json, report, region->summary.name, report->result->sources[row].name);
     json_end_object(json);
@@ -254,23 +282,32 @@ static void put_region(struct json *json, const struct report *report, const str
     json_end_object(json);
 }
 
-static void put_expectations(struct json *json, const struct report *report)
+/* `row` is past the last if no source was measured. */
+static void put_expectation(struct json *json, const struct result *result,
+                            const struct expectation *expectation, size_t row)
 {
     static const char *const keys[] = {"read_ratio", "write_ratio", "total_ratio"};
+    struct ceiling_share implied = implied_share(result, expectation);
+    bool measured = row < result->source_count;
+    bool has_rate = implied.bytes_per_s < (double)UINT64_MAX;
+    json_object(json, NULL);
+    json_name(json, "region", expectation->region[0] ? expectation->region : NULL);
+    json_string(json, "source", measured ? result->sources[row].name : NULL);
+    json_uint(json, "expected_bytes", expectation->bytes);
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
+        json_double(json, keys[direction],
+                    measured ? expectation_ratio(expectation, result, row, direction) : NAN);
+    json_maybe(json, "implied_bytes_per_s", has_rate ? (uint64_t)implied.bytes_per_s : 0, has_rate);
+    put_share(json, result, &implied);
+    json_end_object(json);
+}
+
+static void put_expectations(struct json *json, const struct report *report)
+{
     json_array(json, "expectations");
-    for (size_t i = 0; i < report->checks->expectation_count; i++) {
-        const struct expectation *expectation = &report->checks->expectations[i];
-        for (size_t row = 0; row < report->result->source_count; row++) {
-            json_object(json, NULL);
-            json_name(json, "region", expectation->region[0] ? expectation->region : NULL);
-            json_string(json, "source", report->result->sources[row].name);
-            json_uint(json, "expected_bytes", expectation->bytes);
-            for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
-                json_double(json, keys[direction],
-                            expectation_ratio(expectation, report->result, row, direction));
-            json_end_object(json);
-        }
-    }
+    for (size_t i = 0; i < report->checks->expectation_count; i++)
+        for (size_t row = 0; row < MTP_MAX(report->result->source_count, 1); row++)
+            put_expectation(json, report->result, &report->checks->expectations[i], row);
     json_end_array(json);
 }
 
@@ -349,6 +386,7 @@ void write_json(struct json *json, const char *key, const struct report *report)
     if (report->run_count > 1)
         json_uint(json, "runs", report->run_count);
     json_device(json);
+    json_ceiling(json, &result->ceiling);
     json_array(json, "sources");
     for (size_t row = 0; row < result->source_count; row++)
         put_source(json, report, &result->sources[row]);

@@ -2,7 +2,7 @@
 #include "os/text.h"
 #include "output/table.h"
 #include "output/terminal.h"
-#include "result/checks.h"
+#include "result/ceiling_share.h"
 #include "result/spread.h"
 #include "result/unattributed.h"
 #include "result/writers.h"
@@ -110,17 +110,10 @@ static void print_sources(FILE *out, const struct result *result)
     print_section(&table, out);
 }
 
-/* Under the model the times are Valgrind's, not the program's. */
-static bool has_times(const struct result *result, const struct mtp_region_summary *summary)
-{
-    return summary->count &&
-           !(result->source_count && (result->sources[0].figure.doubts[MTP_TOTAL] & MTP_DOUBT_MODELLED));
-}
-
 static void time_cell(struct table *table, const struct result *result,
                       const struct mtp_region_summary *summary, uint64_t ns)
 {
-    table_cell(table, "%s", has_times(result, summary) ? mtp_time_label(ns).text : "n/a");
+    table_cell(table, "%s", summary->count && !result_is_modelled(result) ? mtp_time_label(ns).text : "n/a");
 }
 
 static void instance_cell(struct table *table, const struct region_source *source,
@@ -330,6 +323,11 @@ static void print_notes(FILE *out, const struct report *report)
         print_safely(out, "  unattributed: %s\n", rest.method);
     for (size_t i = 0; i < result->region_count; i++)
         print_region_notes(out, result, &result->regions[i]);
+    for (size_t i = 0; result->source_count == 0 && i < report->checks->expectation_count; i++) {
+        const char *region = report->checks->expectations[i].region;
+        if (region[0] && !result_region(result, region))
+            print_safely(out, "  %s: bytes were expected, and the program marked no such region\n", region);
+    }
     for (size_t i = 0; i < result->absent_count; i++)
         if (report->verbose || mtp_absence_matters(&result->absent[i]))
             print_absent(out, &result->absent[i]);
@@ -381,13 +379,15 @@ void write_text(FILE *out, const struct report *report)
         print_sources(out, result);
     if (result->region_count)
         print_regions(out, result);
+    if (whole)
+        print_ceiling_shares(out, report);
     print_events(out, NULL, result->events, result->event_count, report->verbose);
     for (const struct region_result *region = result->regions;
          region < result->regions + result->region_count; region++)
         print_events(out, region->summary.name, region->events, region->event_count, report->verbose);
     if (report->run_count > 1 && result->source_count)
         print_spreads(out, report);
-    if (whole && report->checks->expectation_count)
+    if (whole && report->checks->expectation_count && result->source_count)
         print_expectations(out, report);
     if (whole)
         print_notes(out, report);

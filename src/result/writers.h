@@ -24,5 +24,7 @@ void json_event_fields(struct json *json, const struct mtp_count *event);
 void json_event_value(struct json *json, const char *key, const struct mtp_count *event);
 void json_absent(struct json *json, const struct mtp_absent_source *absent);
 void json_device(struct json *json);
+/* Nothing if none was measured. */
+void json_ceiling(struct json *json, const struct mtp_ceiling *ceiling);
 
 #endif

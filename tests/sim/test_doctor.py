@@ -133,3 +133,11 @@ def test_freeing_counters_is_advised_and_claimed_only_where_a_governor_holds_the
     assert ("--use-devfreq-counters" in phone.run("doctor").stdout) == (governor == "mem_latency")
     run = phone.run("stat", "--use-devfreq-counters", "--", "true")
     assert ("found no mem_latency governor" in run.stderr) == (governor != "mem_latency")
+
+
+@pytest.mark.parametrize("switch", [0, 1])
+def test_asking_for_the_gpu_brings_no_word_of_one_that_the_phone_lacks(switch):
+    phone = device("pixel4", drivers={"kgsl": {"gpu": "640", "switch": switch}})
+    assert "mali" not in phone.run("stat", "--source", "cpu,gpu", "--", "true").stderr
+    assert "mali is unavailable" in phone.run("stat", "--source", "cpu,gpu,mali", "--", "true").stderr
+    assert "mali is unavailable" in device("pixel4").run("stat", "--source", "cpu,gpu", "--", "true").stderr

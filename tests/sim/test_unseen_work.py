@@ -67,3 +67,27 @@ def test_many_ordinary_programs_lose_nothing():
     script = 'for i in 1 2 3 4 5 6 7 8 9 10; do "$@" & "$@" | cat; done; ./no-such-program; wait'
     result = stat("--budget", "cpu.read<=1GB", "--", *in_shell(script, *player("fault 10")))
     assert (result.status, result.source("cpu")["quality"]["read"]) == (0, "measured")
+
+
+@pytest.mark.parametrize("start", ['"$@" &', 'setsid "$@" <&- >&- 2>&- &', '("$@" &) &'])
+def test_a_child_that_is_left_running_makes_every_figure_a_lower_bound(start, tmp_path):
+    child = player(f"await {tmp_path}/go")
+    script = shlex.join(marked("begin a", "sleep 1", "end a")) + f"; {start}"
+    try:
+        result = stat("--budget", "a:cpu.read<=1GB", "-e", "page-faults", "--", *in_shell(script, *child))
+    finally:
+        (tmp_path / "go").touch()
+    assert (result.status, result.source("cpu")["quality"]["read"]) == (123, "lower_bound")
+    assert "left_running" in result.note_codes("cpu")
+    assert result.json["events"][0]["quality"] == "lower_bound"
+
+
+def test_it_may_be_the_gpu_that_the_child_uses(tmp_path):
+    command = in_shell('"$@" &', *player(f"await {tmp_path}/go"))
+    try:
+        result = device("pixel6").run(
+            "stat", "--json", "--source", "gpu", "--budget", "gpu<=1GB", "--", *command
+        )
+    finally:
+        (tmp_path / "go").touch()
+    assert (result.status, "left_running" in result.note_codes("mali")) == (123, True)

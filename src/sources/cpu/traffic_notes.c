@@ -156,8 +156,10 @@ void mtp_traffic_describe(struct mtp_traffic *traffic, struct mtp_source *source
                          "what the kernel does for the program is left out, because %s. To include it: %s. "
                          "To measure user mode alone: --user-only",
                          refusal->reason, refusal->fix);
-        else if (traffic->plans.user_only)
+        if (traffic->plans.user_only && !refusal) {
             row->mode = "user";
+            mtp_append(row->method, sizeof row->method, ", in user mode only");
+        }
     }
     if (traffic->has_exit_row)
         mtp_row_note(&source->rows[MTP_EXIT_ROW], MTP_NOTE_READS_ONLY, MTP_ON_WRITE,
