@@ -7,7 +7,7 @@ import msgspec
 
 from memtraffic.doubts import UNSTATED, Doubts, Qualities
 from memtraffic.notes import FigureNote
-from memtraffic.result import Count, Device, Json, Unavailable
+from memtraffic.result import Ceiling, Count, Device, Json, Unavailable
 
 FORMAT = "memtraffic"
 VERSION = 1
@@ -28,6 +28,7 @@ class Header:
     realtime: int | None = None
     interval_ns: Count
     instance_notes: bool = False
+    ceiling: Ceiling | None = None
     unavailable: list[Unavailable] = field(default_factory=list)
 
 

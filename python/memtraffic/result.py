@@ -180,6 +180,8 @@ class RegionFigure(Figure):
     max_bytes: Count | None
     per_instance: PerInstance = _NOT_KEPT
     percentile_error: float = 0
+    ceiling_share: float | None = None
+    ceiling_verdict: str | None = None
     notes: list[FigureNote] = field(default_factory=list)
     repeat: Repeat | None = None
 
@@ -225,6 +227,9 @@ class Expectation:
     read_ratio: float | None
     write_ratio: float | None
     total_ratio: float | None
+    implied_bytes_per_s: Count | None = None
+    ceiling_share: float | None = None
+    ceiling_verdict: str | None = None
 
 
 @dataclass
@@ -244,6 +249,14 @@ class Device:
 
 
 @dataclass
+class Ceiling:
+    bytes_per_s: Annotated[int, msgspec.Meta(gt=0)]
+    one_core_bytes_per_s: Count
+    origin: str
+    disturbed: bool = False
+
+
+@dataclass
 class Range:
     from_ns: Count
     to_ns: Count
@@ -255,6 +268,7 @@ class Result:
     exit_status: int | None
     duration_ns: Count
     device: Device = field(default_factory=Device)
+    ceiling: Ceiling | None = None
     sources: list[SourceFigure]
     unavailable: list[Unavailable] = field(default_factory=list)
     regions: list[Region] = field(default_factory=list)
@@ -282,6 +296,11 @@ class Result:
                 figure.doubts = migrated(figure.doubts, figure.quality, source.notes + figure.notes)
         if rest := self.unattributed:
             rest.doubts = migrated(rest.doubts, rest.quality, [])
+
+    @property
+    def is_modelled(self) -> bool:
+        """Then its times are Valgrind's, which slows a program down many times over."""
+        return any(source.point == "model" for source in self.sources)
 
     def source(self, name: str) -> SourceFigure:
         return named(self.sources, name)

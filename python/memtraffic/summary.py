@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from memtraffic.ceiling import with_shares
 from memtraffic.doubts import DIRECTIONS, Doubts
 from memtraffic.errors import UsageError
 from memtraffic.event_summary import events_in
@@ -128,7 +129,7 @@ def _with_additions(run: RecordedRun, saved: Result) -> Result:
         regions[name] = region
     sources = saved.json["sources"] + [_source_json(run, source, None) for source in added]
     fields = {"sources": sources, "unavailable": unavailable, "regions": list(regions.values())}
-    return Result.build(**saved.json | fields | ({"warnings": warnings} if warnings else {}))
+    return with_shares(Result.build(**saved.json | fields | ({"warnings": warnings} if warnings else {})))
 
 
 def summarize(run: RecordedRun, span: Span | None) -> Result:
@@ -138,10 +139,11 @@ def summarize(run: RecordedRun, span: Span | None) -> Result:
     start, end = span or (run.start_ns, run.end_ns)
     if_any = {
         "range": span and {"from_ns": start - run.start_ns, "to_ns": end - run.start_ns},
+        "ceiling": header.ceiling,
         "warnings": warnings_in(run, span),
         "events": events_in(run, (start, end)),
     }
-    return Result.build(
+    result = Result.build(
         command=header.command,
         exit_status=saved.exit_status if saved else None,
         duration_ns=end - start,
@@ -151,3 +153,4 @@ def summarize(run: RecordedRun, span: Span | None) -> Result:
         regions=regions_in(run, span),
         **{name: value for name, value in if_any.items() if value},
     )
+    return with_shares(result)

@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from memtraffic.labels import SECOND, rate_label, spoken, time_label
+from memtraffic import ceiling
+from memtraffic.labels import SECOND, rate_label, size_label, spoken, time_label
 from memtraffic.notes import BIASES
 from memtraffic.report.markup import Html, amount, badge, joined, note, section, table, tag
-from memtraffic.report.text import has_true_times
 from memtraffic.result import DIRECTIONS, Direction, Figure, Region, RegionFigure, Result, SourceFigure
 from memtraffic.tables import Table
 
@@ -16,6 +16,7 @@ _PLACES = {
     "cluster_exit": "leaving the CPU cluster",
     "gpu_bus": "at the GPU's bus",
     "npu_bus": "at the NPU's bus",
+    "memory_bus": "on the memory bus",
     "system_cache": "at the system cache",
     "dram": "at the memory controller",
     "model": "in a cache model",
@@ -67,7 +68,7 @@ def heading(result: Result, when: str = "") -> Html:
         facts.append(
             f"from {result.range.from_ns / SECOND:g} s to {result.range.to_ns / SECOND:g} s of the run"
         )
-    elif has_true_times(result):
+    elif not result.is_modelled:
         facts.append(time_label(result.duration_ns))
     facts.append(f"median of {result.runs} runs" if result.runs else None)
     command = [" of ", tag("code", short_command(result.command))] if result.command else []
@@ -137,19 +138,42 @@ def _instance_card(result: Result, region: Region, source: SourceFigure, figure:
     return _card(source.name, _place(source), *parts)
 
 
+def _share(result: Result, name: str | None) -> Html:
+    """How near the limit a region, or the whole run, is."""
+    limit, parts = result.ceiling, []
+    for sentence in (one for one in ceiling.sentences(result) if one.region == name):
+        parts.append(tag("p", sentence.text + ".", class_="sentence"))
+        if sentence.share is not None:
+            parts.append(tag("div", tag("div", style=f"width:{min(sentence.share, 1):.1%}"), class_="share"))
+    if parts and limit:
+        rates = size_label(limit.bytes_per_s), size_label(limit.one_core_bytes_per_s), limit.origin
+        parts.append(note("The ceiling is {}/s, and {}/s on one core ({}).".format(*rates)))
+    if parts:
+        return tag("div", *parts, class_="card ceiling")
+    if name is None or not result.sources:
+        return Html()
+    if result.is_modelled:
+        return note(ceiling.MODEL_HAS_NO_RATE) if limit else Html()
+    return (
+        Html()
+        if limit
+        else note("To see how near the memory's limit this is, run 'memtraffic calibrate --save' first.")
+    )
+
+
 def _per_instance(result: Result, region: Region) -> Html:
     facts = [f"the mean of {region.count:,}" if region.count > 1 else "there was one"]
-    if has_true_times(result) and region.time:
+    if not result.is_modelled and region.time:
         facts.append(time_label(region.time.mean_ns) + " each" * (region.count > 1))
     facts += [f"{region.skipped:,} skipped as warm-up"] * bool(region.skipped)
     pairs = zip(result.sources, region.sources, strict=True)
     cards = [_instance_card(result, region, source, figure) for source, figure in pairs]
     content = tag("div", *cards, class_="cards") if cards else note("No source counted bytes.")
-    return section(f"Per {region.name}", content, remark=", ".join(facts))
+    return section(f"Per {region.name}", content, _share(result, region.name), remark=", ".join(facts))
 
 
 def answer(result: Result, region: Region | None, heaviest: Sequence[Table] = ()) -> Html:
     """`heaviest` are short tables of the data and the code that moved most."""
     tops = [_card(one.title, "", table(one.rows, one.alignment), *map(note, one.notes)) for one in heaviest]
-    lead = _per_instance(result, region) if region else whole_run(result)
+    lead = _per_instance(result, region) if region else joined([whole_run(result), _share(result, None)])
     return joined([lead, tag("div", *tops, class_="cards heaviest") if tops else ""])

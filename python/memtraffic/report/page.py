@@ -12,7 +12,6 @@ from memtraffic.recording import Recording, Span
 from memtraffic.report import first_screen, sections
 from memtraffic.report.charts import chart_data
 from memtraffic.report.markup import Html, asset, document, note, section, tag
-from memtraffic.report.text import has_true_times
 from memtraffic.result import Json, Region, Result
 from memtraffic.tables import Table
 
@@ -113,7 +112,7 @@ def recording_page(
     recording: Recording, span: Span | None, result: Result, region: Region | None, causes: Causes
 ) -> Iterator[bytes]:
     names = _drawn_regions(recording, result, region)
-    data = chart_data(recording, span, names) | {"timed": has_true_times(result)}
+    data = chart_data(recording, span, names) | {"timed": not result.is_modelled}
     charts = _chart_sections(data, sum(one.count > 0 for one in result.regions) - len(names))
     scripts = []
     if charts:

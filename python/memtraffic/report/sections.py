@@ -4,10 +4,10 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memtraffic.labels import event_place, rate_label, size_label, spoken, time_label
+from memtraffic.labels import SECOND, event_place, rate_label, size_label, spoken, time_label
 from memtraffic.report.first_screen import short_command
 from memtraffic.report.markup import SIGNS, Html, amount, note, section, table, tag
-from memtraffic.report.text import LEADING, has_true_times, some_names
+from memtraffic.report.text import LEADING, some_names
 from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, InstanceTime, Region, Result
 
 
@@ -20,6 +20,10 @@ def _count(region: Region) -> str:
     return f"{region.count:,}" + "".join(f" + {count:,} {word}" for count, word in others if count)
 
 
+def _share(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.0%}"
+
+
 def _instance_rows(region: Region) -> Iterator[list[str]]:
     for figure in region.sources:
         each, quality = figure.per_instance, figure.quality
@@ -30,6 +34,7 @@ def _instance_rows(region: Region) -> Iterator[list[str]]:
             *(amount(each.bytes(d, statistic), quality.of(d)) for d, statistic in LEADING),
             time_label(region.time.mean_ns if region.time else None),
             rate_label(figure.total_bytes, region.duration_ns),
+            _share(figure.ceiling_share),
         ]
 
 
@@ -58,14 +63,17 @@ def regions(result: Result) -> Html:
             "Rate",
         ]
     ]
+    each[0].append("Of ceiling")
     each += [row for region in result.regions for row in _instance_rows(region)]
     sums = [["Region", "Source", "Sum read", "Sum written", "Sum total", "Sum of time"]]
     for region in result.regions:
         sums += [
             [region.name, one.name, *_amounts(one), time_label(region.duration_ns)] for one in region.sources
         ]
-    if not has_true_times(result):
-        each, sums = [row[:-2] for row in each], [row[:-1] for row in sums]
+    if result.is_modelled:
+        each, sums = [row[:-3] for row in each], [row[:-1] for row in sums]
+    elif not result.ceiling:
+        each = [row[:-1] for row in each]
     summed = tag("summary", "Sums over all instances"), table(sums, "ll".ljust(len(sums[0]), "r"))
     return section(
         "Regions",
@@ -80,16 +88,23 @@ def _expectation_row(one: Expectation) -> list[str]:
         "n/a" if ratio is None else f"{ratio:.2f}x"
         for ratio in (one.read_ratio, one.write_ratio, one.total_ratio)
     )
-    return [one.region or "(whole run)", one.source or "", size_label(one.expected_bytes), *ratios]
+    return [
+        one.region or "(whole run)",
+        one.source or "",
+        size_label(one.expected_bytes),
+        *ratios,
+        rate_label(one.implied_bytes_per_s, SECOND),
+        _share(one.ceiling_share),
+    ]
 
 
 def checks(result: Result) -> Html:
     budgets = ([one.spec, "passed" if one.passed else "FAILED", one.verdict] for one in result.budgets)
-    headings = ["Region", "Source", "Expected", "Read", "Written", "Total"]
+    headings = ["Region", "Source", "Expected", "Read", "Written", "Total", "Implied rate", "Of ceiling"]
     return section(
         "Budgets and expectations",
         table([["Budget", "", "Verdict"], *budgets], "lll"),
-        table([headings, *map(_expectation_row, result.expectations)], "llrrrr"),
+        table([headings, *map(_expectation_row, result.expectations)], "llrrrrrr"),
     )
 
 
@@ -158,7 +173,7 @@ def methods(result: Result) -> Html:
         "Each source counts at its own point of the memory system, so their figures must not be added. "
         "≤ marks an upper bound, ≥ a lower bound, and ≈ an estimate."
     )
-    if not has_true_times(result):
+    if result.is_modelled:
         advice += " The cache model slows the program down, so there are no times or rates."
     command = shlex.join(result.command)
     whole = tag("details", tag("summary", "The whole command"), tag("code", command))

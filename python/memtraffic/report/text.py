@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from memtraffic import ceiling
 from memtraffic.labels import (
     MARKS,
     SECOND,
@@ -85,13 +86,8 @@ def _sources(result: Result) -> str:
     return text_table(rows, "lrrrrll")
 
 
-def has_true_times(result: Result) -> bool:
-    """The cache model slows a program down many times over."""
-    return all(source.point != "model" for source in result.sources)
-
-
 def _mean_time(result: Result, region: Region) -> str:
-    return time_label(region.time.mean_ns if region.time and has_true_times(result) else None)
+    return time_label(region.time.mean_ns if region.time and not result.is_modelled else None)
 
 
 def _instances(result: Result) -> str:
@@ -110,7 +106,7 @@ def _instances(result: Result) -> str:
 def _sums(result: Result) -> str:
     rows = [["sum of instances", "time", "source", "read", "written", "total"]]
     for region in result.regions:
-        time = time_label(region.duration_ns if region.count and has_true_times(result) else None)
+        time = time_label(region.duration_ns if region.count and not result.is_modelled else None)
         for i, figure in enumerate(region.sources):
             rows.append([*(["", ""] if i else [region.name, time]), figure.name, *_sizes(figure)])
     return text_table(rows, "lrlrrr")
@@ -209,6 +205,10 @@ def _notes(result: Result) -> Iterator[str]:
     if result.unattributed:
         yield f"unattributed: {result.unattributed.method}"
     yield from _region_notes(result)
+    marked = {None, *(region.name for region in result.regions)}
+    for one in result.expectations if not result.sources else []:
+        if one.region not in marked:
+            yield f"{one.region}: bytes were expected, and the program marked no such region"
     for entry in result.unavailable:
         if entry.matters:
             yield f"{entry.name} is unavailable: {entry.reason}"
@@ -237,12 +237,16 @@ def _sections(result: Result) -> Iterator[str]:
         yield _sources(result)
     if result.regions:
         yield from [_instances(result), _sums(result)] if result.sources else [_times(result)]
+    if result.is_modelled and result.ceiling and result.regions:
+        yield f"  {ceiling.MODEL_HAS_NO_RATE}\n"
+    if shares := [f"  {printable(sentence.text)}\n" for sentence in ceiling.sentences(result)]:
+        yield "".join(shares)
     if result.events:
         yield _events("event", result.events)
     yield from (_events(f"sum in {region.name}", region.events) for region in result.regions if region.events)
     if result.sources and result.runs:
         yield _spreads(result)
-    if result.expectations:
+    if result.expectations and result.sources:
         rows = [_expectation_row(result, expected) for expected in result.expectations]
         yield text_table([["measured / expected", "source", "read", "written", "total"], *rows], "llrrr")
     yield "".join(f"  {printable(line)}\n" for line in _notes(result))
