@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import json
 import resource
 
 import pytest
@@ -195,6 +196,28 @@ def test_a_starved_cluster_does_not_hide_that_another_was_shared():
     result = stat(phone, player(*(f"play read={8 * MB} cpu={cpu} ns={10**7}" for cpu in (0, 7))))
     assert result.source("cpu")["read_bytes"] == pytest.approx(result.played.where(cpu=0).read, rel=0.01)
     assert "counters_starved" in result.note_codes("cpu")
+
+
+@pytest.mark.parametrize("big", [{"running_share": 0.5}, {"free_counters": 0}], ids=["shared", "starved"])
+def test_time_that_is_lost_in_the_middle_of_a_read_is_found_at_the_next(big, monkeypatch):
+    phone = device("pixel4", clusters={"little": {"running_share": 0.5}, "big": big})
+    read_counters, clocks_read = phone.counters.before_read, []
+
+    def play_between_the_clocks_and_the_counters(reader, event):
+        if event.task and not event.leader.pmu and event.cpu == 7:
+            clocks_read.append(event)
+        elif event.leader.pmu and clocks_read and not phone.played.where(cpu=7):
+            phone.play(read=64 * MB, cpu=7, tid=event.task.tid)
+        read_counters(reader, event)
+
+    monkeypatch.setattr(phone.counters, "before_read", play_between_the_clocks_and_the_counters)
+    run = phone.start(*STAT, "--interval", "5", "--", *player(f"play read={8 * MB} cpu=0", "stdin"))
+    phone.wait_until(lambda: phone.played.where(cpu=7))
+    row = json.loads(run.wait().stderr.splitlines()[-1])["sources"][0]
+    if "free_counters" in big:
+        assert "low" in row["doubts"]["read"]
+    else:
+        assert row["read_bytes"] == pytest.approx(72 * MB, rel=0.01)
 
 
 def test_only_the_cluster_that_lost_time_is_scaled():

@@ -8,6 +8,7 @@
 
 #include "cpu/group.h"
 #include "cpu/topology.h"
+#include "sources/cpu/lost_time.h"
 #include "sources/source.h"
 
 struct mtp_group_events {
@@ -60,6 +61,7 @@ struct mtp_task_group {
     bool was_shared;   /* its groups' own times have shown that they were shared */
     uint32_t absences; /* how often the task was found to have run on a CPU that refused the group */
     uint64_t judged_gap_ns, judged_shortfall_ns, judged_absent_ns;
+    struct mtp_gaps last_gaps;
 };
 
 /* A software event, which is never multiplexed: its running time is the task's time on that CPU. */

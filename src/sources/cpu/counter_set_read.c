@@ -156,20 +156,18 @@ static void book_task_group(const struct mtp_counter_set *set, struct mtp_task *
 {
     struct mtp_task_group *task_group = &task->task_groups[event_group];
     struct mtp_task_times times = times_of(task, task_group);
-    struct mtp_gaps gaps = mtp_find_gaps(&times);
+    struct mtp_gaps found = mtp_find_gaps(&times);
+    struct mtp_gaps gaps = mtp_gaps_to_judge(&found, &task_group->last_gaps);
     bool judge = task->wary && gaps.new_gap;
+    task_group->last_gaps = found;
     task_group->was_shared |= gaps.shared;
-    /* A gap that arose in the middle of a read shows in the clocks only at the next one. So CPUs that have
-     * counted nothing are judged then too. */
     for (size_t i = 0; i < task_group->cpu_group_count; i++) {
         struct mtp_cpu_group *group = &task_group->cpu_groups[i];
-        bool due = judge || (task->wary && group->just_running_ns == 0);
-        book(group, due ? take_loss(group, task->clocks[group->cpu].ns, &times, &gaps) : 0);
+        book(group, judge ? take_loss(group, task->clocks[group->cpu].ns, &times, &gaps) : 0);
     }
-    if (task->wary)
-        judge_absence(set, task, &set->event_groups[event_group], task_group);
     if (!judge)
         return;
+    judge_absence(set, task, &set->event_groups[event_group], task_group);
     task_group->judged_gap_ns = MTP_MAX(task_group->judged_gap_ns, gaps.gap_ns);
     task_group->judged_shortfall_ns = MTP_MAX(task_group->judged_shortfall_ns, gaps.shortfall_ns);
 }

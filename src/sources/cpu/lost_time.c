@@ -24,6 +24,12 @@ struct mtp_gaps mtp_find_gaps(const struct mtp_task_times *task)
     return gaps;
 }
 
+struct mtp_gaps mtp_gaps_to_judge(const struct mtp_gaps *now, const struct mtp_gaps *last)
+{
+    return (struct mtp_gaps){now->shortfall_ns, now->gap_ns, now->new_shortfall || last->new_shortfall,
+                             now->new_gap || last->new_gap, now->shared || last->shared};
+}
+
 struct mtp_loss mtp_judge_loss(const struct mtp_task_times *task, const struct mtp_gaps *gaps,
                                const struct mtp_cpu_times *cpu)
 {

@@ -30,6 +30,9 @@ struct mtp_gaps {
 };
 
 struct mtp_gaps mtp_find_gaps(const struct mtp_task_times *task);
+/* The clocks are read before the counters, so a gap that arose in between shows in them only at the next
+ * reading. Each gap is therefore judged at two. */
+struct mtp_gaps mtp_gaps_to_judge(const struct mtp_gaps *now, const struct mtp_gaps *last);
 
 /* The same group on one CPU. */
 struct mtp_cpu_times {
