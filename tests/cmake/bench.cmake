@@ -1,5 +1,5 @@
-# The programs of bench/cost.py.
-foreach(name marker_cost bare_recorder stopwatch)
+# The programs of bench/cost.py and bench/ceiling.py.
+foreach(name marker_cost bare_recorder stopwatch two_loops)
   add_executable(${name} ${PROJECT_SOURCE_DIR}/bench/${name}.c)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE memtraffic_static)

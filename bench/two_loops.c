@@ -1,0 +1,85 @@
+/* two_loops THREADS BYTES: the regions `stream` and `compute`. Each instance reads BYTES once, shared among
+ * the threads. One only adds them up, as an ordinary program would; the other works on each word for long. */
+#include "memtraffic.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_THREADS = 1024,
+    LANES = 16,
+    STREAM_PASSES = 40,
+    COMPUTE_PASSES = 2,
+    STEPS_PER_WORD = 16,
+};
+
+static pthread_barrier_t barrier;
+static size_t words_per_thread;
+
+static uint64_t stream(const uint64_t *words)
+{
+    uint64_t sums[LANES] = {0};
+    for (size_t i = 0; i + LANES <= words_per_thread; i += LANES) {
+#pragma GCC unroll 16
+        for (size_t lane = 0; lane < LANES; lane++)
+            sums[lane] += words[i + lane];
+    }
+    for (size_t lane = 1; lane < LANES; lane++)
+        sums[0] += sums[lane];
+    return sums[0];
+}
+
+static uint64_t compute(const uint64_t *words)
+{
+    uint64_t state = 1;
+    for (size_t i = 0; i < words_per_thread; i++)
+        for (int step = 0; step < STEPS_PER_WORD; step++)
+            state = state * state + words[i];
+    return state;
+}
+
+static void run_passes(const char *region, int passes, uint64_t (*loop)(const uint64_t *), uint64_t *words)
+{
+    for (int pass = 0; pass < passes; pass++) {
+        pthread_barrier_wait(&barrier);
+        if (region)
+            mtp_region_begin(region);
+        pthread_barrier_wait(&barrier);
+        words[0] = loop(words);
+        pthread_barrier_wait(&barrier);
+        if (region)
+            mtp_region_end(region);
+    }
+}
+
+static void *work(void *marks)
+{
+    uint64_t *words = malloc(words_per_thread * sizeof *words);
+    if (!words)
+        abort();
+    memset(words, 1, words_per_thread * sizeof *words);
+    run_passes(marks ? "stream" : NULL, STREAM_PASSES, stream, words);
+    run_passes(marks ? "compute" : NULL, COMPUTE_PASSES, compute, words);
+    free(words);
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    static pthread_t threads[MOST_THREADS];
+    size_t count = argc == 3 ? strtoul(argv[1], NULL, 10) : 0;
+    if (count == 0 || count > MOST_THREADS) {
+        fputs("usage: two_loops THREADS BYTES\n", stderr);
+        return 2;
+    }
+    words_per_thread = strtoull(argv[2], NULL, 10) / count / sizeof(uint64_t);
+    pthread_barrier_init(&barrier, NULL, (unsigned)count);
+    for (size_t i = 1; i < count; i++)
+        pthread_create(&threads[i], NULL, work, NULL);
+    work(&barrier);
+    for (size_t i = 1; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return 0;
+}
