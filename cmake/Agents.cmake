@@ -39,3 +39,11 @@ else()
   # An unwinder of its own: the shared one calls malloc while it holds the lock on a JIT compiler's frames.
   target_link_options(memtraffic-malloc PRIVATE -static-libgcc)
 endif()
+
+file(GLOB java_agent_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agents/jvmti/*.c)
+memtraffic_add_agent(memtraffic-jvmti ${java_agent_files} src/os/base.c src/os/error.c src/os/text.c)
+if(NOT MEMTRAFFIC_BIONIC)
+  target_sources(memtraffic-jvmti PRIVATE src/os/file.c)
+  target_link_libraries(memtraffic-jvmti PRIVATE m)
+endif()
+target_link_options(memtraffic-jvmti PRIVATE LINKER:--gc-sections LINKER:--no-undefined)

@@ -26,8 +26,7 @@ foreach(list IN LISTS call_lists)
 endforeach()
 memtraffic_write_header(sys/syscall "${calls}")
 
-include_directories(${bionic}/include) # ahead of the compiler's own
-include_directories(SYSTEM ${standard_headers} ${zig_folder}/lib/include ${kernel_headers})
+include_directories(SYSTEM ${bionic} ${standard_headers} ${zig_folder}/lib/include ${kernel_headers})
 
 # Without a DT_NEEDED on libc.so, a preloaded library would start before libc does.
 add_library(memtraffic_bionic INTERFACE)

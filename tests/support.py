@@ -23,6 +23,12 @@ def tool(name):
     return shutil.which(name) or missing(name)
 
 
+def jdk_includes():
+    """The compiler's flags for a JDK's jni.h and jvmti.h."""
+    folder = Path(tool("javac")).resolve().parent.parent / "include"
+    return [f"-I{folder}", f"-I{folder}/linux"]
+
+
 def program(name):
     """A test program, built from tests/programs/NAME.c."""
     return BUILD / "tests" / name

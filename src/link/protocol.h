@@ -60,7 +60,7 @@ enum mtp_record_kind {
     MTP_RECORD_LOST,        /* made by the server: count, or 0 if that is unknown */
     MTP_RECORD_ALLOC,       /* address, size, weight, return addresses... */
     MTP_RECORD_FREE,        /* address */
-    MTP_RECORD_MMAP,        /* address, size, return addresses... */
+    MTP_RECORD_MMAP,        /* address, size, weight, return addresses... */
     MTP_RECORD_MUNMAP,      /* address, size */
     MTP_RECORD_NAME,        /* id, line; text: the name; data: the source file */
     MTP_RECORD_OBJECT,      /* id, address, size, weight, the class's name id, the frames' name ids... */

@@ -11,7 +11,7 @@ static const struct layout {
     [MTP_RECORD_JOINED] = {"agent", .text = "runtime"},
     [MTP_RECORD_ALLOC] = {"alloc", {"address", "size", "weight"}, .list = "ips"},
     [MTP_RECORD_FREE] = {"free", {"address"}},
-    [MTP_RECORD_MMAP] = {"mmap", {"address", "size"}, .list = "ips"},
+    [MTP_RECORD_MMAP] = {"mmap", {"address", "size", "weight"}, .list = "ips"},
     [MTP_RECORD_MUNMAP] = {"munmap", {"address", "size"}},
     [MTP_RECORD_NAME] = {"name", {"id", "line"}, .text = "name", .data_as_text = "file"},
     [MTP_RECORD_OBJECT] = {"object", {"id", "address", "size", "weight", "class"}, .list = "frames"},

@@ -10,13 +10,6 @@
 
 #define JAVA_LIBRARY "libmemtraffic-jvmti.so"
 
-static int find_agent(char path[PATH_MAX], struct mtp_error *err)
-{
-    if (mtp_find_loadable(JAVA_LIBRARY, NULL, path, PATH_MAX, err))
-        return mtp_suggest(err, "build memtraffic where a JDK is installed");
-    return 0;
-}
-
 static void complain_without_agent(const char *whose, const struct mtp_error *err)
 {
     complain(0, "the Java objects of %s will not be followed: %s%s%s", whose, err->reason,
@@ -26,7 +19,7 @@ static void complain_without_agent(const char *whose, const struct mtp_error *er
 static int set_tool_options(struct preload *preload, uint64_t large_bytes, struct mtp_error *err)
 {
     char path[PATH_MAX];
-    if (find_agent(path, err))
+    if (mtp_find_loadable(JAVA_LIBRARY, NULL, path, sizeof path, err))
         return err->code;
     if (strpbrk(path, "=\""))
         return mtp_fail(err, MTP_E_UNAVAILABLE, "Java cannot load an agent with = or \" in its path, %s",
@@ -55,7 +48,8 @@ static void attach_all(const struct mtp_request *request, const char *address, u
         pid_t pid = request->ids[i];
         char path[PATH_MAX];
         struct mtp_error err;
-        if (is_hotspot(pid) && (find_agent(path, &err) || hotspot_load_agent(pid, path, options, &err))) {
+        if (is_hotspot(pid) && (mtp_find_loadable(JAVA_LIBRARY, NULL, path, sizeof path, &err) ||
+                                hotspot_load_agent(pid, path, options, &err))) {
             char whose[32];
             snprintf(whose, sizeof whose, "process %d", pid);
             complain_without_agent(whose, &err);

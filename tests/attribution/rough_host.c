@@ -166,6 +166,12 @@ static void family(void)
     require(!munmap(mremap(block, 1 << 20, 3 << 20, MREMAP_MAYMOVE), 3 << 20));
 }
 
+static void reserve(void)
+{
+    char *room = mmap(NULL, 1 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(mmap(room, 5 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == room);
+}
+
 static void small(void)
 {
     for (int i = 0; i < 2000000; i++)
@@ -177,8 +183,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"forks", forks}, {"threads", threads}, {"reentry", reentry}, {"flood", flood},
-                 {"crash", crash}, {"exec", exec},       {"family", family},   {"small", small}};
+    } cases[] = {{"forks", forks},   {"threads", threads}, {"reentry", reentry},
+                 {"flood", flood},   {"crash", crash},     {"exec", exec},
+                 {"family", family}, {"small", small},     {"reserve", reserve}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (!strcmp(argv[1], cases[i].name)) {
             cases[i].run();

@@ -176,3 +176,8 @@ def test_what_the_allocator_maps_for_itself_is_not_counted_again(path):
     assert any(line["size"] == 64 << 20 for line in lines(path, "map")), "the stand-in was not used"
     table = report(path, "allocation")
     assert sum(one["allocated_bytes"] for one in table["rows"]) == pytest.approx(2 * (32 << 20), rel=0.02)
+
+
+def test_room_that_is_only_reserved_is_not_allocated(host, path):
+    table = report(record(path, "--objects", "--", host, "reserve"), "allocation")
+    assert [one["allocated_bytes"] for one in table["rows"] if one["kind"] == "mmap"] == [5 << 20]

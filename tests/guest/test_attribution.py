@@ -1,6 +1,5 @@
 """Sampling on the real arm64 PMU driver's interrupts, and decoding its registers, all through `--adb`."""
 
-import re
 import subprocess
 import sys
 
@@ -93,18 +92,10 @@ def test_a_pushed_recorder_names_heap_blocks(guest, tmp_path):
 
 
 @pytest.fixture
-def jvmti_headers():
-    cache = (support.BUILD / "CMakeCache.txt").read_text()
-    if not (found := re.search(r"^JVMTI_INCLUDE_DIR:\w+=(/.*)", cache, re.MULTILINE)):
-        support.missing("a JDK")
-    return [f"-I{found[1]}", f"-I{found[1]}/linux"]
-
-
-@pytest.fixture
-def java_app(guest, installed_app, jvmti_headers, tmp_path):  # noqa: F811
+def java_app(guest, installed_app, tmp_path):  # noqa: F811
     """The stand-in for ART, running as the app, and a `cmd` that can reach it."""
     sources = (support.ROOT / "tests/java").glob("art_*.c")
-    program = guest.install(build_dynamic(tmp_path / "art_stand_in", *jvmti_headers, *sources))
+    program = guest.install(build_dynamic(tmp_path / "art_stand_in", *support.jdk_includes(), *sources))
     guest.run(["cp", guest.install(support.ROOT / "tests/guest/programs/cmd.sh"), "/system/bin/cmd"])
     script = f"mkfifo -m 666 /tmp/attach-$$ && echo $$ && exec -a {APP} {program} slots <>/tmp/attach-$$"
     with guest.popen(["exec", "run-as", APP, "sh", "-c", script], root=False) as app:
@@ -113,11 +104,9 @@ def java_app(guest, installed_app, jvmti_headers, tmp_path):  # noqa: F811
         guest.run(f"[ ! -d /proc/{pid} ] || kill {pid}; rm /system/bin/cmd /tmp/attach-{pid}")
 
 
-def test_the_java_agent_is_put_into_an_app_and_follows_its_arrays(guest, java_app, jvmti_headers, tmp_path):
+def test_the_java_agent_is_put_into_an_app_and_follows_its_arrays(guest, java_app, tmp_path):
     shared = (SOURCES / f"os/{name}.c" for name in ("base", "error", "file", "text"))
-    agent = build_dynamic(
-        tmp_path / "agent.so", *jvmti_headers, *AS_LIBRARY, *AGENTS.glob("jvmti/*.c"), *shared, "-lm"
-    )
+    agent = build_dynamic(tmp_path / "agent.so", *AS_LIBRARY, *AGENTS.glob("jvmti/*.c"), *shared, "-lm")
     arguments = ["--objects", "--sample-event", "cycles", "--app", APP]
     path, said = record_over_adb(guest, tmp_path, *arguments, **{java_agent.AGENT_VARIABLE: str(agent)})
     assert java_app.wait() == 0 and "Java agent" not in said

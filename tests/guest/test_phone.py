@@ -11,6 +11,7 @@ TICK_NS = 10_000_000  # of now()
 @pytest.fixture(autouse=True)
 def guests_adb(guest, monkeypatch):
     monkeypatch.setenv("PATH", guest.environment["PATH"])
+    monkeypatch.delenv("ADB_SERVER_SOCKET")
 
 
 def burst(guest, phone, play, reads):

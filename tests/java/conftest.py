@@ -7,8 +7,7 @@ import support
 
 @pytest.fixture(scope="session")
 def agent():
-    library = support.BUILD / "libmemtraffic-jvmti.so"
-    return library if library.exists() else support.missing("the Java agent, which needs a JDK,")
+    return support.BUILD / "libmemtraffic-jvmti.so"
 
 
 @pytest.fixture(scope="session")

@@ -25,6 +25,7 @@ COMMANDS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["slots"], ["indexes", "not-debuggable"]], ids="-".join)
 def test_objects_that_move_after_the_pause_are_followed(agent, path, arguments):
+    support.tool("javac")  # the stand-in is built with its JDK's headers
     record(path, "--objects", "--", support.program("art_stand_in"), *arguments, input=f"{agent}\n")
     sites = report(path, "site")
     hot, cold = row(sites, "int[] from com.example.App.makeHot (App.kt:42)"), row(sites, "float[]")

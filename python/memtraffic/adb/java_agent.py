@@ -14,6 +14,7 @@ from memtraffic import native
 from memtraffic.adb import app
 from memtraffic.adb.device import Device
 from memtraffic.adb.discovery import AdbError
+from memtraffic.errors import MemtrafficError
 
 AGENT_VARIABLE = "MEMTRAFFIC_JAVA_AGENT"
 LIBRARY = native.JAVA_AGENT
@@ -35,9 +36,7 @@ def _find_library(abi: str) -> Path:
         if not path.is_file():
             raise AdbError(f"there is no {path}, which {AGENT_VARIABLE} names")
         return path
-    if not (path := native.folder(abi) / LIBRARY).is_file():
-        raise AdbError(f"there is no {path}: install memtraffic again where there is a JDK")
-    return path
+    return native.find(abi, LIBRARY)
 
 
 def _attach(device: Device, package: str, address: str) -> None:
@@ -56,7 +55,7 @@ def attach_to_app(device: Device, verb: str, options: list[str], say: Callable[[
     address = f"memtraffic-agents-{secrets.token_hex(8)}/{secrets.token_hex(8)}"
     try:
         _attach(device, package, address)
-    except AdbError as error:
+    except MemtrafficError as error:
         say(f"cannot attach the Java agent to {package}: {error}")
     if _value_of("--object-size", options):
         say("--object-size does not reach an app's agent, which follows every object from 12 KiB")

@@ -115,6 +115,7 @@ class Mmap(Event, tag="mmap"):
     address: Count
     size: Count
     ips: tuple[Count, ...]
+    weight: Count | None = None
 
 
 class Munmap(Event, tag="munmap"):

@@ -175,7 +175,7 @@ class Replay:
                 kind, name = ("file", mapping.path) if mapping and mapping.is_file else ("mmap", "")
                 site = Site(kind, name, _site_stack(process, event.ips, self._depth))
                 self._unmap(process, event)
-                new = self._allocate(site, event, event.size)
+                new = self._allocate(site, event, event.size if event.weight is None else event.weight)
                 process.mmaps.put(new.address, new.end, new)
             case lines.Munmap():
                 self._unmap(process, event)

@@ -36,7 +36,7 @@ static jint explain_missing_recorder(const struct options *options)
     return refuse(text);
 }
 
-static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+static void on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)jvmti, (void)thread;
     if (!recorder_start(jni, &launch_options, false, launch_ns))
@@ -70,7 +70,7 @@ static jint open_vm(JavaVM *java)
 }
 
 /* An error here ends the program, so only bad options are one. */
-ENTRY_POINT jint JNICALL Agent_OnLoad(JavaVM *java, char *text, void *reserved)
+ENTRY_POINT jint Agent_OnLoad(JavaVM *java, char *text, void *reserved)
 {
     (void)reserved;
     struct options options;
@@ -87,7 +87,7 @@ ENTRY_POINT jint JNICALL Agent_OnLoad(JavaVM *java, char *text, void *reserved)
     return JNI_OK;
 }
 
-ENTRY_POINT jint JNICALL Agent_OnAttach(JavaVM *java, char *text, void *reserved)
+ENTRY_POINT jint Agent_OnAttach(JavaVM *java, char *text, void *reserved)
 {
     (void)reserved;
     struct options options;

@@ -58,8 +58,8 @@ static void follow(JNIEnv *jni, struct new_object *object, jclass type)
     tracker_add(jni, object);
 }
 
-void JNICALL allocations_on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass type,
-                                   jlong size)
+void allocations_on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass type,
+                           jlong size)
 {
     (void)jvmti, (void)thread;
     if (size <= 0 || (atomic_load(&is_filling) && atomic_exchange(&is_filling, false)))
@@ -77,7 +77,7 @@ void JNICALL allocations_on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
     follow(jni, &made, type);
 }
 
-static jint JNICALL tag_if_large(jlong class_tag, jlong size, jlong *tag, jint length, void *user)
+static jint tag_if_large(jlong class_tag, jlong size, jlong *tag, jint length, void *user)
 {
     (void)class_tag, (void)length;
     size_t *found = user;

@@ -9,7 +9,7 @@ void allocations_start(JNIEnv *jni, uint64_t large, bool is_late);
 void allocations_stop(void);
 
 /* For both SampledObjectAlloc and VMObjectAlloc. */
-void JNICALL allocations_on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass type,
-                                   jlong size);
+void allocations_on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass type,
+                           jlong size);
 
 #endif

@@ -4,7 +4,6 @@
 #include "link/client.h"
 #include "os/clock.h"
 
-#include <jvmticmlr.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -61,8 +60,8 @@ static size_t list_positions(const PCStackInfo *places, size_t count, const char
     return used;
 }
 
-void JNICALL code_on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const void *address,
-                            jint map_length, const jvmtiAddrLocationMap *map, const void *compile_info)
+void code_on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const void *address, jint map_length,
+                    const jvmtiAddrLocationMap *map, const void *compile_info)
 {
     (void)jvmti, (void)map_length, (void)map;
     const jvmtiCompiledMethodLoadInlineRecord *record = find_positions(compile_info);
@@ -78,13 +77,13 @@ void JNICALL code_on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const 
     free(values);
 }
 
-void JNICALL code_on_unload(jvmtiEnv *jvmti, jmethodID method, const void *address)
+void code_on_unload(jvmtiEnv *jvmti, jmethodID method, const void *address)
 {
     (void)jvmti, (void)method;
     MTP_LINK_SEND(MTP_RECORD_CODE_FREE, (uintptr_t)address);
 }
 
-void JNICALL code_on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size)
+void code_on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size)
 {
     (void)jvmti;
     send_code(name, (uint64_t[]){(uintptr_t)address, (uint64_t)size}, 2);

@@ -10,9 +10,9 @@ void code_start(bool with_bytes);
 void code_replay(uint64_t since_ns);
 void code_stop(void);
 
-void JNICALL code_on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const void *address,
-                            jint map_length, const jvmtiAddrLocationMap *map, const void *compile_info);
-void JNICALL code_on_unload(jvmtiEnv *jvmti, jmethodID method, const void *address);
-void JNICALL code_on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size);
+void code_on_method(jvmtiEnv *jvmti, jmethodID method, jint size, const void *address, jint map_length,
+                    const jvmtiAddrLocationMap *map, const void *compile_info);
+void code_on_unload(jvmtiEnv *jvmti, jmethodID method, const void *address);
+void code_on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size);
 
 #endif

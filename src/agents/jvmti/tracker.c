@@ -50,7 +50,7 @@ static void update(struct followed *object, bool is_alive, uint64_t address, uin
     }
 }
 
-void JNICALL tracker_on_pause(jvmtiEnv *jvmti)
+void tracker_on_pause(jvmtiEnv *jvmti)
 {
     (void)jvmti;
     pthread_mutex_lock(&lock);
@@ -60,7 +60,7 @@ void JNICALL tracker_on_pause(jvmtiEnv *jvmti)
     pthread_mutex_unlock(&lock);
 }
 
-void JNICALL tracker_on_resume(jvmtiEnv *jvmti)
+void tracker_on_resume(jvmtiEnv *jvmti)
 {
     (void)jvmti;
     pthread_mutex_lock(&lock);
@@ -77,7 +77,7 @@ void JNICALL tracker_on_resume(jvmtiEnv *jvmti)
     pthread_mutex_unlock(&lock);
 }
 
-void JNICALL tracker_on_free(jvmtiEnv *jvmti, jlong tag)
+void tracker_on_free(jvmtiEnv *jvmti, jlong tag)
 {
     (void)jvmti;
     if (tag == CANARY_TAG)

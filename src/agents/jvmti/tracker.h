@@ -28,8 +28,8 @@ void tracker_stop(JNIEnv *jni);
 /* From any Java thread. */
 void tracker_add(JNIEnv *jni, const struct new_object *object);
 
-void JNICALL tracker_on_pause(jvmtiEnv *jvmti);
-void JNICALL tracker_on_resume(jvmtiEnv *jvmti);
-void JNICALL tracker_on_free(jvmtiEnv *jvmti, jlong tag);
+void tracker_on_pause(jvmtiEnv *jvmti);
+void tracker_on_resume(jvmtiEnv *jvmti);
+void tracker_on_free(jvmtiEnv *jvmti, jlong tag);
 
 #endif

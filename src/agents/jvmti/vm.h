@@ -2,9 +2,8 @@
 #ifndef MTP_AGENTS_JVMTI_VM_H
 #define MTP_AGENTS_JVMTI_VM_H
 
+#include "agents/jvmti/interface.h"
 #include "os/base.h"
-
-#include <jvmti.h>
 
 /* Set once, before any event is enabled. */
 struct vm {

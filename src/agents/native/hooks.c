@@ -188,24 +188,25 @@ HOOK void *realloc(void *block, size_t size)
     return recorded(moved, size, CALLER);
 }
 
-static void *mapped(void *address, size_t size, const void *caller)
+/* Room that is only reserved is no allocation, but data may be put there later. */
+static void *mapped(void *address, size_t size, bool is_usable, const void *caller)
 {
     if (address != MAP_FAILED && !allocator_code_has(caller))
-        record_mapping(address, size, caller);
+        record_mapping(address, size, is_usable ? size : 0, caller);
     return address;
 }
 
 HOOK void *mmap(void *address, size_t size, int access, int flags, int fd, off_t offset)
 {
     look_up_once();
-    return mapped(next.mmap(address, size, access, flags, fd, offset), size, CALLER);
+    return mapped(next.mmap(address, size, access, flags, fd, offset), size, access != PROT_NONE, CALLER);
 }
 
 #undef mmap64
 HOOK void *mmap64(void *address, size_t size, int access, int flags, int fd, int64_t offset)
 {
     look_up_once();
-    return mapped(next.mmap64(address, size, access, flags, fd, offset), size, CALLER);
+    return mapped(next.mmap64(address, size, access, flags, fd, offset), size, access != PROT_NONE, CALLER);
 }
 
 HOOK int munmap(void *address, size_t size)
@@ -229,5 +230,5 @@ HOOK void *mremap(void *address, size_t old_size, size_t size, int flags, ...)
     void *moved = next.mremap(address, old_size, size, flags, target);
     if (moved != MAP_FAILED)
         send_release(MTP_RECORD_MUNMAP, released_ns, (uintptr_t)address, old_size);
-    return mapped(moved, size, CALLER);
+    return mapped(moved, size, true, CALLER);
 }

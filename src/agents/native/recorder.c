@@ -103,10 +103,10 @@ void record_block(const void *block, size_t size, const void *caller)
     send_with_stack(MTP_RECORD_ALLOC, (uint64_t[]){(uintptr_t)block, size, weight}, 3, caller);
 }
 
-void record_mapping(const void *address, size_t size, const void *caller)
+void record_mapping(const void *address, size_t size, size_t weight, const void *caller)
 {
     if (is_on() && countdown_get() != RECORDING && mtp_link_is_connected())
-        send_with_stack(MTP_RECORD_MMAP, (uint64_t[]){(uintptr_t)address, size}, 2, caller);
+        send_with_stack(MTP_RECORD_MMAP, (uint64_t[]){(uintptr_t)address, size, weight}, 3, caller);
 }
 
 void record_range(const void *address, size_t size, const char *name)

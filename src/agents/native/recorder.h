@@ -24,7 +24,7 @@ static inline bool recorder_passes_over(size_t size)
 
 /* `caller` is the hook's return address, where the stack begins. Neither changes errno. */
 void record_block(const void *block, size_t size, const void *caller);
-void record_mapping(const void *address, size_t size, const void *caller);
 void record_range(const void *address, size_t size, const char *name);
+void record_mapping(const void *address, size_t size, size_t weight, const void *caller);
 
 #endif

@@ -128,7 +128,7 @@ struct ucred {
 #define FUNCTION(library, type, name, ...) type name(__VA_ARGS__);
 #define VARIABLE(library, type, name) extern type name;
 #pragma GCC visibility push(default)
-#include "../symbols.def"
+#include "symbols.def"
 #pragma GCC visibility pop
 #undef FUNCTION
 #undef VARIABLE
