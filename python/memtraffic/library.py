@@ -76,6 +76,7 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "mtp_region_begin": (_STATUS, [c_char_p]),
     "mtp_region_end": (_STATUS, [c_char_p]),
     "mtp_mark": (_STATUS, [c_char_p]),
+    "mtp_name_range": (_STATUS, [c_void_p, c_size_t, c_char_p]),
 }
 
 

@@ -65,3 +65,12 @@ def mark(name: str) -> None:
     encoded = _encoded(name)
     if _MEASURABLE:
         check(library().mtp_mark(encoded))
+
+
+def name_range(address: int, size: int, name: str) -> None:
+    """Names `size` bytes of memory for `report --by tensor`, such as `array.ctypes.data` and `.nbytes`."""
+    if address < 0 or size < 0:
+        raise ValueError("an address and a size cannot be negative")
+    encoded = c_string(name)
+    if _MEASURABLE:
+        check(library().mtp_name_range(int(address), int(size), encoded))

@@ -127,6 +127,17 @@ def test_two_streams_keep_their_own_samples(path):
     assert found == {"weights": 180, "more": 20}
 
 
+def test_the_line_is_that_of_the_load_wherever_the_interrupt_lands(path):
+    story, code = Story(path), "200040f9" + NOTHING * 2 + "fdffff17"
+    story.add("code", 1, address=CODE, size=16, name="work", bytes=code, positions=[0, 47, 4, 46])
+    for line in (46, 47):
+        story.add("name", 0, id=line, name="work", file="work.c", line=line)
+    story.object(1, 1, "weights", WEIGHTS)
+    for offset in (0, 4, 8, 12):
+        story.add("stack", 5, cpu=0, ips=[CODE + offset], regs=[0, WEIGHTS] + [0] * 31)
+    assert by("line", report(story.save(), "access")) == {47: 4}
+
+
 def write_safetensors(path):
     names = {"model.layers.0.up.weight": [0, 8192], "model.layers.1.up.weight": [8192, 12288]}
     header = {

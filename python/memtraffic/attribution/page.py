@@ -12,7 +12,7 @@ from memtraffic.attribution.profile import Measure, Profile
 from memtraffic.labels import printable, spoken
 
 _NARROWEST = 0.002
-_DEEPEST = 48
+_DEEPEST = 150
 _HEAVIEST = 3
 _CHANGE_THE_MEANING = ("not_bytes", "few_samples", "samples_lost", "throttled")
 
