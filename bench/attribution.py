@@ -8,6 +8,7 @@ Elapsed time means something only on an idle machine.
 import argparse
 import itertools
 import json
+import os
 import resource
 import statistics
 import subprocess
@@ -18,6 +19,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import real_programs
 import support
 
 Command = Sequence[str | Path]
@@ -104,7 +106,11 @@ def native_cases(folder: Path) -> list[Case]:
         flags = ["-O2", "-fno-omit-frame-pointer", "-D_GNU_SOURCE", "-pthread", "-w"]
         subprocess.run(["cc", *flags, programs / f"{name}.c", "-o", folder / name, "-ldl"], check=True)
     objects = "for _ in range(16): sorted({str(i): [i] * 80 for i in range(20000)})"
+    real_programs.write_model(folder / "model.gguf", vocabulary=8192)
+    os.environ.update(real_programs.LLAMA_ENV)
+    tokens = ["-m", folder / "model.gguf", "-p", "0", "-n", "64", "-r", "8", "-t", "1"]
     return [
+        Case("llama-bench", [real_programs.llama("llama-bench"), *tokens], LIMIT),
         Case("reading two arrays", [folder / "nine_to_one", "200"], LIMIT),
         Case("Python making lists", [sys.executable, "-c", objects], LIMIT),
         Case("only malloc and free", [folder / "rough_host", "small"], None),
