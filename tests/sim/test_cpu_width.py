@@ -4,6 +4,7 @@ import pytest
 from sim.simulator import device, play
 
 MB = 1_024_000
+PROBE_BYTES = 4 << 20
 PROBES = "/data/local/tmp/memtraffic.probes"
 CALIBRATION = "/data/local/tmp/memtraffic.calibration"
 
@@ -56,10 +57,14 @@ def test_a_contradicted_cluster_spoils_only_the_runs_that_use_it():
 @pytest.mark.parametrize("width", [32, 24])
 def test_only_the_first_run_waits_for_a_probe_whether_it_succeeds_or_fails(width):
     phone = one_cluster(bus_width=width)
-    first = stat(phone)
-    streamed = phone.observed.total
-    assert stat(phone).source("cpu")["method"] == first.source("cpu")["method"]
-    assert phone.observed.total == streamed > 0
+
+    def run():
+        phone.observed.clear()
+        method = stat(phone).source("cpu")["method"]
+        return method, any(traffic.read >= PROBE_BYTES for traffic in phone.observed)
+
+    method, probed = run()
+    assert probed and run() == (method, False)
 
 
 def test_what_is_remembered_holds_for_one_mode():
