@@ -36,8 +36,12 @@ On saved runs:
   --root          run it there through su
   --push FILE     send a file or folder that the command needs; may be repeated
 
+With --adb, --frames traces the frames of any app, debuggable or not, and
+--surface TEXT chooses among its surfaces.
+
 Examples:
   memtraffic --adb stat --push model.gguf -- ./llama-bench -m model.gguf
+  memtraffic --adb stat --app com.example.game --frames --duration 10
   memtraffic record -o run.jsonl -- ./bench
   memtraffic report run.jsonl -o run.html
 

@@ -1,5 +1,6 @@
 """Watching a phone's memory traffic from a benchmark harness, while the harness does its own work."""
 
+import contextlib
 import io
 import json
 import os
@@ -10,13 +11,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from memtraffic import files
+from memtraffic import additions, files, output
 from memtraffic.adb import AdbError, Device
 from memtraffic.adb.remote_run import STOP_FLAG, RemoteRun
 from memtraffic.errors import MemtrafficError, UsageError
 from memtraffic.output import OutputFile
 from memtraffic.recording import Interval, Recording
-from memtraffic.result import DIRECTIONS, Direction, Figure, Note, Quality, Unavailable
+from memtraffic.result import DIRECTIONS, Direction, Figure, Note, Quality, Result, Unavailable
 
 _SECOND = 10**9
 
@@ -72,6 +73,7 @@ class _Run:
         self.changed = threading.Condition()
         self.recording: Recording | None = None
         self.ended = False
+        self.judged: Result | None = None
         self._saved = OutputFile(save) if save else None
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115  closed by finish()
         self._remote = RemoteRun(device, words, self._consume, self._messages)
@@ -101,7 +103,9 @@ class _Run:
             )
 
         with self.changed:
-            self.changed.wait_for(lambda: self.ended or arrived())
+            while not self.changed.wait_for(lambda: self.ended or arrived(), timeout=1):
+                if self.recording and not self.recording.sources:
+                    return  # a run with no source has no samples
 
     def finish(self) -> None:
         """Stops the run, and raises whatever kept it from ending whole."""
@@ -118,6 +122,32 @@ class _Run:
                 self._messages.seek(0)
                 said = self._messages.read().decode(errors="replace").strip().removeprefix("memtraffic: ")
                 raise AdbError(said or f"memtraffic on the phone ended with status {status}")
+
+
+class _TracedRun(_Run):
+    """One with frames, which it has once it is finished."""
+
+    def __init__(self, device: Device, options: list[str], save: str | None) -> None:
+        from memtraffic.traces.session import Session
+
+        self._session: Session | None = Session(device, options)
+        try:
+            super().__init__(device, self._session.options, save)
+        except BaseException:
+            self._session.close()
+            raise
+
+    def finish(self) -> None:
+        session, self._session = self._session, None
+        if session is None:
+            return
+        with contextlib.closing(session):
+            super().finish()
+            assert self.recording
+            self.judged = session.finish(self.recording)
+        if self._saved and self._saved.path.is_file():
+            self.recording.path = self._saved.path
+            output.write(self._saved.path, additions.file_lines(self.recording, self.judged))
 
 
 class Phone:
@@ -154,10 +184,11 @@ class Phone:
 
     def start(
         self,
-        interval: float = 0.1,
+        interval: float | None = None,
         *,
         app: str | None = None,
         pid: int | None = None,
+        frames: bool = False,
         sources: Sequence[str] = (),
         options: Sequence[str] = (),
         save: str | os.PathLike[str] | None = None,
@@ -166,6 +197,7 @@ class Phone:
 
         With neither `app` nor `pid` it watches the whole system. `options` are further words for `record`.
         `save` also writes the recording to a file. The samples of an earlier run are dropped.
+        With `frames`, result() has the app's frames after stop(), and the interval is 2 ms and not 100.
         """
         if self._running:
             raise UsageError("the phone is being sampled already; call stop() first")
@@ -173,11 +205,13 @@ class Phone:
             raise UsageError("give app or pid, not both")
         self.stop()
         target = ["--app", app] if app is not None else ["-p", str(pid)] if pid is not None else ["-a"]
+        if interval is None:
+            interval = 0.002 if frames else 0.1
         words = [*target, "--interval", f"{interval}s", *options]
         if sources:
             words += ["--source", sources if isinstance(sources, str) else ",".join(sources)]
         self._cleared_ns = 0
-        self._run = _Run(self.device, words, os.fspath(save) if save else None)
+        self._run = (_TracedRun if frames else _Run)(self.device, words, os.fspath(save) if save else None)
         self._run.await_sample(0)
         if self._run.ended:
             self.stop()
@@ -186,6 +220,16 @@ class Phone:
         """Ends the run. Its samples stay, even if this raises because the phone was lost."""
         if self._run:
             self._run.finish()
+
+    def result(self, start_ns: int | None = None, end_ns: int | None = None) -> Result:
+        """What `stat` would give for the run or a part of it, with its regions."""
+        if self._run is None or (recording := self._run.recording) is None:
+            raise UsageError("there are no samples; call start() first")
+        start_ns = max(start_ns or 0, self._cleared_ns) or None
+        if self._run.judged and (start_ns, end_ns) == (None, None):
+            return self._run.judged
+        with self._run.changed:
+            return recording.result(start_ns, end_ns)
 
     def clear(self) -> None:
         """Leaves out all samples so far from later answers. A run that is going on goes on."""

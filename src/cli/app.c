@@ -52,9 +52,11 @@ static int explain_refusal(const struct app *app, int status, const char *said, 
         return mtp_suggest(err, "'adb shell pm list packages' shows the names");
     }
     if (strstr(said, "not debuggable") || strstr(said, "not an application")) {
-        mtp_fail(err, MTP_E_DENIED, "the app %s is not debuggable, so only root may measure it",
+        mtp_fail(err, MTP_E_DENIED, "the app %s is not debuggable, so only root may count its own traffic",
                  app->package);
-        return mtp_suggest(err, "install a build with android:debuggable=\"true\", or use --adb --root");
+        return mtp_suggest(
+            err, "use --adb with --frames, which gives the GPU's bytes and from Android 15 the whole "
+                 "system's; or install a build with android:debuggable=\"true\", or use --adb --root");
     }
     return mtp_fail(err, MTP_E_DENIED, "cannot run as %s: %s", app->package, said);
 }

@@ -60,8 +60,9 @@ static int explain_android_denial(struct mtp_error *err, int level, enum mtp_tar
 {
     if (target == MTP_TARGET_SYSTEM) {
         mtp_fail(err, MTP_E_DENIED, "Android lets only root and its own profilers count on whole CPUs");
-        return mtp_suggest(err, "measure a command instead of using -a, or use 'adb root' or 'su'; from "
-                                "Android 15, a Perfetto trace with linux.perf needs neither");
+        return mtp_suggest(err,
+                           "measure a command instead of using -a, or use 'adb root' or 'su'; from "
+                           "Android 15, --adb with --frames counts them through Perfetto and needs neither");
     }
     if (level > OWN_TASKS_LEVEL) {
         mtp_fail(err, MTP_E_DENIED,

@@ -79,16 +79,17 @@ class Packets:
                 )
         return self
 
-    def perf(self, codes, samples, sequence=PERF):
-        """`samples` are (ms, cpu, running count of each event). They are on the monotonic clock."""
+    def perf(self, codes, samples, sequence=PERF, clock=MONOTONIC):
+        """`samples` are (ms, cpu, running count of each event)."""
         defaults = self.packet(sequence).trace_packet_defaults
-        defaults.timestamp_clock_id = MONOTONIC
+        defaults.timestamp_clock_id = clock
+        origin = START if clock == BOOTTIME else CLOCKS["monotonic"]
         defaults.perf_sample_defaults.timebase.counter = 1
         for code in codes:
             defaults.perf_sample_defaults.followers.add(raw_event={"type": 4, "config": code})
         for ms, cpu, *counts in samples:
-            sample = {"cpu": cpu, "timebase_count": round((ms + 100) * MS), "follower_counts": counts}
-            self.packet(sequence, timestamp=CLOCKS["monotonic"] + round(ms * MS), perf_sample=sample)
+            sample = {"cpu": cpu, "timebase_count": ns(ms), "follower_counts": counts}
+            self.packet(sequence, timestamp=origin + round(ms * MS), perf_sample=sample)
         return self
 
     def bytes(self, stop=10_000):

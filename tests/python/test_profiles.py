@@ -112,6 +112,11 @@ def test_onnx_runtimes_file_name_gives_the_start_in_any_time_zone_with_a_doubt(l
     assert read_by(result) == RIGHT and "low" in result.region("op").sources[0].doubts.read
 
 
+def test_an_event_without_a_time_is_not_left_out_in_silence(lay):
+    result = lay([*events(CLOCKS["realtime"]), {"ph": "X", "name": "run", "pid": 70, "ts": None}])
+    assert read_by(result) == RIGHT and "low" in result.region("run").sources[0].doubts.read
+
+
 def test_a_profile_of_another_process_is_taken_only_when_asked_for(lay):
     with pytest.raises(
         MemtrafficError, match=r"no sections of the process 70\. The trace has sections of 71"

@@ -200,13 +200,19 @@ def overwritten():
     return trace.bundle(presents(range(2020, LENGTH, 40)), cpu=1, previous_bundle_end_timestamp=ns(1981))
 
 
+def buffer_full():
+    trace = Packets().bundle(presents(range(20, 3500, 40)), cpu=1).bundle(presents(range(0, LENGTH + 1, 40)))
+    trace.packet().trace_stats.buffer_stats.add(chunks_discarded=3)
+    return trace
+
+
 def cut_short():
     trace = Packets().bundle(presents(range(20, 3500, 40)), cpu=1).bundle(presents(range(0, LENGTH + 1, 40)))
     return trace.bundle(presents(range(3500, LENGTH, 40)), cpu=1).bytes(stop=None)[:-9]
 
 
 @pytest.mark.parametrize(
-    "trace", [lost_in_the_kernel, lost_on_one_cpu, lost_in_the_service, overwritten, cut_short]
+    "trace", [lost_in_the_kernel, lost_on_one_cpu, lost_in_the_service, overwritten, buffer_full, cut_short]
 )
 def test_lost_events_cost_frames_and_never_merge_two(lay, trace):
     result = lay(trace())

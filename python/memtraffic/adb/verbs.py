@@ -141,6 +141,11 @@ def main(serial: str | None, root: bool, args: list[str]) -> int:
         _warn_of_unused_input()
     if line.result_file:
         line.options += java_agent.attach_to_app(device, line.verb, line.options, _say)
+    if line.verb in _MEASURING_VERBS and "--frames" in line.options:
+        from memtraffic.traces import verb as traced
+
+        if traced.takes(device, line):
+            return traced.run(device, line, _fetch_result if line.verb == "stat" else _stream_recording, _say)
     if line.result_file is None:
         interactive = line.verb == "top" and sys.stdin.isatty() and sys.stdout.isatty()
         return _run_on_terminal(device, line) if interactive else _run(device, line)

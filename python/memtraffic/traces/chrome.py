@@ -167,6 +167,8 @@ def read(stream: BinaryIO, name: str, recording: Recording, request: Request) ->
         else:
             trace.regions[region].add(pid, tid, start + offset, end + offset)
     _add_doubts(trace, clock, recording)
+    if untimed := sum(event.ts is None and event.ph in ("X", "B", "E") for event in profile.events):
+        trace.doubt_regions(Remark("markers_lost", f"events that have no time are left out: {untimed}"))
     if len(profile.events) == _ONNX_MAX_EVENTS:
         text = f"ONNX Runtime keeps a million events, which end {time_label(last - first)} into the profile"
         trace.doubt_regions(Remark("markers_lost", text))

@@ -64,6 +64,7 @@ class _Contents:
                 self.stopped_ns = packet.timestamp
             case "trace_stats":
                 self.wrapped |= any(each.chunks_overwritten for each in packet.trace_stats.buffer_stats)
+                self.cut |= any(each.chunks_discarded for each in packet.trace_stats.buffer_stats)
             case "trace_config":
                 sources = packet.trace_config.data_sources
                 periods = (each.config.ftrace_config.drain_period_ms * 10**6 for each in sources)
@@ -94,8 +95,9 @@ def _load(stream: BinaryIO, name: str) -> _Contents:
             contents.add(packet)
     except EOFError:
         contents.cut = True
-    # Perfetto stops taking packets when a buffer or the file is full, and some CPUs' last ones are lost.
-    contents.cut |= contents.started_ns is not None and contents.stopped_ns is None
+    contents.cut |= (
+        contents.started_ns is not None and contents.stopped_ns is None
+    )  # as when the file was full
     return contents
 
 
