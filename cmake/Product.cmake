@@ -34,7 +34,7 @@ memtraffic_add_library(memtraffic_static STATIC)
 add_library(memtraffic::static ALIAS memtraffic_static)
 
 # Everything of the program but main, so that unit tests can link it too.
-file(GLOB_RECURSE program_files CONFIGURE_DEPENDS src/cli/*.c src/output/*.c src/result/*.c src/sampling/*.c)
+file(GLOB_RECURSE program_files CONFIGURE_DEPENDS src/cli/*.c src/hooks/*.c src/output/*.c src/result/*.c src/sampling/*.c)
 list(FILTER program_files EXCLUDE REGEX "/src/cli/main[.]c$")
 add_library(memtraffic_cli OBJECT ${program_files})
 target_include_directories(memtraffic_cli PUBLIC src)

@@ -1,6 +1,7 @@
 #include "cli/run.h"
 
 #include "cli/devfreq.h"
+#include "cli/run_hooks.h"
 #include "cli/signals.h"
 #include "core/selection.h"
 #include "cpu/calibration.h"
@@ -60,23 +61,10 @@ static int cannot_run(const char *name, int rc)
     return complain(its_fault ? EXIT_CANNOT_RUN : EXIT_OUR_FAULT, "cannot run %s: %s", name, strerror(-rc));
 }
 
-/* A zombie's counters are final, so it counts as gone. */
-static bool is_alive(pid_t id)
-{
-    char stat[1024];
-    const char *name_end = mtp_read_text(stat, sizeof stat, "/proc/%d/stat", id) ? NULL : strrchr(stat, ')');
-    if (!name_end || strlen(name_end) < 3 || name_end[2] != 'Z')
-        return name_end || kill(id, 0) == 0 || errno != ESRCH;
-    /* The first thread of a process may end before the others. */
-    long threads = 1;
-    sscanf(name_end, ") %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %9ld", &threads);
-    return threads > 1;
-}
-
 static int check_target(const struct mtp_request *request)
 {
     for (size_t i = 0; i < request->id_count; i++)
-        if (!is_alive(request->ids[i]))
+        if (!mtp_process_is_running(request->ids[i]))
             return complain(EXIT_OUR_FAULT, "there is no process or thread %d", request->ids[i]);
     char path[PATH_MAX];
     int rc = request->command ? mtp_find_program(request->command[0], path, sizeof path) : 0;
@@ -113,6 +101,7 @@ static int hold_command(struct run *run, char *const *argv)
         .env = env,
         .streams = {run->options->stop_on_eof ? -1 : 0, run->command_output_to_stderr ? STDERR_FILENO : 0},
         .own_group = run->options->stop_on_eof,
+        .traceable = run->options->hooks.count != 0,
         .before_exec = restore_for_command,
     };
     int rc = mtp_child_hold(&plan, &run->child);
@@ -264,6 +253,9 @@ int run_open(struct run *run)
 int run_start(struct run *run)
 {
     struct mtp_error err;
+    int status = run_hooks_start(run);
+    if (status)
+        return status;
     if (mtp_session_begin(run->measured.session, &err))
         return complain_of(&err);
     if (run->options->duration_ns)
@@ -317,7 +309,7 @@ static bool targets_have_gone(struct run *run, uint64_t now_ns)
         return false;
     run->next_look_ns = now_ns + LOOK_EVERY_NS;
     for (size_t i = 0; i < request->id_count; i++)
-        if (is_alive(request->ids[i]))
+        if (mtp_process_is_running(request->ids[i]))
             return false;
     return true;
 }
@@ -403,6 +395,7 @@ void run_stop(struct run *run)
     if (!run->child.pid && !run->interrupted && descendants_are_left(&run->descendants))
         mtp_session_add_note(run->measured.session, MTP_NOTE_LEFT_RUNNING,
                              "the command ended and left a process running, whose later work is not counted");
+    run_hooks_stop(run, wait_once);
     mtp_link_server_close(&run->server);
     mtp_session_end(run->measured.session);
     mtp_region_table_catch_up(&run->measured.regions, true);
@@ -423,6 +416,7 @@ int run_status(struct run *run)
 
 void run_close(struct run *run)
 {
+    hooks_close(&run->hooks);
     mtp_child_kill(&run->child);
     descendants_close(&run->descendants);
     mtp_link_server_close(&run->server);

@@ -7,6 +7,7 @@
 
 #include "cli/descendants.h"
 #include "cli/run_options.h"
+#include "hooks/hooks.h"
 #include "link/server.h"
 #include "os/child.h"
 
@@ -22,6 +23,7 @@ struct run {
     struct mtp_link_server server;
     struct mtp_error server_failure;
     struct mtp_child child;
+    struct hooks hooks;
     struct descendants descendants;
     bool interrupted; /* by a signal or by the end of the input */
     bool timed_out;

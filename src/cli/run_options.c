@@ -30,6 +30,11 @@ enum {
     DEVFREQ,
     PER_CORE,
     PER_THREAD,
+    TOKENS,
+    FRAMES,
+    REGION,
+    MARK,
+    REGIONS_ONLY,
     EXPECT,
     BUDGET,
     SKIP,
@@ -46,12 +51,17 @@ const struct flag run_flags[] = {
     {"--tid", "-t", "TID,...", "running threads", TID},
     {"--app", NULL, "PACKAGE", "a running, debuggable Android app", APP},
     {"--push", NULL, "FILE", "with --adb: send a file or folder that the command needs", PUSH},
+    {"--tokens", NULL, NULL, "bytes per token of llama.cpp", TOKENS},
+    {"--frames", NULL, NULL, "bytes per frame of Vulkan, EGL or GLX", FRAMES},
+    {"--region", NULL, "[NAME=]FUNCTION", "each call is an instance of a region", REGION},
+    {"--mark", NULL, "[NAME=]FUNCTION", "each call ends one instance and begins the next", MARK},
     {"--duration", NULL, "S", "stop after this many seconds", DURATION},
     {"--source", NULL, "LIST", "sources or engines, such as cpu,gpu, model or none", SOURCE},
     {"--require", NULL, NULL, "fail if one of them gives no figure", REQUIRE},
     {"--unlock", NULL, NULL, "turn the Adreno counter switch on for this run", UNLOCK},
     {"--user-only", NULL, NULL, "leave out kernel mode on purpose, as Android 16 demands", USER_ONLY},
     {"--cache", NULL, "SIZES", "the model's caches, such as D1=64KiB,LL=8MiB", CACHE},
+    {"--regions-only", NULL, NULL, "start the model at the first region", REGIONS_ONLY},
     {"--per-core", NULL, NULL, "a row for each CPU", PER_CORE},
     {"--per-thread", NULL, NULL, "a row for each thread", PER_THREAD},
     {"--expect", NULL, "[REGION=]BYTES", "show measured over expected", EXPECT},
@@ -156,6 +166,13 @@ static int add_check(struct run_options *options, const struct args *args)
     return rc ? args_refuse(args, "%s", err.reason) : 0;
 }
 
+static int add_hook(struct run_options *options, const struct args *args)
+{
+    struct mtp_error err;
+    enum hook_role role = args->flag->id == MARK ? HOOK_MARK : HOOK_REGION;
+    return hook_list_add(&options->hooks, args->value, role, &err) ? args_refuse(args, "%s", err.reason) : 0;
+}
+
 static int take_valued_flag(struct run_options *options, const struct args *args)
 {
     uint64_t fd = 0;
@@ -182,6 +199,9 @@ static int take_valued_flag(struct run_options *options, const struct args *args
     case BUDGET:
     case SKIP:
         return add_check(options, args);
+    case REGION:
+    case MARK:
+        return add_hook(options, args);
     case CACHE:
         options->config.request.model_caches = args->value;
         break;
@@ -203,11 +223,20 @@ static int take_switch(struct run_options *options, const struct args *args)
     struct mtp_request *request = &options->config.request;
     if (args->flag->id == ALL_CPUS)
         return set_target(options, args, MTP_TARGET_SYSTEM);
+    if (args->flag->id == TOKENS || args->flag->id == FRAMES) {
+        (args->flag->id == TOKENS ? hook_list_add_tokens : hook_list_add_frames)(&options->hooks);
+        return 0;
+    }
     bool *const switches[] = {
-        [REQUIRE] = &options->config.require,  [UNLOCK] = &request->unlock,
-        [NO_INHERIT] = &request->no_inherit,   [DEVFREQ] = &options->free_devfreq_counters,
-        [PER_CORE] = &request->per_core,       [PER_THREAD] = &request->per_thread,
-        [STOP_ON_EOF] = &options->stop_on_eof, [USER_ONLY] = &request->user_only,
+        [REQUIRE] = &options->config.require,
+        [UNLOCK] = &request->unlock,
+        [NO_INHERIT] = &request->no_inherit,
+        [DEVFREQ] = &options->free_devfreq_counters,
+        [PER_CORE] = &request->per_core,
+        [PER_THREAD] = &request->per_thread,
+        [STOP_ON_EOF] = &options->stop_on_eof,
+        [USER_ONLY] = &request->user_only,
+        [REGIONS_ONLY] = &request->model_regions_only,
     };
     *switches[args->flag->id] = true;
     return 0;
@@ -228,6 +257,15 @@ static int finish(struct run_options *options, const struct args *args)
     if (selection.runs_command && (options->target_flag || request->event_count))
         return complain(EXIT_USAGE, "the model runs a command of its own, and cannot be used with %s",
                         options->target_flag ? options->target_flag : "raw events");
+    if (request->model_regions_only &&
+        (options->target_flag || (options->config.sources && !selection.runs_command)))
+        return complain(EXIT_USAGE,
+                        "--regions-only is for a command under the cache model; counters need no such help");
+    request->model_debugged = options->hooks.count != 0;
+    if (options->hooks.count && request->target == MTP_TARGET_SYSTEM && !request->command)
+        return complain(
+            EXIT_USAGE,
+            "regions at functions need a program: give a command after --, or -p PID in place of -a");
     if (request->per_thread && request->target == MTP_TARGET_SYSTEM)
         return complain(EXIT_USAGE, "--per-thread cannot be used with -a, whose counters belong to CPUs");
     return 0;
@@ -273,6 +311,7 @@ void run_options_free(struct run_options *options)
     free(options->events);
     free(options->app_argv);
     checks_free(&options->checks);
+    hook_list_free(&options->hooks);
 }
 
 int run_options_open_output(const struct run_options *options, enum earlier_file earlier,

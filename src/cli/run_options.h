@@ -4,6 +4,7 @@
 
 #include "cli/args.h"
 #include "core/session.h"
+#include "hooks/hook_list.h"
 #include "output/output.h"
 #include "result/checks.h"
 
@@ -27,6 +28,7 @@ struct run_options {
     const char *output_path;
     int output_fd; /* or 0 */
     struct checks checks;
+    struct hook_list hooks;
     char **app_argv; /* the command line without --app and -o */
     int app_argc;
 };

@@ -1,4 +1,4 @@
-#include "cli/run.h"
+#include "cli/run_hooks.h"
 #include "cli/signals.h"
 #include "cli/verbs.h"
 #include "os/clock.h"
@@ -185,6 +185,7 @@ static int run_once(struct stat_job *job, bool *interrupted)
         status = run_start(&run);
     if (status == 0) {
         follow(job, &run);
+        run_hooks_expect(&run, &job->options.checks);
         result_of_run(&job->runs[job->run_count++], &run.measured);
         status = run_status(&run);
     }

@@ -42,6 +42,8 @@ struct mtp_request {
     size_t event_count;
     const char *model_caches; /* the text of --cache, or NULL */
     bool model_functions;     /* the model should keep its bytes for each function */
+    bool model_regions_only;  /* the model should start at the first region */
+    bool model_debugged;      /* each of its processes should wait for a client of Valgrind's gdbserver */
 };
 
 /* What a source gives. */

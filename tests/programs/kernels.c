@@ -3,6 +3,7 @@
  *   read, write, copy, triad    one pass, in a function of that name + _pass
  *   begin NAME, end NAME        a region
  *   fork, vfork, spawn, clone   a child that ends at once, or after the following steps for `fork`
+ *   worker, ask                 a child that stays; it reads once, while this process waits
  *   exec                        goes on with the following steps in a new image
  *   hang                        prints the process id, and waits for a line
  *   threads N                   N threads that are all alive at once
@@ -74,6 +75,30 @@ static void start_child(const char *how)
     if (pid == 0)
         _exit(0);
     if (wait(NULL) < 0)
+        exit(2);
+}
+
+static int to_worker[2], from_worker[2];
+
+static void start_worker(void)
+{
+    if (pipe(to_worker) || pipe(from_worker))
+        exit(2);
+    char letter = 0;
+    if (fork() == 0) {
+        close(to_worker[1]);
+        while (write(from_worker[1], &letter, 1) == 1 && read(to_worker[0], &letter, 1) == 1)
+            read_pass();
+        _exit(0);
+    }
+    if (read(from_worker[0], &letter, 1) != 1)
+        exit(2);
+}
+
+static void ask_worker(void)
+{
+    char letter = 0;
+    if (write(to_worker[1], &letter, 1) != 1 || read(from_worker[0], &letter, 1) != 1)
         exit(2);
 }
 
@@ -163,6 +188,10 @@ int main(int argc, char **argv)
             getchar();
         } else if (!strcmp(step, "threads")) {
             start_threads((unsigned)strtoul(argv[++i], NULL, 0));
+        } else if (!strcmp(step, "worker")) {
+            start_worker();
+        } else if (!strcmp(step, "ask")) {
+            ask_worker();
         } else if (!strcmp(step, "deep")) {
             sum = descend(size);
         } else if (!strcmp(step, "altstack")) {

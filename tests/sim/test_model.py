@@ -85,6 +85,24 @@ def test_children_and_new_images_count_once(model, steps):
     assert 0 <= model.run(kernels(*steps.split())).row["read_bytes"] - 2 * ARRAY < 2 * START_UP
 
 
+def test_a_workers_bytes_put_a_doubt_on_the_region_that_they_miss(model):
+    steps = "worker begin work ask end work begin pause end pause begin alone read end alone"
+    model.run(kernels(*steps.split()), "--budget", "work:cpu.read<=1MB")
+    doubts = {
+        region["name"]: set(region["sources"][0]["doubts"]["read"]) for region in model.result["regions"]
+    }
+    assert (doubts["work"], doubts["alone"]) == ({"low", "high", "modelled"}, {"modelled"})
+    assert model.status == 123
+    assert model.row["doubts"]["read"] == ["modelled"]
+
+
+def test_regions_only_starts_at_a_marker(model):
+    model.run(kernels("write", "begin", "a", "read", "end", "a"), "--regions-only")
+    region = model.result["regions"][0]["sources"][0]
+    assert (region["read_bytes"], region["doubts"]["read"]) == (pytest.approx(ARRAY, rel=0.01), ["modelled"])
+    assert model.row["read_bytes"] < ARRAY + START_UP
+
+
 def test_a_shells_children_count(model):
     command = ["sh", "-c", 'cd /; "$@" | "$@"; exec "$@"', "sh", *kernels("read")]
     assert 0 <= model.run(command).row["read_bytes"] - 3 * ARRAY < 2 * START_UP

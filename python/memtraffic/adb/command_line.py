@@ -13,7 +13,7 @@ FLAGS_WITH_VALUES = {
     *_RESULT_FLAGS,
     *("-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu"),
     *("-e", "--event", "--group", "-r", "--repeat", "--expect", "--budget", "--idle", "--cache"),
-    *("--sample-event", "--period", "--object-size", "--push", "--surface", "--skip"),
+    *("--sample-event", "--period", "--object-size", "--push", "--surface", "--skip", "--region", "--mark"),
 }
 
 

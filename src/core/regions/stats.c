@@ -284,6 +284,11 @@ static void take_source_notes(const struct mtp_region_stats *stats, size_t row,
             continue;
         struct mtp_figure_note *own = &figure->notes[figure->note_count++];
         *own = *note;
+        /* Bytes in the wrong instance are no fault of the whole run, where the note only informs. */
+        if (note->code == MTP_NOTE_OTHER_PROCESS) {
+            mtp_add_note_doubts(own->doubts, note->code, MTP_ON_ALL);
+            mtp_figure_take_doubts(figure, own);
+        }
         snprintf(own->text, sizeof own->text, "in %" PRIu32 " of %" PRIu64 " instances: %.*s", marked,
                  stats->count, MTP_NOTE_SIZE, note->text);
     }

@@ -9,6 +9,8 @@
 /* Valgrind adds ".PID" and mostly ".NUMBER" to these. */
 #define MTP_MODEL_PROFILE "profile"
 #define MTP_MODEL_LOG "log"
+/* The start of the names of its gdbserver's pipes. */
+#define MTP_MODEL_DEBUG_PIPE "debug"
 
 struct mtp_model_folder {
     char path[PATH_MAX]; /* absolute, because the command may change its directory; "" if there is none */

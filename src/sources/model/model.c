@@ -11,6 +11,7 @@
 #include "sources/model/functions.h"
 #include "sources/model/profile.h"
 #include "sources/model/valgrind.h"
+#include "sources/model/workers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,9 @@ struct model {
     struct mtp_model_folder folder;
     char **command;
     struct mtp_row *row;
-    bool keeps_functions;
+    bool keeps_functions, regions_only, any_profile;
+    bool settling; /* so every region is over */
+    struct mtp_model_workers workers;
     struct mtp_model_functions functions;
     uint64_t parts_collected;
     bool any_process;
@@ -55,6 +58,7 @@ static int model_open(struct mtp_source *source, const struct mtp_request *reque
         return 0;
     if ((rc = mtp_model_folder_create(&model->folder, err)))
         return rc;
+    model->regions_only = request->model_regions_only;
     model->keeps_functions = request->model_functions;
     source->command = model->command = mtp_valgrind_command(valgrind, model->folder.path, caches, request);
     source->poll_ns = POLL_NS;
@@ -117,6 +121,12 @@ static bool keep_function(const struct mtp_model_function *piece, void *user)
     return mtp_model_functions_add(&model->functions, &placed);
 }
 
+static void note_late_start(struct model *model)
+{
+    mtp_row_condition(model->row, MTP_NOTE_REGIONS_ONLY, MTP_ON_ALL,
+                      "with --regions-only, a process is left out until its first region");
+}
+
 static void add_profile(struct model *model, char *text, int pid)
 {
     struct mtp_profile profile;
@@ -127,7 +137,16 @@ static void add_profile(struct model *model, char *text, int pid)
     }
     mtp_add_bytes(model->row->totals.bytes, MTP_READ, profile.read_bytes);
     mtp_add_bytes(model->row->totals.bytes, MTP_WRITE, profile.write_bytes);
-    if (profile.from_start && is_forked_copy(model, pid))
+    if (!model->settling && mtp_model_workers_misplace(&model->workers, &model->folder, pid, &profile))
+        mtp_row_condition(model->row, MTP_NOTE_OTHER_PROCESS, MTP_ON_NONE,
+                          "a process other than a region's own gives its counts late, so they may be in the "
+                          "wrong instance");
+    /* The first comes as the first region begins, so that only the whole run is marked. */
+    if (model->regions_only && !model->settling &&
+        (!model->any_profile || (profile.at_exit && profile.from_start)))
+        note_late_start(model);
+    model->any_profile = true;
+    if (profile.from_start && !model->regions_only && is_forked_copy(model, pid))
         mtp_row_incident(
             model->row, MTP_NOTE_FORK_UNSEEN, MTP_ON_ALL,
             "the counts of process %d include its parent's, because Valgrind found no fork function; "
@@ -207,6 +226,7 @@ static void model_settle(struct mtp_source *source, uint64_t stop_ns)
     struct model *model = source->state;
     if (!model->command)
         return;
+    model->settling = true;
     while (mtp_list_dir(find_running, NULL, "%s", model->folder.path) > 0 &&
            mtp_now_ns() < stop_ns + PATIENCE_NS) {
         collect(model);
@@ -214,6 +234,8 @@ static void model_settle(struct mtp_source *source, uint64_t stop_ns)
     }
     collect(model);
     mtp_list_dir(report_missing, model, "%s", model->folder.path);
+    if (model->regions_only && model->row->totals.bytes[MTP_TOTAL] == 0)
+        note_late_start(model);
     if (!model->any_process)
         mtp_row_incident(model->row, MTP_NOTE_MODEL_FAILED, MTP_ON_ALL, "Valgrind did not start the command");
 }
@@ -226,6 +248,7 @@ static void model_close(struct mtp_source *source)
     mtp_model_folder_remove(&model->folder);
     mtp_valgrind_free_command(model->command);
     mtp_model_functions_free(&model->functions);
+    free(model->workers.items);
     free(model);
 }
 
@@ -235,6 +258,12 @@ const struct mtp_model_function *mtp_model_function(const struct mtp_source *sou
         return NULL;
     const struct model *model = source->state;
     return index < model->functions.count ? &model->functions.items[index] : NULL;
+}
+
+const char *mtp_model_folder_path(const struct mtp_source *source)
+{
+    return source && source->ops == &mtp_model_ops ? ((const struct model *)source->state)->folder.path
+                                                   : NULL;
 }
 
 const struct mtp_source_ops mtp_model_ops = {

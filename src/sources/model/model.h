@@ -22,4 +22,7 @@ struct mtp_model_function {
  * add up to the row, and last until the next read. NULL past the last, and for any other source. */
 const struct mtp_model_function *mtp_model_function(const struct mtp_source *source, size_t index);
 
+/* Where Valgrind keeps its files; NULL for any other source. */
+const char *mtp_model_folder_path(const struct mtp_source *source);
+
 #endif

@@ -109,6 +109,12 @@ static char *after(char *line, const char *prefix)
     return mtp_starts_with(line, prefix) ? line + strlen(prefix) : NULL;
 }
 
+static void take_trigger(struct mtp_profile *profile, const char *trigger)
+{
+    profile->at_exit = !strcmp(trigger, "Program termination");
+    profile->at_boundary = !profile->at_exit && !mtp_starts_with(trigger, "--dump-before");
+}
+
 static bool parse_line(struct parser *parser, char *line)
 {
     char *rest;
@@ -131,7 +137,7 @@ static bool parse_line(struct parser *parser, char *line)
     else if ((rest = after(line, "desc: Timerange: Basic block ")))
         parser->profile->from_start = mtp_starts_with(rest, "0 ");
     else if ((rest = after(line, "desc: Trigger: ")))
-        parser->profile->at_exit = !strcmp(rest, "Program termination");
+        take_trigger(parser->profile, rest);
     return true;
 }
 

@@ -6,8 +6,9 @@
 
 struct mtp_profile {
     uint64_t read_bytes, write_bytes;
-    bool from_start; /* it counts from the program's first instruction */
-    bool at_exit;    /* it is the process's last */
+    bool from_start;  /* it counts from the program's first instruction */
+    bool at_exit;     /* it is the process's last */
+    bool at_boundary; /* a marker or the tracer asked for it */
 };
 
 /* Gets a function's own bytes, in any number of pieces. The strings last as long as the text. False ends the

@@ -1,0 +1,1 @@
+target_link_libraries(hook_probe PRIVATE memtraffic_cli)

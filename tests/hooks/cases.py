@@ -1,0 +1,44 @@
+"""What the steps of subject.c should give, however the threads are stopped."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+HERE = Path(__file__).parent
+MEGABYTE = 2**20
+SUBJECT = [HERE / "subject.c", HERE / "awkward.S"]
+AWKWARD = ("starts_with_load", "starts_with_address", "starts_with_jump", "starts_with_test")
+
+
+class Region(NamedTuple):
+    count: int
+    megabytes: int | None  # read by all its instances; None if that depends on a race
+    unfinished: int = 0
+
+
+CASES = {
+    "calls": ("--region work --mark lap=work", {"work": Region(3, 6), "lap": Region(2, 6, unfinished=1)}),
+    "recursion": ("--region ping", {"ping": Region(2, 8)}),
+    "delegate": ("--region delegate", {"delegate": Region(1, 3)}),
+    "race": ("--region tick", {"tick": Region(200, 0)}),
+    "children": ("--region work --region split", {"work": Region(5, 10), "split": Region(1, None)}),
+    "jumps": ("--region risky", {"risky": Region(3, 6, unfinished=2)}),
+    "ifunc": ("--region dispatched", {"dispatched": Region(2, 4)}),
+    "awkward": (
+        " ".join(f"--region first={name}" for name in AWKWARD)
+        + " --region add_one --region calls_in_every_way",
+        {"first": Region(5, 0), "add_one": Region(9, 0), "calls_in_every_way": Region(1, 0)},
+    ),
+}
+
+
+def check(result, expected, tolerance=0.0, slack_bytes=0):
+    regions = {region["name"]: region for region in result["regions"]}
+    assert (set(regions), result.get("warnings", [])) == (set(expected), [])
+    for name, (count, megabytes, unfinished) in expected.items():
+        assert (regions[name]["count"], regions[name]["unfinished"]) == (count, unfinished)
+        read = regions[name]["sources"][0]["read_bytes"]
+        assert megabytes is None or read == pytest.approx(
+            megabytes * MEGABYTE, rel=tolerance, abs=slack_bytes
+        )
