@@ -133,7 +133,8 @@ def sentences(result: Result) -> Iterator[Sentence]:
         rates = [(rate, one) for one in region.sources if (rate := _rate(region, one)) is not None]
         measured |= {region.name} if rates else set()
         if rates and result.ceiling:
-            rate, figure = max(rates, key=lambda pair: pair[0])
+            # cpu-exit sees a part of what cpu does, so it can be higher only by error.
+            rate, figure = max(rates, key=lambda pair: (pair[1].name != "cpu-exit", pair[0]))
             basis = f"({figure.name}{', read' * (_direction(figure) == 'read')})"
             yield _sentence(result, region.name, rate, basis, figure)
     for one in {(one.region, one.expected_bytes): one for one in result.expectations}.values():

@@ -141,14 +141,15 @@ static void print_sentence(FILE *out, bool *first, const char *subject, const ch
                  mtp_rate_label((uint64_t)MTP_MIN(found->bytes_per_s, 1e18), MTP_SECOND).text, basis, share);
 }
 
-/* The row with the highest rate, or -1 if none has one. */
+/* The row with the highest rate, or -1 if none has one. cpu-exit sees a part of what cpu does, so it can be
+ * higher only by error. */
 static int fastest_row(const struct result *result, const struct region_result *region)
 {
     int fastest = -1;
     double highest = -1;
     for (size_t row = 0; row < result->source_count; row++) {
         double rate = measured_share(result, region, row).bytes_per_s;
-        if (rate > highest) {
+        if (rate > highest && (fastest < 0 || strcmp(result->sources[row].name, "cpu-exit") != 0)) {
             highest = rate;
             fastest = (int)row;
         }

@@ -44,6 +44,7 @@ static const struct situation situations[] = {
      "mali", 45},
     {"hits in the shared cache", 45, 0, 0, 0, "streams\n", NO_VERDICT, "cpu-exit", 3},
     {"misses in the shared cache", 45, 0, 0, 0, "faster\n", AT_LIMIT, "cpu-exit", 44},
+    {"a refill event that counts high", 45, 0, 0, 0, "45.0 GB/s (cpu), 90%", AT_LIMIT, "cpu-exit", 85},
     {"past the ceiling", 80, 0, 0, 0,
      "160% of what this device streams; over 100% is possible because some of these bytes come from a "
      "cache\n",
