@@ -52,7 +52,6 @@ struct record_job {
     struct run run;
     struct recording recording;
     struct attribution attribution;
-    bool traced; /* --adb adds a trace, which may have rows of its own, and tells what is still lacking */
 };
 
 static void follow(struct record_job *job)
@@ -113,7 +112,7 @@ static int finish(struct record_job *job)
 static int measure(struct record_job *job)
 {
     struct mtp_error err;
-    job->options.config.allow_empty |= job->traced;
+    job->options.config.allow_empty |= job->options.traced;
     int status = run_open(&job->run);
     if (status == 0)
         status = attribution_open(&job->attribution, &job->run);
@@ -124,7 +123,7 @@ static int measure(struct record_job *job)
     /* Said now, since nobody wants to learn it on opening the recording. */
     const struct mtp_absent_source *absent;
     for (size_t i = 0; (absent = mtp_session_absent(job->run.measured.session, i)); i++)
-        if (mtp_absence_matters(absent) && !job->traced)
+        if (mtp_absence_matters(absent) && !job->options.traced)
             print_absent(stderr, absent);
     mtp_this_device(); /* it may run getprop, which should not be measured */
     job->recording.json.out = job->output.stream;
@@ -198,7 +197,7 @@ static int take_flag(struct record_job *job, const struct args *args, int id)
         job->run.link_address = args->value;
         return 0;
     case TRACED:
-        job->traced = true;
+        job->options.traced = true;
         return 0;
     case PERIOD:
         return args_number(args, 1, INT64_MAX, &attribution->period);

@@ -375,7 +375,7 @@ static void warn_of_ending(struct run *run)
     measurement_check_markers(measured);
     for (size_t i = 0; i < measured->regions.skip_count; i++) {
         const char *name = measured->regions.skips[i].region;
-        if (name[0] && !mtp_region_table_has(&measured->regions, name))
+        if (name[0] && !run->options->traced && !mtp_region_table_has(&measured->regions, name))
             measurement_warn(measured, MTP_NOTE_SKIP_UNUSED,
                              "--skip had no effect on '%s': the program marked no such region", name);
     }

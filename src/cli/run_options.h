@@ -23,6 +23,7 @@ struct run_options {
     uint64_t interval_ns;
     bool free_devfreq_counters, stop_on_eof;
     bool model_as_fallback;
+    bool traced; /* --adb adds a trace's rows and regions, and so is the one to tell what is lacking */
     const char *app;
     const char *left_out; /* the app's processes that are not among the targets, or NULL */
     const char *output_path;

@@ -121,7 +121,7 @@ def test_an_app_that_is_not_debuggable_gives_its_bytes_per_frame_beside_another(
     result = recording.result()
     assert [region.name for region in result.regions] == ["frame", "draw"] and not recording.cut_short
     frame = result.region("frame")
-    assert frame.count >= ENOUGH_FRAMES and frame.skipped == 3
+    assert frame.count >= ENOUGH_FRAMES and frame.skipped == 3 and not result.warnings
     assert_played(frame.source("adreno"), GPU_READ, GPU_WRITTEN)
     assert frame.source("adreno").doubts.read == ("estimated",)
     assert [source.name for source in result.sources] == ["adreno"]

@@ -123,6 +123,11 @@ def test_the_recording_that_is_written_is_an_ordinary_one(lay, tmp_path):
     assert frame_of(lay(trace, "--from", "1", "--to", "2")) == frame_of(part)
 
 
+def test_a_skip_that_names_no_region_says_so(lay):
+    result = lay(game(), "--skip", "frames=10", "--skip", "2")
+    assert (counts(result), codes(result.warnings)) == ({"frame": 198}, {"skip_unused"})
+
+
 def test_a_region_of_the_recording_keeps_its_name_and_its_figure(lay):
     recording = played()
     end = recording.lines.pop()

@@ -71,3 +71,4 @@ def lay_over(loaded: object, args: argparse.Namespace) -> None:
     for name in args.trace:
         with progress.showing(f"reading {name}") if progress.is_large(name) else contextlib.nullcontext():
             overlay.lay_over(loaded, name, request)
+    overlay.warn_of_unused_skips(loaded, request)

@@ -115,6 +115,14 @@ def _brevity(region: str, instances: Instances, interval_ns: int) -> list[Remark
     return [Remark("few_samples", f"with a sample every {time_label(interval_ns)}, {effect}")]
 
 
+def _warn(recording: Recording, warning: Remark) -> None:
+    """A recording has one warning of each code."""
+    earlier = recording.all_warnings().get(warning.code)
+    additions.add_warning(
+        recording, warning.code, f"{earlier.text}; {warning.text}" if earlier else warning.text
+    )
+
+
 def lay_over(recording: Recording, name: str, request: Request) -> None:
     """Adds the rows and regions of the trace in that file."""
     trace = read(name, recording, request)
@@ -130,5 +138,17 @@ def lay_over(recording: Recording, name: str, request: Request) -> None:
     for one in trace.unfinished:
         one.name = _free_name(one.name, " (trace)", taken)
         recording.unfinished.append(one)
-    for code in dict.fromkeys(warning.code for warning in trace.warnings):
-        additions.add_warning(recording, code, "; ".join(w.text for w in trace.warnings if w.code == code))
+    for warning in trace.warnings:
+        _warn(recording, warning)
+
+
+def warn_of_unused_skips(recording: Recording, request: Request) -> None:
+    """A run of ours has skipped its markers' instances too, but a saved recording's are past skipping."""
+    marked = [*recording.region_names(), *(one.name for one in recording.skipped)] if request.own else []
+    skippable = {*recording.added_regions, *marked}
+    for name in request.skips:
+        if name is not None and name not in skippable:
+            _warn(
+                recording,
+                Remark("skip_unused", f"--skip had no effect on '{name}': the trace has no such region"),
+            )

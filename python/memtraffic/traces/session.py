@@ -185,6 +185,7 @@ class Session:
         """Stops tracing, adds the frames, sections and rows to the recording, and judges its result."""
         self._capture.close()
         overlay.lay_over(recording, str(self.folder / "trace"), self._request)
+        overlay.warn_of_unused_skips(recording, self._request)
         known = {source.engine for source in recording.sources}
         explained = {entry.name for entry in recording.header.unavailable}
         for engine, name in self._expected.items():

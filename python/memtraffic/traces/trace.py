@@ -21,6 +21,7 @@ DOUBTS: dict[str, tuple[Doubt, ...]] = {
     "no_frames": (),
     "samples_missing": ("low",),
     "several_surfaces": ("low",),
+    "skip_unused": (),
     "streaming_writes": ("low",),
     "too_many_regions": (),
     "trace_partial": (),
