@@ -1,4 +1,5 @@
 # The host's files in the Python package. DevicePrograms.cmake adds the phones' programs.
+install(DIRECTORY include/ DESTINATION memtraffic/include)
 if(NOT TARGET memtraffic_program)
   return()
 endif()

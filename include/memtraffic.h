@@ -111,6 +111,8 @@ struct mtp_reading {
 };
 
 MTP_API size_t mtp_session_source_count(const struct mtp_session *session);
+/* From the start until now, or until the stop. */
+MTP_API uint64_t mtp_session_elapsed_ns(struct mtp_session *session);
 /* Totals from the start until now, or until the stop. Before the first start every quality is
  * MTP_UNAVAILABLE. */
 MTP_API int mtp_session_read(struct mtp_session *session, size_t source, struct mtp_reading *out);

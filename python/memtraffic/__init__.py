@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from memtraffic.files import load, load_result
     from memtraffic.markers import mark, region
     from memtraffic.measurement import Measurement, measure
+    from memtraffic.native import get_include
     from memtraffic.phone import Phone
     from memtraffic.recording import Recording
     from memtraffic.result import Result
@@ -20,6 +21,7 @@ __all__ = [
     "Phone",
     "Recording",
     "Result",
+    "get_include",
     "load",
     "load_result",
     "mark",
@@ -29,6 +31,7 @@ __all__ = [
 
 # Imported at first use, so that the command reaches the native program without them.
 _MODULE_OF = {
+    "get_include": "native",
     "load": "files",
     "load_result": "files",
     "mark": "markers",

@@ -2,13 +2,15 @@
 
 import ctypes
 import functools
-from ctypes import POINTER, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 
 from memtraffic import native
+from memtraffic.doubts import Doubt
 from memtraffic.errors import MemtrafficError
 
 E_STATE, E_RANGE, E_LIMIT = -7, -8, -9
 MAX_REGION_NAME = 255
+DOUBT_BITS: dict[Doubt, int] = {"high": 1, "low": 2, "estimated": 4, "modelled": 8, "unknown": 16}
 SYSTEM_WIDE, REQUIRE, UNLOCK, USER_ONLY = 1, 2, 4, 8
 
 
@@ -43,11 +45,15 @@ class Reading(Sized):
 
 
 class Note(Sized):
-    _fields_ = _fields(c_char_p, "code text")
+    _fields_ = (*_fields(c_char_p, "code text"), *_fields(c_uint32, "read_doubts write_doubts total_doubts passing"))
 
 
 class Unavailable(Sized):
-    _fields_ = _fields(c_char_p, "name reason fix")
+    _fields_ = (*_fields(c_char_p, "name reason fix"), ("matters", c_size_t))
+
+
+class Statistics(ctypes.Structure):
+    _fields_ = _fields(c_uint64, "mean median p95 max")
 
 
 class Region(Sized):
@@ -56,18 +62,22 @@ class Region(Sized):
         *_fields(c_uint64, "count unfinished duration_ns read_bytes write_bytes total_bytes"),
         *_fields(c_uint64, "median_bytes p95_bytes max_bytes"),
         *_fields(c_uint32, "read_quality write_quality total_quality too_short"),
+        *_fields(Statistics, "read_per_instance write_per_instance total_per_instance ns_per_instance"),
+        ("read_cost_ns", c_uint64),
+        ("percentile_error", c_double),
+        *_fields(c_uint32, "read_doubts write_doubts total_doubts reserved"),
     )
 
 
 _STATUS = ctypes.c_int
 _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "mtp_last_error": (c_char_p, []),
-    "mtp_quality_name": (c_char_p, [c_uint32]),
     "mtp_session_open": (_STATUS, [POINTER(SessionOpts), POINTER(c_void_p)]),
     "mtp_session_start": (_STATUS, [c_void_p]),
     "mtp_session_stop": (_STATUS, [c_void_p]),
     "mtp_session_close": (None, [c_void_p]),
     "mtp_session_source_count": (c_size_t, [c_void_p]),
+    "mtp_session_elapsed_ns": (c_uint64, [c_void_p]),
     "mtp_session_read": (_STATUS, [c_void_p, c_size_t, POINTER(Reading)]),
     "mtp_session_note": (_STATUS, [c_void_p, c_size_t, c_size_t, POINTER(Note)]),
     "mtp_session_unavailable": (_STATUS, [c_void_p, c_size_t, POINTER(Unavailable)]),
@@ -90,7 +100,7 @@ def library() -> ctypes.CDLL:
 
 
 def text(value: bytes | None) -> str:
-    return (value or b"").decode(errors="replace")
+    return (value or b"").decode(errors="backslashreplace")
 
 
 def c_string(value: str) -> bytes:

@@ -4,39 +4,44 @@ import itertools
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from ctypes import c_void_p
-
-import msgspec
+from typing import TypeVar
 
 from memtraffic import library as c
-from memtraffic.doubts import Doubts, named_by
+from memtraffic.doubts import Doubts
 from memtraffic.errors import MemtrafficError
 from memtraffic.library import check, found, library, text
-from memtraffic.result import DIRECTIONS, Json, Qualities, Result, SourceFigure, figure_json
+from memtraffic.result import DIRECTIONS, STATISTICS, Json, Result, SourceFigure, figure_json
+
+S = TypeVar("S", bound=c.Sized)
 
 
 def _strings(struct: c.Sized, names: str) -> Json:
     return {name: text(getattr(struct, name)) for name in names.split()}
 
 
+def _doubts(struct: c.Reading | c.Region | c.Note) -> Doubts:
+    return Doubts.each(
+        lambda d: [doubt for doubt, bit in c.DOUBT_BITS.items() if getattr(struct, f"{d}_doubts") & bit]
+    )
+
+
 def _figure(struct: c.Reading | c.Region) -> Json:
-    words = {d: text(library().mtp_quality_name(getattr(struct, f"{d}_quality"))) for d in DIRECTIONS}
-    quality = msgspec.convert(words, Qualities)
-    doubts = Doubts.each(lambda direction: named_by(quality.of(direction)))
-    figure = figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], doubts)
-    del figure["doubts"]  # the library gives only the gravest
-    return figure
+    return figure_json([getattr(struct, f"{d}_bytes") for d in DIRECTIONS], _doubts(struct))
 
 
-def _listed(function: Callable[..., int], struct: c.Sized, names: str, *arguments: object) -> Iterator[Json]:
-    """The named strings of each item in a list that the library gives by index."""
+def _listed(function: Callable[..., int], struct: S, *arguments: object) -> Iterator[S]:
+    """The struct, filled with each item in turn of a list that the library gives by index."""
     for index in itertools.count():
         if not found(function(*arguments, index, struct)):
             return
-        yield _strings(struct, names)
+        yield struct
 
 
 def _notes(function: Callable[..., int], *arguments: object) -> list[Json]:
-    return list(_listed(function, c.Note(), "code text", *arguments))
+    return [
+        _strings(note, "code text") | {"doubts": _doubts(note), "passing": bool(note.passing)}
+        for note in _listed(function, c.Note(), *arguments)
+    ]
 
 
 def _source(session: c_void_p, index: int, reading: c.Reading) -> Json:
@@ -46,34 +51,39 @@ def _source(session: c_void_p, index: int, reading: c.Reading) -> Json:
 
 
 def _unavailable(session: c_void_p) -> Iterator[Json]:
-    for entry in _listed(library().mtp_session_unavailable, c.Unavailable(), "name reason fix", session):
-        yield entry | {"fix": entry["fix"] or None, "matters": bool(entry["fix"])}
+    for entry in _listed(library().mtp_session_unavailable, c.Unavailable(), session):
+        yield _strings(entry, "name reason") | {"fix": text(entry.fix) or None, "matters": bool(entry.matters)}
 
 
-def _region_figure(name: str, region: c.Region, notes: list[Json]) -> Json:
+def _region_figure(session: c_void_p, index: int, source: int) -> Json:
+    region = c.Region()
+    check(library().mtp_session_region(session, index, source, region))
     figure = _figure(region)
+    figure["per_instance"] = {
+        d: None
+        if figure[f"{d}_bytes"] is None
+        else {name: getattr(getattr(region, f"{d}_per_instance"), name) for name in STATISTICS}
+        for d in DIRECTIONS
+    }
     for field in ("median_bytes", "p95_bytes", "max_bytes"):
         figure[field] = None if figure["total_bytes"] is None else getattr(region, field)
-    return {"name": name, **figure, "notes": notes}
+    notes = _notes(library().mtp_session_region_note, session, index, source)
+    return figure | {"percentile_error": region.percentile_error, "notes": notes}
 
 
 def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
     region = c.Region()
     for index in itertools.count():
-        figures = []
-        for source, name in enumerate(names):
-            if found(library().mtp_session_region(session, index, source, region)):
-                notes = _notes(library().mtp_session_region_note, session, index, source)
-                figures.append(_region_figure(name, region, notes))
-        if not figures:
+        if not found(library().mtp_session_region(session, index, 0, region)):
             return
-        counts = {field: getattr(region, field) for field in ("count", "unfinished", "duration_ns")}
+        time = {f"{name}_ns": getattr(region.ns_per_instance, name) if region.count else None for name in STATISTICS}
         yield {
             "name": text(region.name),
-            **counts,
-            "median_ns": None,
-            "read_cost_ns": None,
-            "sources": figures,
+            **{field: getattr(region, field) for field in ("count", "unfinished", "duration_ns")},
+            "median_ns": time["median_ns"],
+            "read_cost_ns": region.read_cost_ns if region.count else None,
+            "time": time,
+            "sources": [{"name": name} | _region_figure(session, index, i) for i, name in enumerate(names)],
         }
 
 
@@ -86,7 +96,7 @@ def _read(session: c_void_p) -> Result:
     return Result.build(
         command=[],
         exit_status=None,
-        duration_ns=reading.duration_ns,
+        duration_ns=library().mtp_session_elapsed_ns(session),
         device={"model": None, "kernel": platform.release(), "machine": platform.machine()},
         sources=sources,
         unavailable=list(_unavailable(session)),
@@ -155,7 +165,7 @@ def measure(
 
     `sources` are source names or engines, such as "cpu,gpu"; by default, all that work. With `require`, each
     of them must work. `unlock` allows turning on the Adreno perfcounter switch for the block. `user_only`
-    leaves kernel mode out of the CPU's figure on purpose.
+    leaves kernel mode out of the CPU's figure on purpose. With "none", regions have only counts and times.
     """
     flags = c.SYSTEM_WIDE * system_wide | c.REQUIRE * require | c.UNLOCK * unlock | c.USER_ONLY * user_only
     options = c.SessionOpts(flags=flags)

@@ -213,6 +213,16 @@ size_t mtp_session_source_count(const struct mtp_session *session)
     return session ? session->row_count : 0;
 }
 
+uint64_t mtp_session_elapsed_ns(struct mtp_session *session)
+{
+    if (check_session(session))
+        return 0;
+    pthread_mutex_lock(&session->lock);
+    uint64_t elapsed_ns = (session->running ? mtp_now_ns() : session->last_ns) - session->start_ns;
+    pthread_mutex_unlock(&session->lock);
+    return elapsed_ns;
+}
+
 static uint64_t bytes_or_zero(const struct mtp_figure *figure, enum mtp_direction direction)
 {
     return mtp_is_known(figure->doubts[direction]) ? figure->bytes[direction] : 0;

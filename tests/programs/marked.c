@@ -6,16 +6,22 @@
  *   grow BYTES                          adds this to the reads of every later play on this thread
  *   repeat N, thread, fork ... done     blocks; join waits for the threads and children so far
  *   sleep MS, stdin, print TEXT, exit N, abort, close (all descriptors but the first three)
+ *   limit files|memory|size N           a soft and hard limit; for memory, N bytes above what is in use
+ *   open N, shut N, untouched           opens N files or all it can; closes the last N; prints how many are intact
+ *   pipes                               puts an empty pipe in place of every descriptor from 3 to 1023
+ *   cancel NAME                         cancels a thread while it marks NAME over and over
  *   session [SOURCES], stop             a session of its own; stop prints its regions */
 #include "memtraffic.h"
 #include "play.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,6 +87,60 @@ static void join(struct script *script)
         pthread_join(script->threads[--script->thread_count], NULL);
 }
 
+static void set_limit(const char *words)
+{
+    rlim_t limit = strtoull(strchr(words, ' '), NULL, 10);
+    char pages[32] = "";
+    int statm = operand(words, "memory") ? open("/proc/self/statm", O_RDONLY) : -1;
+    if (statm >= 0 && read(statm, pages, sizeof pages - 1) > 0)
+        limit += strtoull(pages, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE);
+    setrlimit(statm >= 0 ? RLIMIT_AS : operand(words, "files") ? RLIMIT_NOFILE : RLIMIT_FSIZE, &(struct rlimit){limit, limit});
+}
+
+static void *mark_until_cancelled(void *name)
+{
+    for (;;) {
+        mtp_mark(name);
+        pthread_testcancel();
+    }
+    return NULL;
+}
+
+/* What a program may do to its descriptors, limits and threads. */
+static bool run_rough_step(const char *step)
+{
+    static int files[2048];
+    static int file_count;
+    const char *text;
+    if ((text = operand(step, "limit"))) {
+        set_limit(text);
+    } else if ((text = operand(step, "open"))) {
+        for (long left = strtol(text, NULL, 10); left > 0 && (files[file_count] = open("/etc/passwd", O_RDONLY)) >= 0; left--)
+            file_count++;
+    } else if ((text = operand(step, "shut"))) {
+        for (long left = strtol(text, NULL, 10); left > 0; left--)
+            close(files[--file_count]);
+    } else if (operand(step, "untouched")) {
+        int intact = 0;
+        for (int i = 0; i < file_count; i++)
+            intact += lseek(files[i], 0, SEEK_CUR) == 0;
+        printf("%d of %d intact\n", intact, file_count);
+    } else if (operand(step, "pipes")) {
+        int ends[2];
+        for (int fd = pipe(ends) ? 1024 : 3; fd < 1024; fd++)
+            if (fd != ends[1])
+                dup2(ends[0], fd);
+    } else if ((text = operand(step, "cancel"))) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, mark_until_cancelled, (void *)text);
+        pthread_cancel(thread);
+        pthread_join(thread, NULL);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static void run_simple_step(struct script *script, const char *step)
 {
     const char *text;
@@ -122,7 +182,7 @@ static void run_simple_step(struct script *script, const char *step)
         join(script);
         while (wait(NULL) > 0) {
         }
-    } else
+    } else if (!run_rough_step(step))
         abort();
 }
 

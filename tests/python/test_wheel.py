@@ -45,7 +45,7 @@ def test_installed_elsewhere_it_measures_and_reports(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         assert "memtraffic/py.typed" in archive.namelist()
         assert all(name.startswith("memtraffic") for name in archive.namelist())
-        for agent in ("malloc", "jvmti"):
+        for agent in ("markers", "malloc", "jvmti"):
             assert f"memtraffic/native/host/libmemtraffic-{agent}.so" in archive.namelist()
         for abi, machine in ELF_MACHINES.items():
             assert archive.read(f"memtraffic/native/{abi}/memtraffic")[18] == machine
@@ -72,6 +72,9 @@ def test_installed_elsewhere_it_measures_and_reports(tmp_path):
         cwd=tmp_path,
     )
     assert f"{site}/memtraffic/native/host/libmemtraffic.so" in loaded
+    folder = call(python, "-c", "import memtraffic; print(memtraffic.get_include())", cwd=tmp_path).strip()
+    assert folder.startswith(str(site))
+    assert sorted(os.listdir(folder)) == sorted(os.listdir(support.ROOT / "include"))
 
 
 @pytest.mark.parametrize("system", ["Darwin", "Windows"])
@@ -79,6 +82,6 @@ def test_other_workstations_need_no_compiler_of_their_own(tmp_path, system):
     options = ["-GNinja", "-DSKBUILD=2", f"-DCMAKE_SYSTEM_NAME={system}", "-DCMAKE_C_COMPILER=/nonexistent"]
     call("cmake", "-S", support.ROOT, "-B", tmp_path, *options)
     installed = re.findall(
-        r'DESTINATION ".*?/(memtraffic/.*?)"', (tmp_path / "cmake_install.cmake").read_text()
+        r'DESTINATION ".*?/(memtraffic/native/.*?)"', (tmp_path / "cmake_install.cmake").read_text()
     )
     assert installed == [f"memtraffic/native/{abi}" for abi in ELF_MACHINES for _ in ("program", "libraries")]

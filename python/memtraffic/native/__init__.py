@@ -34,6 +34,12 @@ def find(abi: str, name: str) -> Path:
     return path
 
 
+def get_include() -> str:
+    """The folder that has memtraffic_markers.h and the other C headers, for a compiler's -I."""
+    package = Path(__file__).parent.parent
+    return str(package / "include" if (package / "include").is_dir() else package.parent.parent / "include")
+
+
 def host_program() -> Path:
     return find("host", "memtraffic")
 
