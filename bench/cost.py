@@ -28,9 +28,9 @@ def has_pmu() -> bool:
 ENVIRONMENT = os.environ | ({} if has_pmu() else {"LD_PRELOAD": str(PROGRAMS / "libas_clock.so")})
 
 
-def run(*command: str | Path) -> Figures:
+def run(*command: str | Path, environment: dict[str, str] = ENVIRONMENT) -> Figures:
     """The NAME=NUMBER words that the command and the stopwatch around it print."""
-    output = subprocess.check_output([PROGRAMS / "stopwatch", *command], env=ENVIRONMENT, text=True)
+    output = subprocess.check_output([PROGRAMS / "stopwatch", *command], env=environment, text=True)
     return {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", output)}
 
 
@@ -51,9 +51,34 @@ def show_ratio(what: str, ours: float, theirs: float, target: str, unit: str, pe
     show(what, ours / theirs, target, f"{ours / per:.4g} against {theirs / per:.4g} {unit}")
 
 
+def markers_with_gpu() -> None:
+    preloaded = f"{PROGRAMS / 'libas_adreno.so'} {ENVIRONMENT.get('LD_PRELOAD', '')}"
+    with tempfile.NamedTemporaryFile() as result:
+        stat: Command = [
+            MEMTRAFFIC,
+            "stat",
+            "--require",
+            "--source",
+            "cpu,adreno",
+            "--json",
+            "-o",
+            result.name,
+            "--",
+        ]
+        busy = run(
+            *stat, PROGRAMS / "marker_cost", "busy", environment=ENVIRONMENT | {"LD_PRELOAD": preloaded}
+        )
+        (region,) = json.loads(Path(result.name).read_text())["regions"]
+    quality = f"ns; the GPU's figure is {region['sources'][-1]['quality']['total']}"
+    show_ratio(
+        "the same with an Adreno and every core busy", busy["ours_ns"], busy["bare_ns"], "<= 1.3", quality
+    )
+
+
 def markers() -> None:
     linked = run(*STAT, PROGRAMS / "marker_cost", "regions")
-    show_ratio("region under stat / bare reads", linked["ours_ns"], linked["bare_ns"], "<= 1.5", "ns")
+    show_ratio("region under stat / bare reads", linked["ours_ns"], linked["bare_ns"], "<= 1.15", "ns")
+    markers_with_gpu()
     (alone,) = take_turns(301, [PROGRAMS / "marker_cost", "regions"])  # one run lasts only 2 ms
     loop = f"the timing loop alone takes {alone['bare_ns']:.2g} ns"
     show("region with nobody measuring, ns", alone["ours_ns"], "< 10", loop)

@@ -1,17 +1,22 @@
 /* Times markers and sessions beside bare reads of the very same descriptors, taking turns with them.
  *
- * `regions` times a begin and an end, under `memtraffic stat` or alone; `session` a start and a stop.
- * `load THREADS N` marks N regions on each of so many threads, untimed, and `bare-load` only reads as often.
+ * `regions` times a begin and an end, under `memtraffic stat` or alone. `busy` does so with an Adreno, while
+ * a worker spins on every other core. `session` a start and a stop. `load THREADS N` marks N regions on each
+ * of so many threads, untimed, and `bare-load` only reads as often.
  */
 #include "core/session.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/kgsl_read.h"
 #include "os/perf.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -23,12 +28,17 @@ enum {
 static struct mtp_session *session;
 static int fds[MTP_MAX_CPUS];
 static size_t fd_count;
+static int kgsl = -1;
 
 static void bare_reads(void)
 {
     struct mtp_perf_group group;
     for (size_t i = 0; i < 2 * fd_count; i++)
-        if (read(fds[i / 2], &group, sizeof group) <= 0)
+        if (syscall(SYS_read, fds[i / 2], &group, sizeof group) <= 0)
+            abort();
+    struct mtp_kgsl_reading readings[4] = {0};
+    for (int end = 0; kgsl >= 0 && end < 2; end++)
+        if (ioctl(kgsl, MTP_KGSL_COUNTER_READ, &(struct mtp_kgsl_read_list){readings, MTP_COUNT(readings)}))
             abort();
 }
 
@@ -82,6 +92,20 @@ static void find_linked_groups(void)
     mtp_list_dir(note_if_perf, "/proc/self/fd", "/proc/self/fd");
 }
 
+static void *spin(void *unused)
+{
+    for (volatile bool forever = true; forever;) {
+    }
+    return unused;
+}
+
+static void occupy_other_cores(void)
+{
+    for (long others = sysconf(_SC_NPROCESSORS_ONLN) - 1; others > 0; others--)
+        if (pthread_create(&(pthread_t){0}, NULL, spin, NULL))
+            abort();
+}
+
 struct load {
     void (*step)(void);
     long steps;
@@ -114,6 +138,11 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && !strcmp(argv[1], "regions")) {
         find_linked_groups();
+        compare(region);
+    } else if (argc == 2 && !strcmp(argv[1], "busy")) {
+        find_linked_groups();
+        kgsl = open("/dev/kgsl-3d0", O_RDWR);
+        occupy_other_cores();
         compare(region);
     } else if (argc == 2 &&
                mtp_session_open(&(struct mtp_session_opts){sizeof(struct mtp_session_opts), "cpu"},

@@ -45,7 +45,10 @@ class Reading(Sized):
 
 
 class Note(Sized):
-    _fields_ = (*_fields(c_char_p, "code text"), *_fields(c_uint32, "read_doubts write_doubts total_doubts passing"))
+    _fields_ = (
+        *_fields(c_char_p, "code text"),
+        *_fields(c_uint32, "read_doubts write_doubts total_doubts passing"),
+    )
 
 
 class Unavailable(Sized):

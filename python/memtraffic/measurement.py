@@ -52,7 +52,10 @@ def _source(session: c_void_p, index: int, reading: c.Reading) -> Json:
 
 def _unavailable(session: c_void_p) -> Iterator[Json]:
     for entry in _listed(library().mtp_session_unavailable, c.Unavailable(), session):
-        yield _strings(entry, "name reason") | {"fix": text(entry.fix) or None, "matters": bool(entry.matters)}
+        yield _strings(entry, "name reason") | {
+            "fix": text(entry.fix) or None,
+            "matters": bool(entry.matters),
+        }
 
 
 def _region_figure(session: c_void_p, index: int, source: int) -> Json:
@@ -76,7 +79,10 @@ def _regions(session: c_void_p, names: list[str]) -> Iterator[Json]:
     for index in itertools.count():
         if not found(library().mtp_session_region(session, index, 0, region)):
             return
-        time = {f"{name}_ns": getattr(region.ns_per_instance, name) if region.count else None for name in STATISTICS}
+        time = {
+            f"{name}_ns": getattr(region.ns_per_instance, name) if region.count else None
+            for name in STATISTICS
+        }
         yield {
             "name": text(region.name),
             **{field: getattr(region, field) for field in ("count", "unfinished", "duration_ns")},

@@ -9,7 +9,7 @@
 
 enum {
     /* Markers wait for room, so a small ring will do. It takes less of the program's cache. */
-    MARKER_RING_BYTES = 256 << 10,
+    MARKER_RING_BYTES = 512 << 10,
     LIMIT_ON_FILE_SIZE = 1,
 };
 /* When memtraffic cannot be called, it may only be that the program has no descriptor left. */
@@ -196,37 +196,41 @@ static bool nap(uint64_t *since_ns)
     return true;
 }
 
-static bool write_record(struct mtp_ring *ring, const struct mtp_record *record,
-                         enum mtp_link_patience patience)
+static bool write_patiently(struct mtp_ring *ring, const struct mtp_record *record,
+                            enum mtp_link_patience patience, int rc)
 {
     uint64_t since_ns = 0;
-    uint32_t end;
-    int rc;
-    do
-        rc = mtp_ring_write(ring, record, &end);
-    while (rc == -EAGAIN && patience != MTP_LINK_DROP_IF_FULL && nap(&since_ns));
-    if (rc) {
+    while (rc == -EAGAIN && patience != MTP_LINK_DROP_IF_FULL && nap(&since_ns))
+        rc = mtp_ring_write(ring, record);
+    if (rc < 0) {
         atomic_fetch_add(&ring->memory->lost, 1);
         return false;
     }
+    if (rc == MTP_RING_HALF_FULL)
+        mtp_kernel_close(call_server());
+    uint32_t end = atomic_load(&ring->memory->head);
     while (patience == MTP_LINK_WAIT_UNTIL_READ && (int32_t)(end - atomic_load(&ring->memory->tail)) > 0 &&
            nap(&since_ns)) {
     }
     return true;
 }
 
-bool mtp_link_send(const struct mtp_record *record, enum mtp_link_patience patience)
+bool mtp_link_send(struct mtp_record *record, enum mtp_link_patience patience)
 {
     if (!atomic_load(&current_ring) && atomic_exchange(&forked, false))
         mtp_link_greet(NULL, &(struct mtp_link_greeting){0});
     struct mtp_ring *ring = atomic_load(&current_ring);
     if (!ring || atomic_load_explicit(&ring->memory->closed, memory_order_relaxed))
         return false;
+    if (!record->time_ns)
+        record->time_ns = mtp_link_now_ns();
+    if (!record->tid)
+        record->tid = (int32_t)syscall(SYS_gettid);
+    int rc = mtp_ring_write(ring, record);
+    if (rc == 0 && patience != MTP_LINK_WAIT_UNTIL_READ)
+        return true;
     int saved_errno = errno;
-    struct mtp_record whole = *record;
-    whole.time_ns = record->time_ns ? record->time_ns : mtp_link_now_ns();
-    whole.tid = record->tid ? record->tid : (int32_t)syscall(SYS_gettid);
-    bool sent = write_record(ring, &whole, patience);
+    bool sent = write_patiently(ring, record, patience, rc);
     errno = saved_errno;
     return sent;
 }

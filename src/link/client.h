@@ -23,7 +23,7 @@ enum mtp_link_patience {
 };
 
 /* A time or thread id of 0 is filled in. False if the record was dropped, which the ring counts. */
-bool mtp_link_send(const struct mtp_record *record, enum mtp_link_patience patience);
+bool mtp_link_send(struct mtp_record *record, enum mtp_link_patience patience);
 
 /* A record of values alone: MTP_LINK_SEND(MTP_RECORD_MOVE, id, address, since). */
 #define MTP_LINK_SEND(record_kind, ...)                                                                      \

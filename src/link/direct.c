@@ -14,6 +14,11 @@ enum {
     MOST_KGSL_RISE = 1 << 28,
 };
 
+/* No check can rule out another thread's dup2 just before the read. This adds little to that gap, being far
+ * too short for a program's own files to climb to our numbers, and spares markers in a tight loop a system
+ * call. */
+#define CHECK_LASTS_NS (10 * MTP_MICROSECOND)
+
 static long poll_now(struct pollfd *fds, size_t count)
 {
 #ifdef SYS_poll
@@ -25,8 +30,11 @@ static long poll_now(struct pollfd *fds, size_t count)
 
 /* A perf event with no ring buffer always polls as hung up and nothing else. Any other file that does so is
  * at its end, so one call vouches for all the reads. */
-bool mtp_direct_groups_are_safe(const struct mtp_direct_group *groups, size_t count)
+bool mtp_direct_groups_are_safe(const struct mtp_direct_group *groups, size_t count, uint64_t now_ns,
+                                _Atomic uint64_t *checked_ns)
 {
+    if (now_ns - atomic_load_explicit(checked_ns, memory_order_relaxed) < CHECK_LASTS_NS)
+        return true;
     struct pollfd fds[POLLED_AT_ONCE];
     for (size_t first = 0; first < count; first += POLLED_AT_ONCE) {
         size_t batch = MTP_MIN(count - first, POLLED_AT_ONCE);
@@ -37,6 +45,7 @@ bool mtp_direct_groups_are_safe(const struct mtp_direct_group *groups, size_t co
             if (fds[i].revents != POLLHUP)
                 return false;
     }
+    atomic_store_explicit(checked_ns, now_ns, memory_order_relaxed);
     return true;
 }
 

@@ -4,8 +4,10 @@
 
 #include "link/protocol.h"
 
-/* False if reading one of the descriptors could take the program's own data, or wait for it. */
-bool mtp_direct_groups_are_safe(const struct mtp_direct_group *groups, size_t count);
+/* False if reading one of the descriptors could take the program's own data, or wait for it. It looks only if
+ * `*checked_ns` is more than a moment before `now_ns`. */
+bool mtp_direct_groups_are_safe(const struct mtp_direct_group *groups, size_t count, uint64_t now_ns,
+                                _Atomic uint64_t *checked_ns);
 /* Fills the totals of `row_count` rows. False, with no reading in them, if a read failed. */
 bool mtp_direct_read_groups(const struct mtp_direct_group *groups, size_t count, uint64_t *rows,
                             size_t row_count);

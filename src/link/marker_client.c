@@ -11,7 +11,7 @@
 
 /* Out of the way of a program that expects low numbers for its own files. */
 enum {
-    LOWEST_FD = 512
+    LOWEST_FD = 768
 };
 #define NAP_NS (100 * MTP_MILLISECOND)
 /* No port counts 2^32 beats in this time, so a counter cannot have wrapped unseen. */
@@ -24,6 +24,7 @@ static struct {
     struct mtp_direct_group *groups;
     bool in_own_pid_space;
     atomic_bool groups_lost;
+    _Atomic uint64_t groups_checked_ns;
 } link_state;
 
 /* One message of exactly `size` bytes. The descriptor is -1 if there was no room for it. */
@@ -198,7 +199,7 @@ static bool read_all_but_perf(struct mtp_marker *marker)
     return read_by_asking(marker, false);
 }
 
-static bool read_perf(struct mtp_marker *marker)
+static bool read_perf(struct mtp_marker *marker, uint64_t now_ns)
 {
     const struct mtp_link_welcome *welcome = &link_state.welcome;
     if (!welcome->perf_row_count)
@@ -206,7 +207,8 @@ static bool read_perf(struct mtp_marker *marker)
     if (atomic_load_explicit(&link_state.groups_lost, memory_order_relaxed) ||
         atomic_load_explicit(&link_state.exchange->perf_outdated, memory_order_relaxed))
         return false;
-    if (!mtp_direct_groups_are_safe(link_state.groups, welcome->group_count)) {
+    if (!mtp_direct_groups_are_safe(link_state.groups, welcome->group_count, now_ns,
+                                    &link_state.groups_checked_ns)) {
         link_state.groups_lost = true;
         return false;
     }
@@ -221,7 +223,8 @@ bool mtp_link_read(struct mtp_marker *marker)
     marker->before_ns = mtp_now_ns();
     /* The CPU is read on the inside, so that it does not count the other reads. */
     bool linked = marker->ends || read_all_but_perf(marker);
-    if (linked && !read_perf(marker))
+    bool has_waited = !marker->ends && link_state.welcome.must_ask;
+    if (linked && !read_perf(marker, has_waited ? mtp_now_ns() : marker->before_ns))
         linked = read_by_asking(marker, true);
     else if (marker->ends)
         linked = read_all_but_perf(marker);

@@ -18,14 +18,15 @@ static uint32_t bytes_before_wrap(const struct mtp_ring *ring, uint32_t position
     return MTP_MIN(size, ring->size - (position & (ring->size - 1)));
 }
 
-static bool reserve(const struct mtp_ring *ring, uint32_t size, uint32_t *position)
+static bool reserve(const struct mtp_ring *ring, uint32_t size, uint32_t *position, uint32_t *used)
 {
     struct mtp_ring_memory *memory = ring->memory;
     for (;;) {
         /* The tail first, so that it cannot be ahead of the head that we see. */
         uint32_t tail = atomic_load(&memory->tail);
         *position = atomic_load(&memory->head);
-        if (*position - tail > ring->size - size) {
+        *used = *position - tail;
+        if (*used > ring->size - size) {
             if (tail == atomic_load(&memory->tail))
                 return false;
         } else if (atomic_compare_exchange_weak(&memory->head, position, *position + size)) {
@@ -34,17 +35,19 @@ static bool reserve(const struct mtp_ring *ring, uint32_t size, uint32_t *positi
     }
 }
 
-static uint32_t put(const struct mtp_ring *ring, uint32_t position, const void *data, uint32_t size)
+static inline uint32_t put(const struct mtp_ring *ring, uint32_t position, const void *data, uint32_t size)
 {
     uint32_t first = bytes_before_wrap(ring, position, size);
-    if (first)
+    if (first < size) {
         memcpy(place(ring, position), data, first);
-    if (first < size)
         memcpy(ring->memory->bytes, (const char *)data + first, size - first);
+    } else if (size) {
+        memcpy(place(ring, position), data, size);
+    }
     return position + size;
 }
 
-int mtp_ring_write(const struct mtp_ring *ring, const struct mtp_record *record, uint32_t *end)
+int mtp_ring_write(const struct mtp_ring *ring, const struct mtp_record *record)
 {
     size_t text_size = record->text ? strlen(record->text) + 1 : 0;
     uint64_t size = sizeof(struct mtp_record_header) + (uint64_t)record->value_count * sizeof(uint64_t) +
@@ -59,7 +62,8 @@ int mtp_ring_write(const struct mtp_ring *ring, const struct mtp_record *record,
                                        .data_size = (uint32_t)record->data_size,
                                        .time_ns = record->time_ns};
     uint32_t start;
-    if (!reserve(ring, header.size, &start))
+    uint32_t used;
+    if (!reserve(ring, header.size, &start, &used))
         return -EAGAIN;
     /* The size goes first, so that the reader can step over a record whose writer died. */
     atomic_store_explicit(first_word(ring, start), header.size, memory_order_relaxed);
@@ -69,8 +73,7 @@ int mtp_ring_write(const struct mtp_ring *ring, const struct mtp_record *record,
     position = put(ring, position, record->text, header.text_size);
     put(ring, position, record->data, header.data_size);
     atomic_store_explicit(first_word(ring, start), header.size | MTP_RECORD_COMPLETE, memory_order_release);
-    *end = start + header.size;
-    return 0;
+    return used < ring->size / 2 && used + header.size >= ring->size / 2 ? MTP_RING_HALF_FULL : 0;
 }
 
 /* A record is parsed from a copy, which the program cannot change meanwhile. */

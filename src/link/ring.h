@@ -49,8 +49,12 @@ struct mtp_ring {
     uint32_t tail; /* the reader's */
 };
 
-/* 0, -EAGAIN while it is full, or -E2BIG. `end` is where the tail stands once the record has been read. */
-int mtp_ring_write(const struct mtp_ring *ring, const struct mtp_record *record, uint32_t *end);
+enum {
+    MTP_RING_HALF_FULL = 1 /* this record made it so, and the reader should be woken */
+};
+
+/* 0 or MTP_RING_HALF_FULL; -EAGAIN while it is full, or -E2BIG. */
+int mtp_ring_write(const struct mtp_ring *ring, const struct mtp_record *record);
 
 enum mtp_ring_outcome {
     MTP_RING_RECORD,

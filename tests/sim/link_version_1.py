@@ -1,6 +1,6 @@
 """A marked program that speaks version 1 of the link, byte for byte as memtraffic 0.1.0's library does."""
 
-import fcntl
+import ctypes
 import mmap
 import os
 import socket
@@ -27,7 +27,9 @@ def mark(number, ends, begins):
     times = before_ns, time.clock_gettime_ns(time.CLOCK_BOOTTIME)
     slot = SLOTS_AT + number * SLOT_SIZE
     struct.pack_into("I", ring, 0, number + 1)
-    struct.pack_into("2Q2i4I", ring, slot + 8, *times, 0, os.getpid(), ends, begins, read_rows & served_rows, 5)
+    struct.pack_into(
+        "2Q2i4I", ring, slot + 8, *times, 0, os.getpid(), ends, begins, read_rows & served_rows, 5
+    )
     for row in range(row_count):
         struct.pack_into("3Q", ring, slot + LEVELS_AT + row * LEVEL_SIZE, *levels[3 * row : 3 * row + 3])
     struct.pack_into("6s", ring, slot + NAME_AT, b"token")
@@ -36,4 +38,4 @@ def mark(number, ends, begins):
 
 for serial in range(4):
     mark(serial, ends=serial, begins=(serial + 1) % 4)
-    fcntl.ioctl(link, PLAY_REQUEST, struct.pack("3Qi2H", (serial + 1) * 1_000_000, 0, 0, 0, 0, 0))
+    ctypes.CDLL(None).ioctl(-1, PLAY_REQUEST, struct.pack("3Qi2H", (serial + 1) * 1_000_000, 0, 0, 0, 0, 0))

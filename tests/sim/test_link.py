@@ -18,7 +18,9 @@ from sim.simulator.runs import wait_until
 MB = 1_000_000
 TOKEN = ["begin token", f"play {MB} 0", "end token"]
 LARGE_TOKEN = ["begin token", f"play {100 * MB} 0", "end token"]
-no_sanitizer = pytest.mark.skipif("asan" in support.BUILD.name, reason="a sanitizer needs memory and files of its own")
+no_sanitizer = pytest.mark.skipif(
+    "asan" in support.BUILD.name, reason="a sanitizer needs memory and files of its own"
+)
 
 
 def stat(*steps, on=None, flags=(), **options):
@@ -32,7 +34,18 @@ def counted(result, name="token", source="cpu"):
 
 @pytest.mark.parametrize(("files", "limit"), [(600, 1024), (20, 256)])
 def test_a_programs_own_files_are_neither_read_nor_closed(files, limit):
-    steps = [*TOKEN, "close", f"open {files}", "fork", *TOKEN, "untouched", "done", "join", *TOKEN, "untouched"]
+    steps = [
+        *TOKEN,
+        "close",
+        f"open {files}",
+        "fork",
+        *TOKEN,
+        "untouched",
+        "done",
+        "join",
+        *TOKEN,
+        "untouched",
+    ]
     result = stat(*steps, limits={resource.RLIMIT_NOFILE: (limit, limit)})
     assert result.stdout == 2 * f"{files} of {files} intact\n"
     assert counted(result) == (3, 3 * MB, "measured")
@@ -84,7 +97,11 @@ def test_a_loss_is_in_every_format_and_in_a_recording_that_is_cut_short(tmp_path
     steps = [*TOKEN, "fork", "limit size 0", *LARGE_TOKEN, "done", "join"]
     phone = device("pixel4")
     assert "markers are missing" in phone.run("stat", "--", *marked(*steps)).stderr
-    rows = list(csv.DictReader(io.StringIO(phone.run("stat", "--csv", "--", *marked(*steps)).stderr.split("memtraffic:")[0])))
+    rows = list(
+        csv.DictReader(
+            io.StringIO(phone.run("stat", "--csv", "--", *marked(*steps)).stderr.split("memtraffic:")[0])
+        )
+    )
     assert [row["name"] for row in rows if row["kind"] == "warning"] == ["markers_lost"]
     assert {"low" in row["read_doubts"] for row in rows if row["kind"] == "region"} == {True}
 
@@ -99,21 +116,29 @@ def test_a_loss_is_in_every_format_and_in_a_recording_that_is_cut_short(tmp_path
 @pytest.mark.parametrize("blocks", [4096, 64])
 def test_a_limit_on_file_size_does_not_kill_a_recorded_program(blocks):
     script = f'ulimit -c 0 -f {blocks}; exec "$@" | cat'
-    command = [support.MEMTRAFFIC, "record", "--objects", "--sample-event", "cpu-clock", "-o", "-", "--", "ls"]
-    done = subprocess.run(["bash", "-o", "pipefail", "-c", script, "bash", *command], capture_output=True, text=True)
+    command = [
+        support.MEMTRAFFIC,
+        "record",
+        "--objects",
+        "--sample-event",
+        "cpu-clock",
+        "-o",
+        "-",
+        "--",
+        "ls",
+    ]
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", script, "bash", *command], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     assert "agent" in [line["type"] for line in whole_lines(done.stdout)]
 
 
-def test_markers_do_not_wait_for_memtraffic_to_read_an_adreno():
+def test_a_marked_program_reads_an_adreno_itself():
     frame = ["begin frame", f"gpu {8 * MB} {MB * 32}", f"play {MB} 0", "end frame"]
-    steps = [*frame, "print ready", "stdin", "repeat 3", *frame, "done", "print finished", "stdin"]
     phone = device("pixel4", drivers={"kgsl": {}})
-    run = phone.start("stat", "--json", "--", *marked(*steps)).wait_for("ready")
-    gpu = phone.drivers["kgsl"]
-    run.send()
-    result = run.wait_for("finished").wait()
-    assert gpu.reads_by_process[next(pid for pid in gpu.reads_by_process if pid != run.pid)] > 0
+    result = stat("repeat 4", *frame, "done", on=phone)
+    assert len(phone.drivers["kgsl"].readers) == 2
     assert counted(result, "frame", "adreno") == (4, 32 * MB, "measured")
     assert region(result.json, "frame", "adreno")["per_instance"]["write"]["max"] == 32 * MB
 
@@ -157,7 +182,8 @@ def test_a_client_of_link_version_1_is_heard():
 @pytest.mark.slow
 def test_a_program_linked_with_the_first_releases_library_is_heard(tmp_path):
     archive = shutil.which("git") and subprocess.run(
-        ["git", "-C", support.ROOT, "archive", "6da72dd", "include", "src", "tests/programs"], capture_output=True
+        ["git", "-C", support.ROOT, "archive", "6da72dd", "include", "src", "tests/programs"],
+        capture_output=True,
     )
     if not archive or archive.returncode:
         pytest.skip("this copy lacks the history")
@@ -200,7 +226,14 @@ int main(void)
 )
 def test_the_markers_header_needs_nothing_to_link(tmp_path, compiler, headers):
     (tmp_path / "main.c").write_text(HEADER_ONLY % "".join(f"#include <{name}>\n" for name in headers))
-    flags = ["-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{support.ROOT}/include", f"-I{support.ROOT}/tests/programs"]
+    flags = [
+        "-Wall",
+        "-Wextra",
+        "-pedantic",
+        "-Werror",
+        f"-I{support.ROOT}/include",
+        f"-I{support.ROOT}/tests/programs",
+    ]
     subprocess.run([*compiler, *flags, "main.c", "-o", "main"], cwd=tmp_path, check=True)
     assert subprocess.run([tmp_path / "main"]).returncode == 0
     result = device("pixel4").run("stat", "--json", "--", tmp_path / "main")

@@ -32,7 +32,12 @@ def budgets(*specs):
 def test_one_instances_bytes_lead_every_format():
     steps = tokens(*range(1, 21), 189)
     token = region(stat(*steps).json, "token")
-    assert token["per_instance"]["read"] == {"mean": 19 * MB, "median": 11 * MB, "p95": 20 * MB, "max": 189 * MB}
+    assert token["per_instance"]["read"] == {
+        "mean": 19 * MB,
+        "median": 11 * MB,
+        "p95": 20 * MB,
+        "max": 189 * MB,
+    }
     assert token["per_instance"]["total"]["p95"] == token["p95_bytes"]
     assert region(stat(*steps).json, "token", "cpu-exit")["per_instance"]["write"] is None
 
@@ -46,12 +51,26 @@ def test_one_instances_bytes_lead_every_format():
 
 
 def test_a_budget_takes_a_direction_and_a_statistic():
-    specs = ["token:cpu.read.p95<=20MB", "token:cpu.read.p95<20MB", "token:cpu.READ.max<=20MB", "token:cpu.read.mean<=19MB"]
+    specs = [
+        "token:cpu.read.p95<=20MB",
+        "token:cpu.read.p95<20MB",
+        "token:cpu.READ.max<=20MB",
+        "token:cpu.read.mean<=19MB",
+    ]
     assert verdicts(stat(*tokens(*range(1, 21), 189), flags=budgets(*specs))) == [True, False, False, True]
 
 
 def test_a_median_just_over_its_limit_fails():
-    steps = ["begin t", "play 100139008 0", "end t", "repeat 99", "begin t", "play 100663232 0", "end t", "done"]
+    steps = [
+        "begin t",
+        "play 100139008 0",
+        "end t",
+        "repeat 99",
+        "begin t",
+        "play 100663232 0",
+        "end t",
+        "done",
+    ]
     result = stat(*steps, flags=budgets("t:cpu.read.median<=100.25MB", "t:cpu.read.p95<=100663232"))
     assert verdicts(result) == [False, True]
 
@@ -59,8 +78,24 @@ def test_a_median_just_over_its_limit_fails():
 @pytest.mark.slow
 def test_past_the_exact_count_a_budget_judges_the_worse_end_of_a_bucket():
     low, high = 100139008, 100663232
-    steps = ["repeat 2100", "mark t", f"play {low} 0", "mark t", f"play {high} 0", "done", "mark t", f"play {high} 0", "end t"]
-    flags = ["--source", "cpu", "--cpu", "0", *budgets(f"t:cpu.read.median<{high}", f"t:cpu.read.median<={high}")]
+    steps = [
+        "repeat 2100",
+        "mark t",
+        f"play {low} 0",
+        "mark t",
+        f"play {high} 0",
+        "done",
+        "mark t",
+        f"play {high} 0",
+        "end t",
+    ]
+    flags = [
+        "--source",
+        "cpu",
+        "--cpu",
+        "0",
+        *budgets(f"t:cpu.read.median<{high}", f"t:cpu.read.median<={high}"),
+    ]
     result = stat(*steps, flags=flags)
     assert verdicts(result) == [False, True]
     assert 0 < region(result.json, "t")["percentile_error"] < 0.008
@@ -69,9 +104,13 @@ def test_past_the_exact_count_a_budget_judges_the_worse_end_of_a_bucket():
 def test_warm_up_is_left_out_of_a_region_or_of_all():
     steps = [*tokens(50, 40, 1, 1), *tokens(9, 2, 2, name="frame")]
     result = stat(*steps, flags=["--skip", "token=2", "--skip", "1"]).json
-    figures = [(each["count"], each["skipped"], each["sources"][0]["read_bytes"]) for each in result["regions"]]
+    figures = [
+        (each["count"], each["skipped"], each["sources"][0]["read_bytes"]) for each in result["regions"]
+    ]
     assert figures == [(2, 2, 2 * MB), (2, 1, 4 * MB)]
-    assert [each["code"] for each in stat(*steps, flags=["--skip", "tokn=2"]).json["warnings"]] == ["skip_unused"]
+    assert [each["code"] for each in stat(*steps, flags=["--skip", "tokn=2"]).json["warnings"]] == [
+        "skip_unused"
+    ]
     assert stat(*tokens(1), flags=["--skip", "1", *budgets("token:cpu<=1GB")]).status == 123
     assert "not a number" in stat(flags=["--skip", "token=-1"]).stderr
 
@@ -85,23 +124,34 @@ def test_warm_up_is_the_first_instance_in_whichever_process():
 def test_with_no_source_regions_have_counts_and_times(flags):
     steps = ["repeat 3", "begin nap", "sleep 2", "end nap", "done"]
     vm = device("vm")
-    result = vm.run("stat", "--json", *flags, "--", *marked(*steps), env={"PATH": ""})
+    result = vm.run("stat", "--json", *flags, "--", *marked(*steps), env={"PATH": "/nonexistent"})
     (nap,) = result.json["regions"]
     assert (result.status, result.json["sources"], nap["count"], nap["sources"]) == (0, [], 3, [])
     assert 2 * MB <= nap["time"]["median_ns"] <= nap["time"]["max_ns"] < nap["duration_ns"]
-    assert re.search(r"\n  nap +3 ", vm.run("stat", *flags, "--", *marked(*steps), env={"PATH": ""}).stderr)
+    assert re.search(
+        r"\n  nap +3 ", vm.run("stat", *flags, "--", *marked(*steps), env={"PATH": "/nonexistent"}).stderr
+    )
 
 
 def test_with_no_source_and_no_region_nothing_passes():
     vm = device("vm")
-    assert vm.run("stat", "--", *marked(), env={"PATH": ""}).status == 125
+    assert vm.run("stat", "--", *marked(), env={"PATH": "/nonexistent"}).status == 125
     assert stat(*tokens(1), on=vm, flags=["--source", "none", *budgets("token:cpu<=1GB")]).status == 123
     assert "cannot be used with 'cpu'" in stat(flags=["--source", "none,cpu"]).stderr
 
 
 def test_a_region_has_only_the_incidents_of_its_own_instances(tmp_path):
     out = tmp_path / "run"
-    steps = ["begin load", f"play {MB} 0", "print ready", "stdin", "end load", "print loaded", "stdin", *tokens(2, 2)]
+    steps = [
+        "begin load",
+        f"play {MB} 0",
+        "print ready",
+        "stdin",
+        "end load",
+        "print loaded",
+        "stdin",
+        *tokens(2, 2),
+    ]
     phone = device("pixel4", root=True)
     flags = ["-a", "-o", out, *budgets("token:cpu.read<=2MB", "load:cpu.read<=2MB")]
     run = phone.start("record", *flags, "--", *marked(*steps)).wait_for("ready")
@@ -140,7 +190,7 @@ def test_raw_events_have_a_timeline_and_reach_regions(tmp_path):
 
 def test_a_gpus_derived_events_are_worked_out_for_a_region():
     steps = [f"gpu {64 * MB} 0", "begin frame", f"gpu {32 * MB} 0", "end frame"]
-    result = stat(*steps, on=device("pixel6"), flags=["-e", "mali:MaliExtBusRdBy"]).json
+    result = stat(*steps, on=device("pixel6"), flags=["-e", "MaliExtBusRdBy"]).json
     assert [each["events"][0]["value"] for each in (result, result["regions"][0])] == [96 * MB, 32 * MB]
 
 

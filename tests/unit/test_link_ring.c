@@ -26,8 +26,7 @@ static void start_at(uint32_t position)
 
 static int write_free(uint64_t address)
 {
-    return mtp_ring_write(&ring, &(struct mtp_record){MTP_RECORD_FREE, 9, &address, 1, .tid = 8},
-                          &(uint32_t){0});
+    return mtp_ring_write(&ring, &(struct mtp_record){MTP_RECORD_FREE, 9, &address, 1, .tid = 8});
 }
 
 static struct mtp_record_header *first_header(void)
@@ -65,7 +64,7 @@ TEST(a_full_ring_takes_more_once_it_is_released)
 {
     start_at(0);
     uint64_t written = 0;
-    while (write_free(written) == 0)
+    while (write_free(written) >= 0)
         written++;
     assert_int_equal(written, RING_BYTES / FREE_SIZE);
     assert_int_equal(read_next(false), MTP_RING_RECORD);

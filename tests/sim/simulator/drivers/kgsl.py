@@ -98,6 +98,7 @@ class Adreno:
         self.moved = [0, 0]  # bytes read and written
         self.busy_us = 0
         self.reads = 0  # successful READ calls
+        self.readers = set()  # the processes that made them
         self.tamper = None  # function(list of [group, countable, value]) that may spoil a reply, or refuse
         self.after_read = None  # function() between a READ and the caller's next call
         self.tracefs = device.drivers.get("tracefs")
@@ -259,6 +260,7 @@ class Client(Handle):
         if reply:
             call.write(address, b"".join(struct.pack("IIQ", *entry) for entry in reply))
         gpu.reads += 1
+        gpu.readers.add(call.task.pid)
         if gpu.after_read:
             gpu.after_read()
 
