@@ -211,7 +211,7 @@ static bool drain(const struct mtp_link_server *server, struct mtp_link *link, b
             outcome == MTP_RING_SKIPPED || (outcome == MTP_RING_RECORD && !take(server, link, &record));
     } while ((outcome == MTP_RING_RECORD || outcome == MTP_RING_SKIPPED) &&
              ++count < MTP_RING_MOST_BYTES / 8 && link->ring.tail - start <= link->ring.size);
-    if (link->ring.memory)
+    if (!link->version1)
         mtp_ring_release(&link->ring);
     if (count || outcome == MTP_RING_EMPTY)
         link->moved_ns = now_ns;

@@ -73,7 +73,7 @@ static struct mtp_estimate percentile(const struct mtp_distribution *distributio
 {
     uint64_t rank = (distribution->count * percent + 99) / 100;
     if (!distribution->octaves)
-        return exactly(rank ? distribution->values[rank - 1] : 0);
+        return exactly(distribution->values ? distribution->values[rank - 1] : 0);
     for (size_t octave = 0; octave < OCTAVES; octave++) {
         const struct mtp_bucket *buckets = distribution->octaves[octave];
         for (const struct mtp_bucket *bucket = buckets; buckets && bucket < buckets + STEPS; bucket++) {

@@ -98,8 +98,9 @@ static void read_marker(const struct mtp_total_list *list, struct mtp_marker *ma
     memset(marker->totals, 0xff, list->count * sizeof marker->totals[0]);
     marker->thread = (uint64_t)marker->tid;
     marker->before_ns = mtp_now_ns();
+    _Atomic uint64_t never_checked = 0;
     bool safe = mtp_direct_groups_are_safe(list->link.groups, list->link.welcome.group_count,
-                                           marker->before_ns, &(_Atomic uint64_t){0});
+                                           marker->before_ns, &never_checked);
     mtp_total_list_read(list, MTP_READS_ASKED | (safe ? MTP_READS_PERF : 0), marker->totals);
     marker->after_ns = mtp_now_ns();
 }

@@ -267,7 +267,7 @@ bool mtp_region_table_count(const struct mtp_region_table *table, size_t region,
     const struct mtp_place *place = &session->events[event];
     size_t first = mtp_total_list_counters(&session->totals, place->window->shared);
     size_t length = place->window->shared->source.counter_count * MTP_COUNTER_TOTALS;
-    uint64_t *totals = first < session->totals.count ? malloc(length * sizeof *totals) : NULL;
+    uint64_t *totals = first < session->totals.count ? calloc(length, sizeof *totals) : NULL;
     uint64_t unread = 0;
     for (size_t i = 0; totals && i < length; i++) {
         uint64_t missing;
