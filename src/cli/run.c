@@ -150,10 +150,10 @@ static int fall_back_on_model(struct run *run)
     run->measured.passed_over = run->measured.session;
     run->measured.session = NULL;
     int status = open_session(run, "model");
-    if (status == 0 && has_source(run))
-        complain(0, "no hardware counter works here, so using the cache model: expect the command to run "
-                    "30 to 60 times slower");
-    return status;
+    if (status || !has_source(run))
+        return status ? status : hold_command(run, run->options->config.request.command);
+    return complain(0, "no hardware counter works here, so using the cache model: expect the command to run "
+                       "30 to 60 times slower");
 }
 
 static bool wants_no_bytes(const char *sources)
