@@ -7,7 +7,7 @@
  *   repeat N, thread, fork ... done     blocks; join waits for the threads and children so far
  *   sleep MS, stdin, print TEXT, exit N, abort, close (all descriptors but the first three)
  *   limit files|memory|size N           a soft and hard limit; for memory, N bytes above what is in use
- *   open N, shut N, untouched           opens N files or all it can; closes the last N; prints how many are intact
+ *   open N, shut N, untouched           opens up to N files; closes the last N; says how many are intact
  *   pipes                               puts an empty pipe in place of every descriptor from 3 to 1023
  *   cancel NAME                         cancels a thread while it marks NAME over and over
  *   session [SOURCES], stop             a session of its own; stop prints its regions */
@@ -94,7 +94,10 @@ static void set_limit(const char *words)
     int statm = operand(words, "memory") ? open("/proc/self/statm", O_RDONLY) : -1;
     if (statm >= 0 && read(statm, pages, sizeof pages - 1) > 0)
         limit += strtoull(pages, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE);
-    setrlimit(statm >= 0 ? RLIMIT_AS : operand(words, "files") ? RLIMIT_NOFILE : RLIMIT_FSIZE, &(struct rlimit){limit, limit});
+    setrlimit(statm >= 0                ? RLIMIT_AS
+              : operand(words, "files") ? RLIMIT_NOFILE
+                                        : RLIMIT_FSIZE,
+              &(struct rlimit){limit, limit});
 }
 
 static void *mark_until_cancelled(void *name)
@@ -115,7 +118,8 @@ static bool run_rough_step(const char *step)
     if ((text = operand(step, "limit"))) {
         set_limit(text);
     } else if ((text = operand(step, "open"))) {
-        for (long left = strtol(text, NULL, 10); left > 0 && (files[file_count] = open("/etc/passwd", O_RDONLY)) >= 0; left--)
+        for (long left = strtol(text, NULL, 10);
+             left > 0 && (files[file_count] = open("/etc/passwd", O_RDONLY)) >= 0; left--)
             file_count++;
     } else if ((text = operand(step, "shut"))) {
         for (long left = strtol(text, NULL, 10); left > 0; left--)

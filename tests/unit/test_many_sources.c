@@ -56,7 +56,8 @@ static void play_region(const char *name, uint64_t count, const struct mtp_sourc
 TEST(twelve_sources_reach_every_figure_and_only_the_one_that_lost_counts_is_doubted)
 {
     for (size_t i = 0; i < SOURCES; i++)
-        all_ops[i] = (struct mtp_source_ops){names[i], "system", .open = open_rows, .read = read_rows, .close = close_rows};
+        all_ops[i] = (struct mtp_source_ops){names[i], "system", .open = open_rows, .read = read_rows,
+                                             .close = close_rows};
     struct mtp_session *session;
     assert_int_equal(mtp_session_open(NULL, &session), 0);
     assert_int_equal(mtp_session_start(session), 0);
