@@ -10,7 +10,7 @@ check="$demo $python libcmocka-dev linux-perf:perf tmux:tmux pkg-config:pkg-conf
 test="$check clang-14 clang-format-14 clang-tidy-14 libclang-rt-14-dev git:git groff-base:groff
       qemu-system-arm qemu-user device-tree-compiler kmod cpio adb:adb iproute2:ip
       chromium:chromium nodejs:node golang-go:go default-jdk-headless:javac strace:strace
-      xvfb:Xvfb vulkan-tools:vkcube mesa-vulkan-drivers glmark2-es2-x11:glmark2-es2 mesa-utils:glxgears
+      xvfb:Xvfb vulkan-tools:vkcube mesa-vulkan-drivers glmark2-es2-x11:glmark2-es2 glmark2-x11:glmark2
       likwid:likwid-bench libgl1-mesa-dri libegl-mesa0 libgles2"
 if [ "$(uname -m)" = aarch64 ]; then
     test="$test binutils-x86-64-linux-gnu"

@@ -24,6 +24,7 @@ enum {
     RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
 };
 
+static volatile sig_atomic_t asked_to_stop;
 static bool leaving;
 
 /* A field of /proc/TID/status, such as "\nTgid:". */
@@ -41,15 +42,19 @@ static void let_go(struct thread *thread, long signal_number)
     thread_remove(thread);
 }
 
+/* One that was hit but has not been delivered would end the program once we have left. */
+static bool has_trap_pending(pid_t tid)
+{
+    return (status_field(tid, "\nSigPnd:", 16) & ~status_field(tid, "\nSigBlk:", 16)) >> (SIGTRAP - 1) & 1;
+}
+
 static void resume(struct thread *thread, long signal_number, bool stays_stopped)
 {
     if (leaving) {
         sites_drop_stale(thread);
         for (size_t i = 0; i < thread->space->site_count; i++)
             site_lift(thread, &thread->space->sites[i]);
-        /* A trap that was hit but has not been delivered would end the program. */
-        if (!(status_field(thread->tid, "\nSigPnd:", 16) >> (SIGTRAP - 1) & 1 &
-              ~(status_field(thread->tid, "\nSigBlk:", 16) >> (SIGTRAP - 1)))) {
+        if (!has_trap_pending(thread->tid)) {
             let_go(thread, signal_number);
             return;
         }
@@ -113,7 +118,9 @@ static void on_clone(struct thread *parent, int event)
         return;
     pid_t tid = (pid_t)id;
     struct thread *child = thread_find(tid);
-    if (!child && (waitpid(tid, &status, __WALL) != tid || !WIFSTOPPED(status) || !(child = thread_add(tid))))
+    while (!child && waitpid(tid, &status, __WALL) < 0 && errno == EINTR) {
+    }
+    if (!child && (!WIFSTOPPED(status) || !(child = thread_add(tid))))
         return;
     uint64_t flags = clone_flags(parent, event);
     struct space *space = flags & CLONE_VM ? parent->space : calloc(1, sizeof *space);
@@ -229,20 +236,27 @@ static void leave(void)
         on_event(tid, status);
 }
 
+/* The request may come just before a wait begins, so the alarm repeats it. */
+static void on_request_to_stop(int number)
+{
+    (void)number;
+    asked_to_stop = true;
+    alarm(1);
+}
+
 static void run(void)
 {
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    sigaddset(&awaited, SIGTERM);
-    /* Busy threads could keep us from ever asking for signals, so a round has an end. */
-    for (int status; sigwaitinfo(&awaited, NULL) != SIGTERM;) {
-        size_t turns = tracer.thread_count + 1;
-        for (pid_t tid; turns > 0 && (tid = waitpid(-1, &status, __WALL | WNOHANG)) > 0; turns--)
-            on_event(tid, status);
-        if (turns == 0)
-            raise(SIGCHLD);
-    }
+    sigset_t requests;
+    sigemptyset(&requests);
+    sigaddset(&requests, SIGTERM);
+    sigaddset(&requests, SIGALRM);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_request_to_stop}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_request_to_stop}, NULL);
+    sigprocmask(SIG_UNBLOCK, &requests, NULL);
+    int status;
+    for (pid_t tid; !asked_to_stop && (tid = waitpid(-1, &status, __WALL)) > 0;)
+        on_event(tid, status);
+    sigprocmask(SIG_BLOCK, &requests, NULL);
     leave();
     tracer_finish();
 }

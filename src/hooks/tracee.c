@@ -84,8 +84,9 @@ static bool run_to_system_call_stop(pid_t tid, bool *was_stopped)
 {
     for (long number = 0; ptrace(PTRACE_SYSCALL, tid, NULL, (void *)number) == 0;) {
         siginfo_t event = {0};
-        if (waitid(P_PID, (id_t)tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL) ||
-            event.si_code != CLD_TRAPPED)
+        while (waitid(P_PID, (id_t)tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL) && errno == EINTR) {
+        }
+        if (event.si_code != CLD_TRAPPED)
             return false;
         int kind = event.si_status >> 8;
         if (event.si_status == SYSTEM_CALL_STOP)

@@ -72,10 +72,10 @@ static void write_counts(const struct thread *thread)
 
 static void disconnect(struct process *process)
 {
+    close(process->space->connection);
     for (size_t i = tracer.thread_count; i-- > 0;)
         if (tracer.threads[i]->space == process->space)
             thread_remove(tracer.threads[i]);
-    close(process->space->connection);
     space_release(process->space);
     *process = (struct process){process->pid};
 }
@@ -186,7 +186,7 @@ static void serve_once(void)
         fds[i] = (struct pollfd){processes[i].space ? processes[i].space->connection : -1, POLLIN};
     poll(fds, count, LOOK_EVERY_MS);
     for (size_t i = count; i-- > 0;) {
-        if (fds[i].revents && !on_stop(&processes[i]))
+        if (processes[i].space && fds[i].revents && !on_stop(&processes[i]))
             disconnect(&processes[i]);
         if (!processes[i].space && !mtp_process_is_running(processes[i].pid))
             processes[i] = processes[--process_count];

@@ -11,7 +11,7 @@ import support
 
 pytestmark = pytest.mark.slow
 SMALL = {"layers": 2, "width": 256, "hidden": 1024, "vocabulary": 2048}
-BENCH_FLAGS = "-p", "4", "-n", "3", "-r", "1", "-t", "1", "--no-warmup"
+BENCH_FLAGS = "-p", "2", "-n", "3", "-r", "1", "-t", "1", "--no-warmup"
 SMALL_CACHE = "--source", "model", "--regions-only", "--cache", "LL=256KiB"
 
 
@@ -33,9 +33,7 @@ def test_llama_bench_gives_tokens_that_read_their_weights(tmp_path):
     weights = {}
     for kind in ("Q8_0", "Q4_0"):
         model = tmp_path / f"{kind}.gguf"
-        weights[kind] = real_programs.bytes_per_token(
-            real_programs.write_model(model, kind, **SMALL | {"width": 512})
-        )
+        weights[kind] = real_programs.bytes_per_token(real_programs.write_model(model, kind, layers=3))
         command = [
             real_programs.llama("llama-bench"),
             "-m",
@@ -93,15 +91,10 @@ def test_vkcube_gives_its_frames(tmp_path, display):
     assert regions["frame"]["count"] == 29  # between 30 presents
 
 
-def test_glxgears_gives_one_frame_for_each_swap(tmp_path, display):
-    flags = ["--frames", "--region", "clear=glClear", "--source", "none", "--duration", "2"]
-    words = [support.MEMTRAFFIC, "stat", "--json", "-o", "-", *flags, "--", support.tool("glxgears")]
-    output = subprocess.check_output(words, env=os.environ | display, text=True)
-    counts = {
-        region["name"]: region["count"] for region in json.loads(output[output.index("{") :])["regions"]
-    }
-    assert counts["frame"] > 0
-    assert 1 <= counts["clear"] - counts["frame"] <= 2
+def test_a_swap_that_one_library_hands_to_another_is_one_frame(tmp_path, display):
+    command = [support.tool("glmark2"), "-s", "64x64", "-b", "clear:nframes=7"]  # libGL's goes on to libGLX's
+    _, regions = stat(tmp_path / "result", ["--frames", "--source", "none"], command, display)
+    assert regions["frame"]["count"] == 6
 
 
 def test_glmark2_clears_its_colour_and_depth_in_each_frame(tmp_path, display):
