@@ -24,7 +24,7 @@ def _region(result: Result, name: str | None) -> Region | None:
     return next((region for region in result.regions if region.name == name), None)
 
 
-def _expectations(result: Result, name: str | None, expected: int) -> list[Json]:
+def expectations_of(result: Result, name: str | None, expected: int) -> list[Json]:
     region = _region(result, name)
     count = region.count if region else name is None
     implied = implied_share(result, name, expected)
@@ -111,7 +111,7 @@ def judged(result: Result, like: Result) -> Result:
         (each.region, each.expected_bytes) for each in like.expectations + result.expectations
     )
     fields = {
-        "expectations": [entry for pair in expected for entry in _expectations(result, *pair)],
+        "expectations": [entry for pair in expected for entry in expectations_of(result, *pair)],
         "budgets": [_Limit.of(budget).judge(result) for budget in like.budgets],
     }
     given = {name: entries for name, entries in fields.items() if entries}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from memtraffic.ceiling import with_shares
+from memtraffic.checks import expectations_of
 from memtraffic.doubts import DIRECTIONS, Doubts
 from memtraffic.errors import UsageError
 from memtraffic.event_summary import events_in
@@ -153,4 +154,11 @@ def summarize(run: RecordedRun, span: Span | None) -> Result:
         regions=regions_in(run, span),
         **{name: value for name, value in if_any.items() if value},
     )
+    # What was expected of one instance holds for any of them.
+    asked = dict.fromkeys((one.region, one.expected_bytes) for one in (saved.expectations if saved else []))
+    marked = {region.name for region in result.regions}
+    if expected := [
+        entry for name, size in asked if name in marked for entry in expectations_of(result, name, size)
+    ]:
+        result = Result.from_json(result.json | {"expectations": expected})
     return with_shares(result)

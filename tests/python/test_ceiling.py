@@ -88,3 +88,15 @@ def test_the_sentences_are_those_of_stat(source, limit):
     flags = f"--source={source}", "--expect=token=400MB", "--expect=1GB", "--expect=typo=1MB", "--", *TOKENS
     result = memtraffic.Result.from_json(pixel4(limit).run("stat", "--json", *flags).json)
     assert sentences(result_text(result)) == sentences(pixel4(limit).run("stat", *flags).stderr) != []
+
+
+def test_a_range_keeps_what_was_expected_of_a_region(tmp_path):
+    lines = Lines(ceiling=CEILING)
+    lines.sources, lines.lines = [], lines.lines[:1]
+    lines.region("token", 0, 40, None, None).region("token", 40, 50, None, None).end(50)
+    ratios = dict.fromkeys(("read_ratio", "write_ratio", "total_ratio", "source"))
+    lines.lines[-1]["result"]["expectations"] = [
+        {"region": region, "expected_bytes": 9_000_000, **ratios} for region in ("token", None)
+    ]
+    (late,) = memtraffic.load(lines.save(tmp_path / "run.jsonl")).result(START + 40 * MS).expectations
+    assert (late.implied_bytes_per_s, late.ceiling_verdict) == (900_000_000, "at_limit")

@@ -174,6 +174,9 @@ def _per_instance(result: Result, region: Region) -> Html:
 
 def answer(result: Result, region: Region | None, heaviest: Sequence[Table] = ()) -> Html:
     """`heaviest` are short tables of the data and the code that moved most."""
-    tops = [_card(one.title, "", table(one.rows, one.alignment), *map(note, one.notes)) for one in heaviest]
+    tops = []
+    for one in heaviest:
+        scope = "over the whole run" if region and not one.title.endswith(f" {region.name}") else ""
+        tops.append(_card(one.title, scope, table(one.rows, one.alignment), *map(note, one.notes)))
     lead = _per_instance(result, region) if region else joined([whole_run(result), _share(result, None)])
     return joined([lead, tag("div", *tops, class_="cards heaviest") if tops else ""])

@@ -97,7 +97,7 @@ def _chart_sections(data: Json, left_out: int) -> list[Html]:
         chart = _chart("instances", "Each instance, by its number")
         found.append(tag("section", tag("h2", "Each ", choices[0], " by ", choices[1]), *chart, beside))
     if data["timed"] and (data["regions"] or data["events"] or any(one["times"] for one in data["sources"])):
-        remark = "Drag over a stretch to zoom in and see its bytes."
+        remark = f"Drag over a stretch to zoom in{' and see its bytes' * bool(data['sources'])}."
         remark += f" The charts leave out the {left_out:,} regions that took least time." * bool(left_out)
         parts = (
             *_chart("timeline", "Rates over time"),

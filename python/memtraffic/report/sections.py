@@ -178,4 +178,9 @@ def methods(result: Result) -> Html:
     command = shlex.join(result.command)
     whole = tag("details", tag("summary", "The whole command"), tag("code", command))
     shortened = short_command(result.command) != command
-    return section("How it was measured", note(advice), tag("dl", *entries), whole if shortened else "")
+    return section(
+        "How it was measured",
+        note(advice) if result.sources else "",
+        tag("dl", *entries) if entries else "",
+        whole if shortened else "",
+    )
