@@ -225,7 +225,8 @@ static void *tick_for_ever(void *unused)
 
 static void busy(void)
 {
-    for (pthread_t thread, i = 0; i < 3; i++)
+    pthread_t thread;
+    for (int i = 0; i < 3; i++)
         pthread_create(&thread, NULL, tick_for_ever, NULL);
 }
 
