@@ -19,7 +19,9 @@ def subject(guest):
 @pytest.mark.parametrize("step", CASES)
 def test_each_way_of_calling_and_leaving(guest, subject, step):
     flags, expected = CASES[step]
-    check(guest.stat(f"--source cpu {flags} -- {subject} {step}", root=False), expected, tolerance=0.01)
+    first = "" if "work" in flags else "work"  # or a counter that never moves is taken for stuck
+    result = guest.stat(f"--source cpu {flags} -- {subject} {first} {step}", root=False)
+    check(result, expected, tolerance=0.01)
 
 
 def test_a_static_programs_function_over_adb(guest, subject, run, tmp_path):

@@ -35,10 +35,11 @@ CASES = {
 
 def check(result, expected, tolerance=0.0, slack_bytes=0):
     regions = {region["name"]: region for region in result["regions"]}
-    assert (set(regions), result.get("warnings", [])) == (set(expected), [])
+    assert (set(regions), result.get("warnings", [])) == (set(expected), []), result
     for name, (count, megabytes, unfinished) in expected.items():
-        assert (regions[name]["count"], regions[name]["unfinished"]) == (count, unfinished)
+        assert (regions[name]["count"], regions[name]["unfinished"]) == (count, unfinished), regions[name]
         read = regions[name]["sources"][0]["read_bytes"]
-        assert megabytes is None or read == pytest.approx(
-            megabytes * MEGABYTE, rel=tolerance, abs=slack_bytes
-        )
+        if megabytes is not None:
+            assert read == pytest.approx(megabytes * MEGABYTE, rel=tolerance, abs=slack_bytes or None), (
+                regions[name]
+            )
