@@ -110,6 +110,6 @@ def test_both_and_the_manual_mark_a_quality_alike(quality, mark, changes, source
     column = "" if quality == "measured" else r"\S+ \w+ +"  # this core's writes are always a bound
     row = re.search(rf"^  {source} +{column}(\D*)\d.*{labels.spoken(quality)}", table, re.M)
     documented = re.search(
-        rf"^\| `{quality}` \|(.*?)\|", (support.ROOT / "docs/numbers.md").read_text(), re.M
+        rf"^\| \S+ \| `{quality}` \|(.*?)\|", (support.ROOT / "docs/numbers.md").read_text(), re.M
     )
     assert row[1] == labels.MARKS.get(quality, "") == documented[1].strip(" `") == mark
