@@ -35,6 +35,14 @@ int run_hooks_start(struct run *run)
     return hooks_start(&run->hooks, &plan, &err) ? complain_of(&err) : 0;
 }
 
+static bool expects_of_tokens(const struct checks *checks)
+{
+    for (size_t i = 0; i < checks->expectation_count; i++)
+        if (!strcmp(checks->expectations[i].region, TOKEN_REGION))
+            return true;
+    return false;
+}
+
 void run_hooks_stop(struct run *run, void (*serve)(struct run *run, uint64_t until_ns))
 {
     if (!run->hooks.tracer)
@@ -45,17 +53,16 @@ void run_hooks_stop(struct run *run, void (*serve)(struct run *run, uint64_t unt
         serve(run, mtp_now_ns() + MTP_MILLISECOND);
     const struct hook_findings *findings = hooks_findings(&run->hooks);
     for (size_t i = 0; i < findings->warning_count; i++)
-        measurement_warn(&run->measured, findings->warnings[i].code, "%s", findings->warnings[i].text);
+        if (findings->warnings[i].code != MTP_NOTE_WEIGHTS_UNKNOWN ||
+            !expects_of_tokens(&run->options->checks))
+            measurement_warn(&run->measured, findings->warnings[i].code, "%s", findings->warnings[i].text);
 }
 
 void run_hooks_expect(const struct run *run, struct checks *checks)
 {
     if (!run->hooks.tracer || !run->hooks.findings->token_bytes ||
-        !mtp_region_table_has(&run->measured.regions, TOKEN_REGION))
+        !mtp_region_table_has(&run->measured.regions, TOKEN_REGION) || expects_of_tokens(checks))
         return;
-    for (size_t i = 0; i < checks->expectation_count; i++)
-        if (!strcmp(checks->expectations[i].region, TOKEN_REGION))
-            return;
     char spec[64];
     snprintf(spec, sizeof spec, TOKEN_REGION "=%" PRIu64, run->hooks.findings->token_bytes);
     checks_add_expectation(checks, spec, &(struct mtp_error){0});

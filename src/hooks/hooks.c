@@ -1,5 +1,4 @@
 /* The life of the tracer process, from both sides. */
-#include "hooks/boundary.h"
 #include "hooks/calls.h"
 #include "hooks/findings.h"
 #include "hooks/machine.h"
@@ -92,6 +91,7 @@ int hooks_start(struct hooks *hooks, const struct hook_plan *plan, struct mtp_er
         return mtp_fail_memory(err);
     hooks->findings = findings;
     hooks->lifeline = -1;
+    hooks->lingers = plan->model_folder != NULL;
     if (pipe2(ends, O_CLOEXEC))
         return mtp_fail_errno(err, errno, "cannot start the tracer");
     pid_t parent = getpid(), pid = fork();
@@ -138,7 +138,7 @@ void hooks_close(struct hooks *hooks)
         return;
     hooks_ask_to_stop(hooks);
     if (hooks->tracer)
-        waitpid(hooks->tracer, NULL, WNOHANG);
+        waitpid(hooks->tracer, NULL, hooks->findings->finished && !hooks->lingers ? 0 : WNOHANG);
     mtp_close(&hooks->lifeline);
     munmap(hooks->findings, sizeof *hooks->findings);
     *hooks = (struct hooks){0};

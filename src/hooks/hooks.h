@@ -36,6 +36,7 @@ struct hook_findings {
 struct hooks {
     pid_t tracer; /* 0 if there is none */
     int lifeline; /* readable once the tracer has sent its last marker */
+    bool lingers; /* after that, for as long as any process runs under the model */
     struct hook_findings *findings;
 };
 

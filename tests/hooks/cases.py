@@ -7,7 +7,7 @@ import pytest
 
 HERE = Path(__file__).parent
 MEGABYTE = 2**20
-SUBJECT = [HERE / "subject.c", HERE / "awkward.S"]
+SUBJECT = [HERE / "subject.c", HERE / "runtime.c", HERE / "awkward.S"]
 AWKWARD = ("starts_with_load", "starts_with_address", "starts_with_jump", "starts_with_test")
 
 
@@ -24,6 +24,7 @@ CASES = {
     "race": ("--region tick", {"tick": Region(200, 0)}),
     "children": ("--region work --region split", {"work": Region(5, 10), "split": Region(1, None)}),
     "jumps": ("--region risky", {"risky": Region(3, 6, unfinished=2)}),
+    "generate": ("--tokens --expect token=2MiB", {"prefill": Region(2, 7), "token": Region(3, 6)}),
     "ifunc": ("--region dispatched", {"dispatched": Region(2, 4)}),
     "awkward": (
         " ".join(f"--region first={name}" for name in AWKWARD)

@@ -1,6 +1,7 @@
 /* A program that knows nothing of memtraffic. Each argument names a step; cases.py says what they should
  * give. */
 #define _GNU_SOURCE 1
+#include "runtime.h"
 #include "spend.h"
 
 #include <dlfcn.h>
@@ -195,6 +196,19 @@ static void awkward(void)
         errx(1, "an instruction did something else");
 }
 
+/* Nobody waits for the prompt's first part. Sampling costs 1 MB, and is no part of a token. */
+static void generate(void)
+{
+    llama_decode(NULL, (struct llama_batch){8, 0});
+    spend(1);
+    for (int i = 0; i < 4; i++) {
+        llama_decode(NULL, (struct llama_batch){i ? 1 : 5, 1});
+        ggml_backend_sched_synchronize();
+        spend(1);
+        ggml_backend_sched_synchronize();
+    }
+}
+
 static void on_signal(int number)
 {
     dprintf(STDOUT_FILENO, "signal %d\n", number);
@@ -262,9 +276,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } steps[] = {STEP(work),     STEP(calls), STEP(recursion), STEP(delegate), STEP(race),
-                 STEP(children), STEP(jumps), STEP(plugin),    STEP(ifunc),    STEP(awkward),
-                 STEP(signals),  STEP(busy),  STEP(serve),     STEP(identity)};
+    } steps[] = {STEP(work),    STEP(generate), STEP(calls), STEP(recursion), STEP(delegate),
+                 STEP(race),    STEP(children), STEP(jumps), STEP(plugin),    STEP(ifunc),
+                 STEP(awkward), STEP(signals),  STEP(busy),  STEP(serve),     STEP(identity)};
     self = argv[0];
     for (int i = 1; i < argc; i++)
         for (size_t j = 0; j < sizeof steps / sizeof *steps; j++)

@@ -41,7 +41,7 @@ def test_each_way_of_calling_and_leaving(expect, subject, step):
     expect(expected, flags, subject, step)
 
 
-@pytest.mark.parametrize("step", ["calls", "jumps", "ifunc"])
+@pytest.mark.parametrize("step", ["generate", "jumps", "ifunc"])
 def test_a_static_program(expect, static_subject, step):
     flags, expected = CASES[step]
     expect(expected, flags, static_subject, step)
@@ -64,6 +64,15 @@ def test_an_exception_leaves_an_unfinished_instance(expect, renderer):
 def test_warm_up_is_skipped_and_budgets_hold(subject):
     flags = ["--region", "work", "--skip", "1", "--budget", "work:cpu.read<=2MiB"]
     assert on_phone(flags, subject, "calls")["regions"][0]["count"] == 2
+
+
+def test_a_recording_has_each_instance_with_its_own_process(subject, tmp_path):
+    flags = "--source", "cpu", "--region", "work", "-o", str(tmp_path / "run.jsonl")
+    assert device("pixel6").run("record", *flags, "--", subject, "children").status == 0
+    lines = [json.loads(line) for line in (tmp_path / "run.jsonl").read_text().splitlines()]
+    pids = [line["pid"] for line in lines if line["type"] == "region"]
+    assert (len(pids), len(set(pids)), pids[0]) == (5, 3, lines[0]["pid"])
+    assert lines[-1]["result"]["sources"][0]["doubts"]["read"] == []
 
 
 def test_an_ifunc_that_the_loader_chose_before_we_looked(subject):
