@@ -47,7 +47,7 @@ def frames(**header):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=support.tool("chromium"))
+        yield playwright.chromium.launch(executable_path=support.tool("chromium"), args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -268,6 +268,15 @@ def test_a_page_has_no_empty_section_and_no_script_that_it_does_not_need(tmp_pat
     assert "7.00 kB" in page and "n/a" in page and "<script" not in page
     report.main([str(Lines().save(tmp_path / "run")), "--format", "html"])
     assert re.findall("<h2>(.*?) <", capsys.readouterr().out) == ["The whole run", "How it was measured"]
+
+
+def test_a_loss_outside_the_tokens_is_told_with_the_whole_run(tmp_path, capsys):
+    lines = (
+        Lines(instance_notes=True).noted(cpu_offline=True).incident("cpu_offline", 0, 5).sample(10, (9, 9))
+    )
+    report.main([str(lines.region("token", 6, 9, (0, 0), (1, 1)).save(tmp_path / "run")), "--format", "html"])
+    first_screen, _, rest = capsys.readouterr().out.partition("<h2>The whole run")
+    assert "missed some bytes" in rest and "missed some bytes" not in first_screen
 
 
 def test_a_comparison_is_a_page_that_leads_with_its_verdict(show, tmp_path):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
 
-from memtraffic import tables
+from memtraffic import markup, tables
 from memtraffic.attribution import stacks, views, writers
 from memtraffic.attribution.profile import Measure, Profile
 from memtraffic.labels import printable, spoken
@@ -57,15 +57,7 @@ def _flame_graph(profile: Profile, view: str) -> str:
 
 
 def _table(table: views.Table, top: int) -> str:
-    classes = [' class="number"' if column.side == "r" else "" for column in writers.columns(table)]
-    rows = []
-    for number, row in enumerate(writers.cells(table, top)):
-        tag = "td" if number else "th"
-        rows.append(
-            "".join(f"<{tag}{kind}>{_text(cell)}</{tag}>" for kind, cell in zip(classes, row, strict=True))
-        )
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<div class="scroll"><table>{body}</table></div>'
+    return markup.table(list(writers.cells(table, top)), "".join(one.side for one in writers.columns(table)))
 
 
 def _part(table: views.Table, graph_view: str | None, top: int) -> Iterator[str]:

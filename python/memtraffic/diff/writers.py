@@ -11,6 +11,7 @@ from memtraffic.diff.compare import Change
 from memtraffic.diff.sides import Side
 from memtraffic.diff.threshold import Check
 from memtraffic.labels import printable, size_label, spoken
+from memtraffic.markup import amount, document, note, section, table, tag
 from memtraffic.result import Json
 from memtraffic.tables import Table, markdown_table, markdown_text, text_table
 
@@ -95,8 +96,8 @@ def as_text(comparison: Comparison) -> str:
         return "".join(f"  {printable(text)}\n" for text in texts)
 
     title = lines([f"before: {comparison.before}", f"after:  {comparison.after}"])
-    table = text_table(_rows(comparison), _ALIGNMENT) if comparison.changes else ""
-    parts = [title, table, lines(_remarks(comparison))]
+    figures = text_table(_rows(comparison), _ALIGNMENT) if comparison.changes else ""
+    parts = [title, figures, lines(_remarks(comparison))]
     if by := comparison.by:
         parts += [lines([f"{by.title}:"]), text_table(by.rows, by.alignment), lines(by.notes)]
     return "\n".join(filter(None, [*parts, lines(_outcomes(comparison))]))
@@ -106,8 +107,8 @@ def as_markdown(comparison: Comparison) -> str:
     title = f"### Memory traffic: {markdown_text(comparison.before)} to {markdown_text(comparison.after)}\n"
     outcomes = "".join(f"- **{markdown_text(text.strip())}**\n" for text in _outcomes(comparison))
     remarks = "".join(f"- {markdown_text(text)}\n" for text in _remarks(comparison))
-    table = markdown_table(_rows(comparison), _ALIGNMENT) if comparison.changes else ""
-    parts = [title, outcomes, table, remarks]
+    figures = markdown_table(_rows(comparison), _ALIGNMENT) if comparison.changes else ""
+    parts = [title, outcomes, figures, remarks]
     if by := comparison.by:
         notes = "".join(f"- {markdown_text(text)}\n" for text in by.notes)
         parts += [f"#### {markdown_text(by.title)}\n", markdown_table(by.rows, by.alignment), notes]
@@ -115,8 +116,6 @@ def as_markdown(comparison: Comparison) -> str:
 
 
 def as_html(comparison: Comparison) -> Iterator[bytes]:
-    from memtraffic.report.markup import amount, document, note, section, table, tag
-
     def row(change: Change) -> list[str]:
         _, source, figure, _, _, percent, noise, verdict, quality = _row(change)
         sizes = (

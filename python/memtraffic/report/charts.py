@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from memtraffic.columns import UNKNOWN, packed
 from memtraffic.doubts import DIRECTIONS
 from memtraffic.labels import event_place, printable, spoken
+from memtraffic.markup import SIGNS
 from memtraffic.recording import Recording, Span
 from memtraffic.region_summary import InstanceDoubts
-from memtraffic.report.markup import SIGNS
 from memtraffic.result import Json
 from memtraffic.summary import ends_early
 from memtraffic.tracks import EventTrack, RegionTrack, Source

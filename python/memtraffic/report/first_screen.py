@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from memtraffic import ceiling
 from memtraffic.labels import SECOND, rate_label, size_label, spoken, time_label
+from memtraffic.markup import Html, amount, badge, joined, note, section, table, tag
 from memtraffic.notes import BIASES
-from memtraffic.report.markup import Html, amount, badge, joined, note, section, table, tag
 from memtraffic.result import DIRECTIONS, Direction, Figure, Region, RegionFigure, Result, SourceFigure
 from memtraffic.tables import Table
 
@@ -50,18 +50,30 @@ def short_command(command: Sequence[str]) -> str:
     return whole if len(whole) <= _TITLE_LENGTH else whole[: _TITLE_LENGTH - 1] + "…"
 
 
-def _warnings(result: Result) -> Iterator[str]:
+def _losses(result: Result, region: Region | None) -> list[str]:
+    """Those of the whole run, or those that touch a region."""
+    found = []
+    for row, source in enumerate(result.sources):
+        notes = source.notes
+        if region:
+            notes = [one for one in notes if not one.passing] + region.sources[row].notes
+        doubts = (region.sources[row] if region else source).doubts
+        for one in notes:
+            if one.code not in BIASES and any("low" in (one.doubts & doubts).of(d) for d in DIRECTIONS):
+                found.append(f"{source.name} missed some bytes: {one.text}")
+    return found
+
+
+def _warnings(result: Result, region: Region | None) -> Iterator[str]:
     yield from (warning.text for warning in result.warnings)
     if result.exit_status:
         yield f"the command ended with status {result.exit_status}"
     yield from (f"budget {one.spec} is broken: {one.verdict}" for one in result.budgets if not one.passed)
-    for source in result.sources:
-        for one in source.notes:
-            if one.code not in BIASES and any("low" in one.doubts.of(direction) for direction in DIRECTIONS):
-                yield f"{source.name} missed some bytes: {one.text}"
+    said = [warning.text for warning in result.warnings]  # lost markers are a warning and a note
+    yield from (loss for loss in _losses(result, region) if not loss.endswith(tuple(filter(None, said))))
 
 
-def heading(result: Result, when: str = "") -> Html:
+def heading(result: Result, region: Region | None, when: str = "") -> Html:
     device = result.device
     facts = [device.model, device.machine, device.kernel and f"Linux {device.kernel}", when]
     if result.range:
@@ -72,7 +84,7 @@ def heading(result: Result, when: str = "") -> Html:
         facts.append(time_label(result.duration_ns))
     facts.append(f"median of {result.runs} runs" if result.runs else None)
     command = [" of ", tag("code", short_command(result.command))] if result.command else []
-    warnings = [tag("p", text, class_="warning") for text in _warnings(result)]
+    warnings = [tag("p", text, class_="warning") for text in _warnings(result, region)]
     if rest := warnings[_MOST_WARNINGS:]:
         warnings[_MOST_WARNINGS:] = [tag("details", tag("summary", f"{len(rest)} more"), *rest)]
     return tag(
@@ -116,12 +128,15 @@ def _run_card(name: str, place: str, figure: Figure, duration_ns: int) -> Html:
     return _card(name, place, tag("div", *figures, class_="figures"))
 
 
-def whole_run(result: Result) -> Html:
+def whole_run(result: Result, region: Region | None = None) -> Html:
+    """Below a region's answer, it also tells of the losses that the region did not have."""
     cards = [_run_card(source.name, _place(source), source, result.duration_ns) for source in result.sources]
     if rest := result.unattributed:
         cards.append(_run_card("unattributed", rest.method, rest, result.duration_ns))
     title = "The whole range" if result.range else "The whole run"
-    return section(title, tag("div", *cards, class_="cards") if cards else "")
+    told = _losses(result, region)
+    losses = (tag("p", text, class_="warning") for text in _losses(result, None) if text not in told)
+    return section(title, *losses, tag("div", *cards, class_="cards") if cards else "")
 
 
 def _instance_card(result: Result, region: Region, source: SourceFigure, figure: RegionFigure) -> Html:

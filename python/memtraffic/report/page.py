@@ -8,10 +8,10 @@ from datetime import datetime, timedelta, timezone
 import msgspec
 
 from memtraffic.labels import SECOND
+from memtraffic.markup import Html, asset, document, note, section, tag
 from memtraffic.recording import Recording, Span
 from memtraffic.report import first_screen, sections
 from memtraffic.report.charts import chart_data
-from memtraffic.report.markup import Html, asset, document, note, section, tag
 from memtraffic.result import Json, Region, Result
 from memtraffic.tables import Table
 
@@ -32,11 +32,11 @@ def _page(
     result: Result, region: Region | None, causes: Causes, when: str, charts: list[Html], scripts: list[bytes]
 ) -> Iterator[bytes]:
     body = [
-        first_screen.heading(result, when),
+        first_screen.heading(result, region, when),
         first_screen.answer(result, region, causes.heaviest),
         "" if result.regions else note(_NO_REGIONS),
         *charts,
-        first_screen.whole_run(result) if region else "",
+        first_screen.whole_run(result, region) if region else "",
         sections.regions(result),
         tag("section", Html(causes.html)) if causes.html else "",
         sections.checks(result),
@@ -118,7 +118,7 @@ def recording_page(
     if charts:
         from plotly.offline import get_plotlyjs
 
-        ours = "".join(asset(f"scripts/{name}.js") for name in _SCRIPTS)
+        ours = "".join(asset(f"report/scripts/{name}.js") for name in _SCRIPTS)
         scripts = [
             b'<script type="application/json" id="data">',
             msgspec.json.encode(data).replace(b"<", b"\\u003c"),

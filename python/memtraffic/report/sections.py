@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memtraffic.labels import SECOND, event_place, rate_label, size_label, spoken, time_label
+from memtraffic.markup import SIGNS, Html, amount, note, section, table, tag
 from memtraffic.report.first_screen import short_command
-from memtraffic.report.markup import SIGNS, Html, amount, note, section, table, tag
 from memtraffic.report.text import LEADING, some_names
 from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, InstanceTime, Region, Result
 

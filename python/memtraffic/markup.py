@@ -72,7 +72,7 @@ def badge(quality: Quality) -> Html:
 
 
 def asset(name: str) -> Html:
-    return Html(resources.files("memtraffic.report").joinpath(name).read_text(encoding="utf-8"))
+    return Html(resources.files("memtraffic").joinpath(name).read_text(encoding="utf-8"))
 
 
 def document(title: str, body: Iterable[str], scripts: Iterable[bytes] = ()) -> Iterator[bytes]:
