@@ -7,7 +7,7 @@ from memtraffic.errors import MemtrafficError
 
 if TYPE_CHECKING:
     from memtraffic.files import load, load_result
-    from memtraffic.markers import mark, region
+    from memtraffic.markers import mark, name_range, region
     from memtraffic.measurement import Measurement, measure
     from memtraffic.native import get_include
     from memtraffic.phone import Phone
@@ -26,6 +26,7 @@ __all__ = [
     "load_result",
     "mark",
     "measure",
+    "name_range",
     "region",
 ]
 
@@ -35,6 +36,7 @@ _MODULE_OF = {
     "load": "files",
     "load_result": "files",
     "mark": "markers",
+    "name_range": "markers",
     "region": "markers",
     "measure": "measurement",
     "Measurement": "measurement",

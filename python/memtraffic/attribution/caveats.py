@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from memtraffic.attribution import lines
 from memtraffic.attribution.profile import Profile
+from memtraffic.attribution.tensor_groups import is_kv_cache
 from memtraffic.recording import Recording
 
 _FEW_SAMPLES = 200
@@ -73,3 +74,7 @@ def explain_tensors(profile: Profile, faults: dict[str, str]) -> None:
     if not heavy and not any(access.tensor for access in profile.weights):
         text = "no sample fell in a known tensor: they come from a mapped GGUF or safetensors file, from ggml"
         profile.note("no_tensors", text + " as a shared library, or from mtp_name_range")
+    in_cache = sum(n for one, n in profile.weights.items() if one.tensor and is_kv_cache(one.tensor.name))
+    if profile.measure.name == "memory_time" and in_cache > _NOTABLE_SHARE * profile.weights.total():
+        text = "attention may compute far longer on each byte than the weights' kernels do"
+        profile.note("kv_cache_time", text + ", so the KV cache's share of time can overstate its bytes")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from memtraffic.attribution.placing import NO_ADDRESS, Placement
 from memtraffic.attribution.profile import CORE_CACHE_BYTES, Site
+from memtraffic.attribution.tensor_groups import is_kv_cache
 
 _GRANULE = 32 << 10
 _CLEARLY_WIDER = 4
@@ -26,6 +27,11 @@ class Spot(NamedTuple):
     @classmethod
     def of(cls, function: Hashable, ip: int) -> "Spot":
         return cls(function, ip // _NEARBY_CODE)
+
+
+def _is_in_kv_cache(one: Placement) -> bool:
+    """However small it is, the weights evict it between two tokens."""
+    return one.tensor is not None and is_kv_cache(one.tensor.name)
 
 
 class Streams:
@@ -61,13 +67,13 @@ class Streams:
         return len(self._pointed_at.get((spot, one.register, one.site), ())) - 1
 
     def choose(self, spot: Spot, nearest: Placement, rivals: Sequence[Placement]) -> Placement:
-        if not rivals or not self._stays_cached(spot, nearest.site):
+        if not rivals or _is_in_kv_cache(nearest) or not self._stays_cached(spot, nearest.site):
             return nearest
         least = max(_NARROWEST_STREAM, _CLEARLY_WIDER * self._width(spot, nearest.site))
         streamed = (
             one
             for one in rivals
-            if self._width(spot, one.site) > least
+            if (self._width(spot, one.site) > least or _is_in_kv_cache(one))
             and (spot.function, one.site) in self._decoded
             and self._motion(spot, one) > 0
         )

@@ -7,6 +7,10 @@ _IN_A_BLOCK = re.compile(r"((?:[^.]*\.)+?)(\d+)(\..+)", re.DOTALL)
 _IN_A_CACHE = re.compile(r"(cache_)\w+(_l)(\d+)")
 
 
+def is_kv_cache(name: str) -> bool:
+    return _IN_A_CACHE.fullmatch(name) is not None
+
+
 def group_of(name: str, grouping: str | None) -> str:
     """A pattern, with * for the part that differs within the group. A tensor of no layer is its own group."""
     if grouping and (match := _IN_A_BLOCK.fullmatch(name)):

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from memtraffic.attribution.advice import Advice, advise
 from memtraffic.attribution.names import site_names
 from memtraffic.attribution.profile import KERNEL, Access, Frame, Measure, Profile, Site, acting_frame
-from memtraffic.attribution.tensor_groups import group_of
+from memtraffic.attribution.tensor_groups import group_of, is_kv_cache
 from memtraffic.errors import MemtrafficError
 from memtraffic.result import Json
 
@@ -141,14 +141,20 @@ def _tensor_rows(profile: Profile, names: Names, grouping: str | None) -> Iterat
         for name, size in tensors.items():
             sizes[holder, group_of(name, grouping)] += size
     instances = profile.region.instances if profile.region and profile.measure.unit == "bytes" else None
-    in_tensors = sum(weight for access, weight in profile.weights.items() if access.tensor)
+
+    def in_weights(members: Counter[Access]) -> int:
+        return sum(
+            n for access, n in members.items() if access.tensor and not is_kv_cache(access.tensor.name)
+        )
+
+    all_weights = in_weights(profile.weights)
     for (site, tensor), members, row in _groups(profile, key):
         assert site
         row |= {"tensor": tensor} | _site_fields(profile, site, names)
         if tensor is not None:
             row |= {"size_bytes": sizes[site, tensor] or None, "allocations": None, "allocated_bytes": None}
             row["sampled"] = False
-        row["share_of_tensors"] = row["weight"] / in_tensors if tensor is not None and in_tensors else None
+        row["share_of_weights"] = row["weight"] / all_weights if in_weights(members) else None
         known = instances and row["size_bytes"]
         row["bytes_over_size"] = row["weight"] / instances / row["size_bytes"] if known else None
         yield row | _frame_fields(profile, _heaviest_frame(members))

@@ -33,7 +33,7 @@ _CSV_KEYS = {
     "site": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
     "access": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
     "allocation": _SITE_KEYS,
-    "tensor": ["samples", "tensor", "share_of_tensors", "bytes_over_size", *_SITE_KEYS, *_FRAME_KEYS],
+    "tensor": ["samples", "tensor", "share_of_weights", "bytes_over_size", *_SITE_KEYS, *_FRAME_KEYS],
 }
 
 
@@ -109,9 +109,9 @@ def columns(table: Table) -> list[Column]:
             lambda row: "" if row["bytes_over_size"] is None else f"{row['bytes_over_size']:.2f}",
         )
         ratios = [times] if any(row["bytes_over_size"] is not None for row in table.rows) else []
-        name = Column("tensor", "l", lambda row: clipped(data_name(row), LONGEST_SITE))
+        name = Column("tensor", "l", lambda row: row["tensor"] or clipped(data_name(row), _LONGEST_FUNCTION))
         among = Column(
-            "of tensors", "r", lambda row: percent(row["share_of_tensors"]) if row["tensor"] else ""
+            "of weights", "r", lambda row: percent(row["share_of_weights"]) if row["share_of_weights"] else ""
         )
         return [*first, among, size, *ratios, kind, name, Column("mostly used by", "l", _user)]
     return [

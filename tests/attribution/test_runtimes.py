@@ -1,0 +1,118 @@
+"""Which data unmodified inference runtimes read, sampled on a clock."""
+
+import os
+import re
+import sys
+from collections import Counter
+
+import numpy
+import onnx
+import pytest
+import real_programs
+from attribution.profiles import codes, lines, record, report
+
+pytestmark = pytest.mark.slow
+
+OFTEN = ("--objects", "--period", 250007)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.gguf"
+    return path, real_programs.write_model(path, vocabulary=8192)
+
+
+def assert_true_shares(path, sizes):
+    read = Counter()
+    for name, size in sizes.items():
+        read[re.sub(r"\d+", "*", name)] += size * (name != "token_embd.weight")
+    table = report(path, "tensor", "--region", "token", "--group", "kind")
+    found = {one["tensor"]: one["share_of_weights"] for one in table["rows"]}
+    for kind, size in read.items():
+        assert found.get(kind, 0) == pytest.approx(size / read.total(), abs=0.03), kind
+    return found.keys()
+
+
+@pytest.mark.parametrize("mapped", [1, 0])
+def test_each_kind_of_tensor_of_llama_bench_has_its_true_share(model, path, mapped):
+    file, sizes = model
+    bench = [real_programs.llama("llama-bench"), "-m", file, "-p", 0, "-n", 32, "-r", 10, "-t", 1]
+    record(path, *OFTEN, "--tokens", "--", *bench, "-mmp", mapped, env=os.environ | real_programs.LLAMA_ENV)
+    first, *others = report(path, "site", "--region", "token")["rows"]
+    assert first["kind"] == ("file" if mapped else "heap")
+    assert sum(one["share"] for one in others if one["site"].startswith("ggml_table")) < 0.03
+    assert first["size_bytes"] == pytest.approx(sum(sizes.values()), rel=0.02)
+    assert {"cache_k_l*", "cache_v_l*"} <= assert_true_shares(path, sizes)
+    named = {one["name"]: one["size"] for one in lines(path, "range")}
+    assert sizes.items() <= named.items()
+    if mapped:  # as if ggml were linked into the program, which leaves the file
+        path.write_text("".join(one for one in path.read_text().splitlines(True) if '"range"' not in one))
+        assert_true_shares(path, sizes)
+
+
+GGML_BY_CTYPES = """
+import ctypes, sys
+from ctypes import c_size_t, c_void_p
+ggml = ctypes.CDLL(sys.argv[1])
+class Parameters(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("buffer", c_void_p), ("no_alloc", ctypes.c_bool)]
+def call(name, *arguments):
+    getattr(ggml, name).restype = c_void_p
+    return c_void_p(getattr(ggml, name)(*arguments))
+context = call("ggml_init", Parameters(1 << 16, None, True))
+call("ggml_set_name", call("ggml_new_tensor_1d", context, 0, ctypes.c_int64(1000)), b"mine")
+assert call("ggml_backend_alloc_ctx_tensors_from_buft", context, call("ggml_backend_cpu_buffer_type")).value
+"""
+
+
+def test_ggml_is_found_where_python_loaded_it_out_of_sight(path):
+    library = real_programs.llama("llama-bench").parent.parent / "lib/libggml-base.so"
+    record(path, "--objects", "--", sys.executable, "-Sc", GGML_BY_CTYPES, library)
+    assert [(one["name"], one["size"]) for one in lines(path, "range")] == [("mine", 4000)]
+
+
+INFER = """
+import sys, memtraffic, numpy, onnxruntime
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+session = onnxruntime.InferenceSession(sys.argv[1], options)
+rows = numpy.ones((16, 768), numpy.float32)
+for _ in range(100):
+    with memtraffic.region("inference"):
+        session.run(None, {"x0": rows})
+"""
+
+
+def test_onnx_runtimes_weights_come_first(path):
+    layers, make = 8, onnx.helper
+    values = numpy.random.default_rng(1).standard_normal((layers, 768, 768), numpy.float32) / 32
+    graph = make.make_graph(
+        [make.make_node("MatMul", [f"x{n}", f"w{n}"], [f"x{n + 1}"]) for n in range(layers)],
+        "chain",
+        *([make.make_tensor_value_info(f"x{n}", onnx.TensorProto.FLOAT, [16, 768])] for n in (0, layers)),
+        [onnx.numpy_helper.from_array(one, f"w{n}") for n, one in enumerate(values)],
+    )
+    file = path.with_name("chain.onnx")
+    onnx.save(make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 17)]), file)
+    record(path, *OFTEN, "--", sys.executable, "-c", INFER, file)
+    first = report(path, "site", "--region", "inference")["rows"][0]
+    assert first["size_bytes"] == pytest.approx(values.nbytes, rel=0.05) and first["share"] > 0.5
+
+
+NAMED = """
+import memtraffic, numpy
+both = numpy.ones(8 << 20)
+keys, values = both[: 6 << 20], both[6 << 20 :]
+memtraffic.name_range(keys.ctypes.data, keys.nbytes, "keys")
+memtraffic.name_range(values.ctypes.data, values.nbytes, "values")
+with memtraffic.region("step"):
+    for _ in range(40):
+        both.sum()
+"""
+
+
+def test_a_program_names_its_own_tensors(path):
+    record(path, *OFTEN, "--", sys.executable, "-c", NAMED)
+    table = report(path, "tensor", "--region", "step")
+    found = [(one["tensor"], one["size_bytes"]) for one in table["rows"] if one["tensor"]]
+    assert found == [("keys", 48 << 20), ("values", 16 << 20)] and "no_tensors" not in codes(table["notes"])
