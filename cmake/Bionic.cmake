@@ -9,7 +9,7 @@ set(kernel_headers ${zig_folder}/lib/libc/include/${zig_arch}-linux-any ${zig_fo
 function(memtraffic_write_header name text)
   file(GENERATE OUTPUT ${standard_headers}/${name}.h CONTENT "#include <bionic.h>\n${text}")
 endfunction()
-foreach(name ctype dlfcn elf errno fcntl link malloc math poll pthread stdio stdlib string strings time unistd
+foreach(name ctype dlfcn errno fcntl link malloc math poll pthread stdio stdlib string strings time unistd
              sys/auxv sys/ioctl sys/mman sys/prctl sys/socket sys/types sys/un)
   memtraffic_write_header(${name} "")
 endforeach()

@@ -25,13 +25,11 @@ typedef __kernel_ssize_t ssize_t;
 typedef __kernel_off_t off_t; /* like time_t, 32 bits wide on armv7 */
 typedef __kernel_old_time_t time_t;
 typedef int pid_t, clockid_t;
-typedef unsigned uid_t, gid_t, nfds_t;
-typedef unsigned short sa_family_t;
+typedef unsigned uid_t, gid_t;
 typedef struct __sFILE FILE;
 
 typedef long pthread_t;
-typedef int pthread_key_t, pthread_once_t;
-#define PTHREAD_ONCE_INIT 0
+typedef int pthread_key_t;
 #define PTHREAD_MUTEX_INITIALIZER                                                                            \
     {                                                                                                        \
         {                                                                                                    \
@@ -50,13 +48,11 @@ typedef struct {
 #ifdef __LP64__
 typedef uint32_t socklen_t;
 #define ElfW(type) Elf64_##type
-#define RTLD_NOW 2
 #define RTLD_DEFAULT ((void *)0)
 #define RTLD_NEXT ((void *)-1L)
 #else
 typedef int32_t socklen_t;
 #define ElfW(type) Elf32_##type
-#define RTLD_NOW 0
 #define RTLD_DEFAULT ((void *)0xffffffff)
 #define RTLD_NEXT ((void *)0xfffffffe)
 #endif
@@ -76,11 +72,6 @@ struct dl_phdr_info {
     const char *dlpi_name;
     const ElfW(Phdr) * dlpi_phdr;
     ElfW(Half) dlpi_phnum;
-};
-
-struct sockaddr {
-    sa_family_t sa_family;
-    char sa_data[14];
 };
 
 struct msghdr {
@@ -108,20 +99,14 @@ struct ucred {
 #define CMSG_LEN(size) (sizeof(struct cmsghdr) + (size))
 #define CMSG_SPACE(size) CMSG_LEN(CMSG_ALIGN(size))
 #define CMSG_DATA(header) ((unsigned char *)(header) + sizeof(struct cmsghdr))
-#define CMSG_FIRSTHDR(message)                                                                               \
-    ((message)->msg_controllen >= sizeof(struct cmsghdr) ? (struct cmsghdr *)(message)->msg_control : NULL)
 
 #define AF_UNIX 1
 #define SOCK_SEQPACKET 5
 #define SOCK_CLOEXEC O_CLOEXEC
 #define SOCK_NONBLOCK O_NONBLOCK
 #define SCM_RIGHTS 1
-#define MSG_CTRUNC 8
-#define MSG_TRUNC 0x20
-#define MSG_DONTWAIT 0x40
 #define MSG_NOSIGNAL 0x4000
 #define MSG_CMSG_CLOEXEC 0x40000000
-#define SHUT_RDWR 2
 #define MAP_FAILED ((void *)-1)
 #define _SC_PAGESIZE 39
 

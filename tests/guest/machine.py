@@ -38,6 +38,13 @@ def qemu_command(version, share):
     return command
 
 
+def static_compiler(abi):
+    """With the flags of memtraffic itself, so that zig need not build another libc."""
+    target = {"arm64": "aarch64-linux-musl", "armv7": "arm-linux-musleabihf"}[abi]
+    flags = ["-O3", "-s", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+    return [sys.executable, "-m", "ziglang", "cc", "-target", target, *flags]
+
+
 class Guest:
     """adbd is a shell without authentication, so QEMU, adb and its server all live in a network
     namespace of their own that has nothing but loopback."""
@@ -157,11 +164,8 @@ class Guest:
     def compile_marked(self, source, *arguments):
         """The same with libmemtraffic, which was built against musl and so needs zig."""
         program = self.folder / f"{source.stem}-marked"
-        compiler = [sys.executable, "-m", "ziglang", "cc", "-target", "aarch64-linux-musl"]
-        # As for memtraffic itself, so that zig need not build another libc.
-        compiler += ["-O3", "-s", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
         library = [f"-I{support.ROOT / 'include'}", support.BUILD / "arm64/libmemtraffic.a"]
-        debian.output(*compiler, "-o", program, source, *arguments, *library)
+        debian.output(*static_compiler("arm64"), "-o", program, source, *arguments, *library)
         return self.install(program)
 
     def stat(self, arguments, *, root=True):

@@ -13,7 +13,7 @@ from memtraffic.adb.device import OUR_FOLDER
 
 SOURCES = support.ROOT / "src"
 AGENTS = SOURCES / "agents"
-AS_LIBRARY = ["-shared", "-fPIC", "-fvisibility=hidden", AGENTS / "channel.c"]
+AS_LIBRARY = ["-shared", "-fPIC", "-fvisibility=hidden", SOURCES / "link/client.c", SOURCES / "link/ring.c"]
 
 
 def build_dynamic(output, *arguments):
@@ -74,7 +74,7 @@ def test_each_cluster_samples_its_event_of_traffic(guest, play, tmp_path, target
     assert table["rows"][0]["function"].startswith("[kernel] for") and "write" in table["rows"][0]["function"]
 
 
-def test_a_pushed_recorder_names_heap_blocks(guest, tmp_path):
+def test_a_pushed_program_has_its_heap_blocks_named_with_no_symfs(guest, tmp_path):
     recorder = [*AS_LIBRARY, *AGENTS.glob("native/*.c"), "-fno-builtin", "-static-libgcc"]
     library = build_dynamic(tmp_path / "libmemtraffic-malloc.so", *recorder)
     program = build_dynamic(tmp_path / "dynamic", HERE / "nine_to_one.c")
@@ -85,7 +85,7 @@ def test_a_pushed_recorder_names_heap_blocks(guest, tmp_path):
         )
     finally:
         guest.run(["rm", f"{OUR_FOLDER}/{library.name}"])
-    table = report(path, "site", "--symfs", program)
+    table = report(path, "site")
     hot, cold = (row(table, line_of("nine_to_one.c", marker)) for marker in ("hot", "cold"))
     assert hot["weight"] > 2 * cold["weight"] and hot["function"] == "add_up"
     assert table["measure"]["name"] == "memory_time" and "placed by mapping" not in said

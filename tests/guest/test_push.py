@@ -5,8 +5,9 @@ import os
 import subprocess
 
 import pytest
+import support
 from guest.image import COMPILER
-from guest.machine import ROOT_SERIAL, SHELL_SERIAL
+from guest.machine import ROOT_SERIAL, SHELL_SERIAL, static_compiler
 from memtraffic.adb.transfer import OUR_FOLDER, WORKING_FOLDER
 
 # Like llama.cpp, it has libraries that need others, and loads the back ends that lie beside it.
@@ -105,3 +106,25 @@ def test_a_refused_push_leaves_nothing_behind(run, guest, tmp_path):
     (tmp_path / "model.bin").write_text("x")
     assert "a folder is there" in run("stat", "--push", "model.bin", "true", status=125).stderr
     assert guest.run(f"find {WORKING_FOLDER} -name '.memtraffic-*'").stdout == ""
+
+
+@pytest.fixture
+def android(guest):
+    """To `--adb`, a device with getprop is Android."""
+    script = "#!/bin/sh\n[ $1 != ro.product.cpu.abi ] || echo arm64-v8a\n"
+    guest.run("cat >/system/bin/getprop && chmod 755 /system/bin/getprop", input=script)
+    yield
+    guest.run(f"rm -r /system/bin/getprop {OUR_FOLDER}")
+
+
+@pytest.mark.parametrize("abi", ["arm64", "armv7"])
+def test_a_command_on_android_is_given_our_libraries_in_its_own_word_size(run, guest, android, tmp_path, abi):
+    """The command is static, since the guest's glibc could not load them."""
+    source = support.ROOT / "tests/guest/programs/environment.c"
+    subprocess.run([*static_compiler(abi), "-o", tmp_path / "bench", source], check=True)
+    command = ["./bench", "LD_PRELOAD", "MEMTRAFFIC_MARKERS"]
+    said = run("record", "--objects", "--sample-event", "cycles", "-o", "out", "--", *command).stderr
+    paths = [line for line in said.splitlines() if line.startswith("/")]
+    for path, name in zip(paths, ("malloc", "markers"), strict=True):
+        ours = support.BUILD / abi / f"libmemtraffic-{name}.so"
+        assert guest.pull(path, tmp_path / "pulled").read_bytes() == ours.read_bytes()

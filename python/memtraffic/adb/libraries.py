@@ -1,6 +1,7 @@
 """Which shared libraries on the workstation belong to a program that is built for a phone."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
+_LONGEST_NAME = 255
 HEXAGON = "EM_QDSP6"
 NDK_RUNTIMES = ("libc++_shared.so", "libomp.so")
 """The NDK links programs against these, but no phone has them."""
@@ -24,10 +26,13 @@ class Binary:
     run_path: list[Path]
 
     @cached_property
-    def constants(self) -> bytes:
+    def mentions(self) -> set[str]:
+        """The names of libraries that end a string in it."""
         with self.path.open("rb") as stream:
             section = ELFFile(stream).get_section_by_name(".rodata")
-            return bytes(section.data()) if section else b""
+            strings = bytes(section.data()).split(b".so\0")[:-1] if section else []
+        stems = (re.split(rb"[^\w.+-]", text[-_LONGEST_NAME:])[-1] for text in strings)
+        return {f"{stem.decode()}.so" for stem in stems}
 
 
 def read_binary(path: Path) -> Binary | None:
@@ -88,10 +93,8 @@ class Libraries:
         families = tuple(name.partition(".so")[0] + joint for name in self.found for joint in "-_")
         folders = {self.home, *(self.found[name].path.parent for name in self.found.keys() - self._offered)}
         for path in sorted(path for folder in folders for path in folder.glob("*.so")):
-            if path.name in self.found or path.resolve() in taken or not path.is_file():
-                continue
-            mention = os.fsencode(path.name) + b"\0"
-            if path.name.startswith(families) or any(mention in binary.constants for binary in binaries):
+            is_wanted = path.name.startswith(families) or any(path.name in each.mentions for each in binaries)
+            if is_wanted and path.name not in self.found and path.resolve() not in taken and path.is_file():
                 library = read_binary(path)
                 if library and library.machine in (self._program.machine, HEXAGON):
                     yield library
