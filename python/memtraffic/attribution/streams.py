@@ -77,6 +77,9 @@ class Streams:
             and (spot.function, one.site) in self._decoded
             and self._motion(spot, one) > 0
         )
-        return max(
-            streamed, key=lambda one: (self._width(spot, one.site), self._motion(spot, one)), default=nearest
-        )
+        return max(streamed, key=lambda one: self._claim(spot, one), default=nearest)
+
+    def _claim(self, spot: Spot, one: Placement) -> tuple[bool, int, float]:
+        """A register may belong to an outer loop, so large data that is being read here comes before it."""
+        width = self._width(spot, one.site)
+        return one.register is None and width > CORE_CACHE_BYTES, width, self._motion(spot, one)
