@@ -1,4 +1,4 @@
-/* Pieces that the lines of docs/attribution.md share. */
+/* Pieces that the lines of samples and objects share. */
 #ifndef MTP_SAMPLING_LINES_H
 #define MTP_SAMPLING_LINES_H
 

@@ -57,6 +57,7 @@ def test_a_child_inherits_objects_and_then_goes_its_own_way(path):
     assert story.weights() == {"shared": 2000, "[unknown address]": 1000, "[no data address]": 4000}
 
 
+@pytest.mark.slow
 def test_forks_do_not_each_keep_the_parents_blocks(path):
     def peak(forks):
         story = Story(path, runtime="native")

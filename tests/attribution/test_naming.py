@@ -49,6 +49,7 @@ def without_first_thread(program):
 
 
 @IDS
+@pytest.mark.slow
 def test_a_containers_program_is_not_named_from_the_hosts(two_builds, path):
     host, image = two_builds
     script = f"mount --bind {image.parent} {host.parent} && exec {host}"
@@ -58,6 +59,7 @@ def test_a_containers_program_is_not_named_from_the_hosts(two_builds, path):
 
 
 @IDS
+@pytest.mark.slow
 def test_a_late_attach_names_a_replaced_program_whose_first_thread_has_ended(two_builds, path, build_id):
     newer, running = two_builds
     kept = shutil.copy(running, path.parent)
@@ -73,6 +75,7 @@ def test_a_late_attach_names_a_replaced_program_whose_first_thread_has_ended(two
 
 
 @pytest.mark.parametrize("build_id", ["-Wl,--build-id=none"])
+@pytest.mark.slow
 def test_a_program_that_is_written_over_between_two_runs_does_not_name_the_first(two_builds, path):
     first, second = two_builds
     record(path, *OFTEN, "--", "sh", "-c", f"{first} && cp {second} {first} && {first}")
@@ -81,6 +84,7 @@ def test_a_program_that_is_written_over_between_two_runs_does_not_name_the_first
 
 
 @IDS
+@pytest.mark.slow
 def test_a_program_that_was_pushed_is_found_where_it_came_from(two_builds, path):
     other, program = two_builds
     on_phone = Path(shutil.copy(program, path.parent))
@@ -97,6 +101,7 @@ def test_a_program_that_was_pushed_is_found_where_it_came_from(two_builds, path)
 
 
 @pytest.mark.parametrize("shift", [["--monotonic", "9000"], ["--boottime", "9000"]])
+@pytest.mark.slow
 def test_samples_lie_within_the_run_in_a_time_namespace(path, shift):
     program = build("spin.c", path.with_name("spin"))
     subprocess.run([*unshare("--time", "--fork", *shift), *record_command(path, *OFTEN, "--", program)])
@@ -104,6 +109,7 @@ def test_samples_lie_within_the_run_in_a_time_namespace(path, shift):
     assert lines(path, "header")[0]["boottime"] < min(times) < max(times) < lines(path, "end")[0]["t"]
 
 
+@pytest.mark.slow
 def test_started_through_the_linker_it_finds_the_recorder(nine_to_one, path):
     linker = re.search(rb"/lib[\w/]*/ld-[\w.-]+", nine_to_one.read_bytes())[0].decode()
     subprocess.run([linker, *record_command(path, "--objects", "--", nine_to_one)], check=True)
@@ -164,11 +170,13 @@ def test_a_debug_file_places_code_at_any_page_size(tmp_path, page):
         (["-fno-omit-frame-pointer"], ["huge"]),
     ],
 )
+@pytest.mark.slow
 def test_callers_are_found_with_or_without_frame_pointers(path, flags, arguments):
     record(path, "--stacks", "--", build("nested.c", path.with_name("nested"), *flags), *arguments)
     assert heaviest_stack(path)[-7:] == ["main", "outer", "varying", "again", "again", "again", "spin"]
 
 
+@pytest.mark.slow
 def test_a_stripped_program_is_split_into_its_functions(path):
     program = build("nested.c", path.with_name("nested"), "-fomit-frame-pointer")
     listed = subprocess.run([support.tool("nm"), program], capture_output=True, text=True).stdout

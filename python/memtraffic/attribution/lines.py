@@ -1,4 +1,4 @@
-"""The line types of docs/attribution.md."""
+"""The lines of samples and objects, as docs/recording-format.md describes them."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
