@@ -58,6 +58,7 @@ def test_a_range_has_the_share_of_its_own_instances_in_every_format(tmp_path, ca
             assert "token: 870 MB/s (cpu), 87% of what this device streams; only fewer bytes" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["cpu", "none"])
 def test_python_judges_a_run_as_the_native_program_did(tmp_path, source):
     """The ceilings are set around the rate of a first run, so that the verdicts vary."""
