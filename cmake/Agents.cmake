@@ -24,6 +24,7 @@ endfunction()
 # For memtraffic_markers.h. It binds to itself, whatever other copy of the markers the program has.
 memtraffic_add_agent(memtraffic-markers src/link/markers.c src/link/marker_client.c src/link/direct.c
   src/os/last_error.c src/os/perf_read.c src/os/thread_slot.c)
+target_compile_definitions(memtraffic-markers PRIVATE MTP_MARKERS_LIBRARY)
 target_link_options(memtraffic-markers PRIVATE LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--no-undefined)
 
 file(GLOB recorder_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/agents/native/*.c)

@@ -44,17 +44,24 @@ static inline int mtp_marker_unheard(const char *name)
     return 0;
 }
 
+/* NULL if the library cannot be loaded now, as when no descriptor is free. */
 static inline mtp_marker_function *mtp_marker_load(const char *symbol)
 {
-    int callers_errno = errno;
+    static int missed;
     /* A set-user-ID program must not run code that its caller names. */
     const char *path = getauxval(AT_SECURE) ? NULL : getenv("MEMTRAFFIC_MARKERS");
-    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    if (!path)
+        return mtp_marker_unheard;
+    void *library = dlopen(path, RTLD_NOW);
     void *address = library ? dlsym(library, symbol) : NULL;
-    mtp_marker_function *function = mtp_marker_unheard;
-    if (address)
-        memcpy(&function, &address, sizeof function);
-    errno = callers_errno;
+    mtp_marker_function *function = NULL;
+    if (__atomic_exchange_n(&missed, !address, __ATOMIC_RELAXED) && address) {
+        void *confess = dlsym(library, "mtp_markers_were_missed");
+        memcpy(&function, &confess, sizeof function);
+        if (function)
+            function(NULL);
+    }
+    memcpy(&function, &address, sizeof function);
     return function;
 }
 
@@ -64,10 +71,13 @@ static inline void mtp_marker_call(int which, mtp_marker_function *linked, const
     static mtp_marker_function *known[3];
     mtp_marker_function *function = __atomic_load_n(&known[which], __ATOMIC_ACQUIRE);
     if (!function) {
+        int callers_errno = errno;
         function = linked ? linked : mtp_marker_load(symbol);
         __atomic_store_n(&known[which], function, __ATOMIC_RELEASE);
+        errno = callers_errno;
     }
-    function(name);
+    if (function)
+        function(name);
 }
 
 #ifdef __cplusplus

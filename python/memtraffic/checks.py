@@ -63,7 +63,9 @@ class _Limit:
     def _per_instance(self, figure: RegionFigure, count: int, moved: int) -> int:
         subject = self.subject
         if subject.statistic:
-            return round(figure.per_instance.bytes(subject.direction, subject.statistic) or 0)
+            error = figure.percentile_error if subject.statistic in ("median", "p95") else 0
+            value = figure.per_instance.bytes(subject.direction, subject.statistic) or 0
+            return round(value * (1 + error if self.at_most else 1 - error))
         # Rounded against the budget, so that a fraction of a byte cannot slip through.
         return moved // count + (self.at_most != self.strict and moved % count > 0)
 
@@ -78,9 +80,12 @@ class _Limit:
         moved = figure.of(self.subject.direction)
         if moved is None:
             return "the figure is unavailable"
+        doubts = figure.doubts.of(self.subject.direction)
         if region and isinstance(figure, RegionFigure):
-            moved = self._per_instance(figure, region.count, moved)
-        return moved, figure.doubts.of(self.subject.direction)
+            return self._per_instance(figure, region.count, moved), figure.instance_doubts(
+                self.subject.direction, self.subject.statistic is None
+            )
+        return moved, doubts
 
     def judge(self, result: Result) -> Budget:
         found = self._measure(result)

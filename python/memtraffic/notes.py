@@ -26,14 +26,20 @@ _CODES: dict[tuple[Doubt, ...], str] = {
     ("unknown",): """combined_only no_split counters_locked reads_only width_unknown no_data counter_taken
         counters_disagree never_finished not_started unsupported_instruction model_failed counts_lost
         fork_unseen process_running""",
-    (): """calibration_ignored threads_not_split readers_interfere regions_cut no_idle regions_off
+    (): """instances_overlap other_process calibration_ignored
+        threads_not_split readers_interfere regions_cut no_idle regions_off
         too_many_regions command_stopped""",
 }
 DOUBTS_OF_CODE = {code: doubts for doubts, codes in _CODES.items() for code in codes.split()}
+INSTANCE_DOUBTS_OF_CODE: dict[str, tuple[Doubt, ...]] = {
+    **dict.fromkeys(("markers_lost", "read_failed", "instances_overlap"), ("high",)),
+    "other_process": ("high", "low"),
+}
 # Notes that belong to a way of counting, and not to what befell one run. Two runs that share one compare.
 BIASES = {
     *("user_mode_only", "clean_evictions", "streaming_writes", "writes_unreliable", "prefetches_missed"),
     *("refill_low", "refill_high", "cpus_only", "small_requests", "governor_counts", "peak_rate"),
+    "instances_overlap",
 }
 _OF_A_STRANGE_CODE: tuple[Doubt, ...] = ("high", "low", "estimated")
 _SPARED_DIRECTION = {
@@ -60,8 +66,11 @@ class FigureNote(Note):
     doubts: Doubts = UNSTATED
     passing: bool = False
     """An incident, which marks only the times and the instances that it fell in."""
+    instance_doubts: tuple[Doubt, ...] = ()
+    """What it adds for the figures of one instance."""
 
     def __post_init__(self) -> None:
+        self.instance_doubts = self.instance_doubts or INSTANCE_DOUBTS_OF_CODE.get(self.code, ())
         if self.doubts is UNSTATED:
             self.doubts = _doubts_of(self.code)
 
@@ -80,6 +89,12 @@ class RunWarning(Note):
 
 def doubts_from(notes: Iterable[FigureNote]) -> Doubts:
     return functools.reduce(operator.or_, {note.doubts for note in notes}, Doubts())
+
+
+def instance_causes(notes: Iterable[FigureNote], shared_once: bool) -> list[tuple[Doubt, str]]:
+    """One instance's further doubts, each with its code. `shared_once` is for a sum over a count."""
+    kept = (note for note in notes if not (shared_once and note.code == "instances_overlap"))
+    return [(doubt, note.code) for note in kept for doubt in note.instance_doubts]
 
 
 def migrated(stated: Doubts, quality: Qualities, notes: Iterable[FigureNote]) -> Doubts:

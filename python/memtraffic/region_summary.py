@@ -4,6 +4,7 @@ import functools
 import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import cast
 
 from memtraffic.columns import Column, at_ranks
@@ -15,7 +16,7 @@ from memtraffic.recorded_run import RecordedRun
 from memtraffic.result import InstanceTime, Json, Region, Statistics, figure_json
 from memtraffic.tracks import RegionTrack, Source, Span
 
-_WORKED_OUT = {"interpolated", "region_too_short", "read_failed", "never_finished"}
+_WORKED_OUT = {"interpolated", "region_too_short", "read_failed", "never_finished", "instances_overlap"}
 
 
 def _covered(starts: Sequence[int], ends: Sequence[int]) -> int:
@@ -71,6 +72,12 @@ def _standing_doubts(run: RecordedRun, source: Source) -> Doubts:
     return source.doubts_with([]) if run.header.instance_notes else source.doubts
 
 
+def _fallen_note(source: Source, code: str) -> FigureNote:
+    """Bytes in the wrong instance are no fault of the whole run, but they are of the region."""
+    note = source.note(code)
+    return replace(note, doubts=note.doubts | Doubts.everywhere(*note.instance_doubts))
+
+
 class InstanceDoubts:
     """The doubts of each instance's bytes, for one region and one source."""
 
@@ -82,7 +89,7 @@ class InstanceDoubts:
 
     def _of_kind(self, codes: tuple[str, ...], resolved: bool) -> Doubts:
         brevity = Doubts() if resolved else Doubts.everywhere("estimated")
-        return self._shared | brevity | doubts_from(map(self._source.note, codes))
+        return self._shared | brevity | doubts_from(_fallen_note(self._source, code) for code in codes)
 
     def __getitem__(self, index: int) -> Doubts:
         track, source = self._track, self._source
@@ -113,7 +120,7 @@ class _Chosen:
         yield from lasting
         fallen = Counter(code for i in self.indices for code in noted.get(i, ())) if noted else Counter()
         for code in sorted(fallen.keys() - {note.code for note in lasting}):
-            note = source.note(code)
+            note = _fallen_note(source, code)
             # Every instance from a trace is interpolated, and such regions then share one note.
             share = (
                 ""
@@ -128,6 +135,10 @@ class _Chosen:
         if 0 < read_count < count and "read_failed" not in fallen:
             text = f"the source had no reading for {count - read_count} of {count} instances"
             yield FigureNote("read_failed", text)
+        if self.overlap:
+            yield FigureNote(
+                "instances_overlap", "instances overlap, so the bytes of each include the others'"
+            )
 
     def figure(self, source: Source) -> Json:
         moved: list[int | None] = []

@@ -11,7 +11,7 @@ from memtraffic.doubts import UNSTATED, Doubt, Doubts, named_by, ordered
 from memtraffic.doubts import Direction as Direction
 from memtraffic.doubts import Qualities as Qualities
 from memtraffic.doubts import Quality as Quality
-from memtraffic.notes import FigureNote, RunWarning, migrated
+from memtraffic.notes import FigureNote, RunWarning, instance_causes, migrated
 from memtraffic.notes import Note as Note
 
 FORMAT = "memtraffic.result"
@@ -184,6 +184,11 @@ class RegionFigure(Figure):
     ceiling_verdict: str | None = None
     notes: list[FigureNote] = field(default_factory=list)
     repeat: Repeat | None = None
+
+    def instance_doubts(self, direction: Direction, shared_once: bool = False) -> tuple[Doubt, ...]:
+        """All the doubts of one instance's bytes. `shared_once` is for the sum over the count."""
+        further = (doubt for doubt, _ in instance_causes(self.notes, shared_once))
+        return ordered([*self.doubts.of(direction), *further])
 
 
 @dataclass(kw_only=True)

@@ -177,9 +177,12 @@ int mtp_session_create(const struct mtp_session_config *config, struct mtp_sessi
     session->generation = mtp_fork_generation();
     pthread_mutex_init(&session->lock, NULL);
     pthread_mutex_init(&session->control, NULL);
+    const struct mtp_request *request = &config->request;
+    if (request->no_inherit && request->target == MTP_TARGET_COMMAND && request->id_count)
+        session->only_tid = request->ids[0];
     int rc = mtp_selection_parse(config->sources, &session->selection, err);
     if (rc == 0)
-        rc = open_sources(session, &config->request, err);
+        rc = open_sources(session, request, err);
     if (rc == 0 && !mtp_total_list_make(&session->totals, session->windows, session->window_count))
         rc = mtp_fail_memory(err);
     if (rc == 0 && config->require)

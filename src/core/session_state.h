@@ -17,6 +17,7 @@ struct mtp_session {
     struct mtp_absent_source *absent;
     size_t absent_count;
     struct mtp_total_list totals;
+    pid_t only_tid; /* if not 0, sources that follow the target count no other thread */
 
     pthread_mutex_t lock; /* over the windows and these */
     bool running;

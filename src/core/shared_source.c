@@ -38,7 +38,7 @@ static struct mtp_shared_source *find_shared(const struct mtp_source_ops *ops,
 {
     bool any_target = !(ops->flags & MTP_SOURCE_FOLLOWS_TARGET);
     for (struct mtp_shared_source *shared = shareable; shared; shared = shared->next_shared)
-        if (shared->source.ops == ops &&
+        if (!shared->abandoned && shared->source.ops == ops &&
             (any_target || (shared->target == request->target && shared->user_only == request->user_only)) &&
             (shared->unlock || !request->unlock))
             return shared;
@@ -98,7 +98,8 @@ void mtp_shared_source_close(struct mtp_shared_source *shared)
             link = &(*link)->next_shared;
         if (*link)
             *link = shared->next_shared;
-        mtp_source_close(&shared->source);
+        if (!shared->abandoned)
+            mtp_source_close(&shared->source);
         free(shared->incidents);
         pthread_mutex_destroy(&shared->lock);
         pthread_mutex_destroy(&shared->polling_lock);
@@ -121,7 +122,8 @@ static int read_once(struct mtp_shared_source *shared, struct mtp_error *err)
 {
     struct mtp_source *source = &shared->source;
     uint64_t began_ns = mtp_now_ns();
-    int rc = source->ops->read(source, err);
+    int rc = shared->abandoned ? mtp_fail(err, MTP_E_IO, "the program closed the session's descriptors")
+                               : source->ops->read(source, err);
     uint64_t previous_ns = shared->read_ns;
     shared->read_ns = mtp_now_ns();
     for (size_t row = 0; row < source->row_count; row++)
@@ -179,7 +181,8 @@ int mtp_shared_source_read(struct mtp_shared_source *shared, struct mtp_error *e
 void mtp_shared_source_settle(struct mtp_shared_source *shared, uint64_t stop_ns)
 {
     struct mtp_source *source = &shared->source;
-    source->ops->settle(source, stop_ns);
+    if (!shared->abandoned)
+        source->ops->settle(source, stop_ns);
     for (size_t row = 0; row < source->row_count; row++)
         mtp_incident_log_leave_undated(&shared->incidents[row], &source->rows[row]);
 }

@@ -10,11 +10,12 @@
 #include "sources/source.h"
 
 struct mtp_shared_source {
-    pthread_mutex_t lock;               /* over whatever in the source `read` can change */
-    uint64_t read_ns;                   /* when the last read ended */
-    _Atomic uint64_t checked_ns;        /* when the last good one began: incidents before that are known */
-    _Atomic uint64_t outdated_ns;       /* from when its direct groups cannot be trusted, or 0 */
-    struct mtp_incident_log *incidents; /* for each row */
+    pthread_mutex_t lock;         /* over whatever in the source `read` can change */
+    uint64_t read_ns;             /* when the last read ended */
+    _Atomic uint64_t checked_ns;  /* when the last good one began: incidents before that are known */
+    _Atomic uint64_t outdated_ns; /* from when its direct groups cannot be trusted, or 0 */
+    atomic_bool abandoned; /* the program has closed its descriptors, whose numbers are no longer ours */
+    struct mtp_incident_log *incidents;      /* for each row */
     struct mtp_kgsl_baseline *kgsl_baseline; /* where marked programs find its last reading, or NULL */
 
     struct mtp_shared_source *next_shared;

@@ -20,7 +20,7 @@ enum {
 /* The descriptors are never closed: by then their numbers may be the program's. */
 static struct {
     struct mtp_link_welcome welcome;
-    struct mtp_link_exchange *exchange;
+    struct mtp_link_exchange *_Atomic exchange;
     struct mtp_direct_group *groups;
     bool in_own_pid_space;
     atomic_bool groups_lost;
@@ -83,12 +83,15 @@ static bool take_welcome(int socket)
 {
     struct mtp_link_welcome *welcome = &link_state.welcome;
     int memory;
-    if (receive(socket, welcome, sizeof *welcome, &memory) && memory >= 0 && makes_sense(welcome))
-        link_state.exchange = mtp_kernel_map(mtp_link_exchange_size(welcome), memory);
+    bool sensible = receive(socket, welcome, sizeof *welcome, &memory) && memory >= 0 && makes_sense(welcome);
+    struct mtp_link_exchange *exchange =
+        sensible ? mtp_kernel_map(mtp_link_exchange_size(welcome), memory) : NULL;
     mtp_kernel_close(memory);
     welcome->kgsl.fd = -1;
-    link_state.groups_lost = link_state.exchange && !take_descriptors(socket);
-    return link_state.exchange != NULL;
+    link_state.groups_lost = exchange && !take_descriptors(socket);
+    /* Last, since a child that another thread forks meanwhile takes it to mean that all the rest is there. */
+    link_state.exchange = exchange;
+    return exchange != NULL;
 }
 
 int mtp_link_connect_for_markers(const char *address)

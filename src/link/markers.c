@@ -244,6 +244,18 @@ int mtp_mark(const char *name)
     return marker(name, ENDS | BEGINS);
 }
 
+#ifdef MTP_MARKERS_LIBRARY
+/* memtraffic_markers.h calls this, as it calls a marker, if it could not load us at first. */
+MTP_API int mtp_markers_were_missed(const char *unused)
+{
+    (void)unused;
+    missed_markers = true;
+    if (find_audience() & LINK)
+        mtp_link_count_lost_marker();
+    return 0;
+}
+#endif
+
 int mtp_name_range(const void *address, size_t size, const char *name)
 {
     int callers_errno = errno;

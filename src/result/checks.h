@@ -41,6 +41,10 @@ void checks_free(struct checks *checks);
 double expectation_ratio(const struct expectation *expectation, const struct result *result, size_t row,
                          enum mtp_direction direction);
 
+/* All the doubts of one instance's bytes in a region's figure. `shared_once` is for its sum over its count.
+ */
+unsigned instance_doubts(const struct figure *figure, enum mtp_direction direction, bool shared_once);
+
 struct verdict {
     bool passed, has_figure;
     uint64_t measured_bytes; /* with --repeat, the median */

@@ -18,6 +18,15 @@ double expectation_ratio(const struct expectation *expectation, const struct res
     return (double)figure->bytes[direction] / (double)instances / (double)expectation->bytes;
 }
 
+unsigned instance_doubts(const struct figure *figure, enum mtp_direction direction, bool shared_once)
+{
+    unsigned doubts = figure->doubts[direction];
+    for (size_t i = 0; i < figure->note_count; i++)
+        if (!shared_once || figure->notes[i].code != MTP_NOTE_INSTANCES_OVERLAP)
+            doubts |= mtp_note_instance_doubts(figure->notes[i].code);
+    return doubts;
+}
+
 static struct mtp_estimate instance_figure(const struct budget *budget, const struct region_result *region,
                                            int row)
 {
@@ -49,7 +58,8 @@ static const char *measure(const struct budget *budget, const struct result *run
         return "that source was not measured";
     if (!mtp_is_known(figure->doubts[budget->direction]))
         return "the figure is unavailable";
-    *doubts |= figure->doubts[budget->direction];
+    *doubts |= region ? instance_doubts(figure, budget->direction, !budget->has_statistic)
+                      : figure->doubts[budget->direction];
     *bytes = region
                  ? unfavourable_end(budget, instance_figure(budget, region, result_row(run, budget->source)))
                  : figure->bytes[budget->direction];

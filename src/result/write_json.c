@@ -41,6 +41,8 @@ void json_notes(struct json *json, const struct mtp_figure_note *notes, size_t c
         json_string(json, "code", mtp_note_name(note->code));
         json_string(json, "text", note->text);
         put_doubts(json, note->doubts);
+        if (mtp_note_instance_doubts(note->code))
+            put_doubt_list(json, "instance_doubts", mtp_note_instance_doubts(note->code));
         if (note->reach == MTP_REACH_PASSING)
             json_bool(json, "passing", true);
         json_end_object(json);

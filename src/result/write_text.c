@@ -119,7 +119,8 @@ static void time_cell(struct table *table, const struct result *result,
 static void instance_cell(struct table *table, const struct region_source *source,
                           enum mtp_direction direction, enum mtp_statistic statistic)
 {
-    bytes_cell(table, source->per_instance.of[direction][statistic].value, source->figure.doubts[direction]);
+    bytes_cell(table, source->per_instance.of[direction][statistic].value,
+               instance_doubts(&source->figure, direction, false));
 }
 
 static void print_instances(FILE *out, const struct result *result)

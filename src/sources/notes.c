@@ -14,8 +14,18 @@ static const struct {
     unsigned doubts;
 } notes[] = {
 #define NOTE(name, code, doubts) {code, doubts},
+#define ON_INSTANCES(name, doubts)
 #include "sources/notes.def"
 #undef NOTE
+#undef ON_INSTANCES
+};
+
+static const uint8_t instance_doubts[MTP_NOTE_CODES] = {
+#define NOTE(name, code, doubts)
+#define ON_INSTANCES(name, doubts) [MTP_NOTE_##name] = (doubts),
+#include "sources/notes.def"
+#undef NOTE
+#undef ON_INSTANCES
 };
 
 const char *mtp_note_name(enum mtp_note_code code)
@@ -26,6 +36,11 @@ const char *mtp_note_name(enum mtp_note_code code)
 unsigned mtp_note_doubts(enum mtp_note_code code)
 {
     return notes[code].doubts;
+}
+
+unsigned mtp_note_instance_doubts(enum mtp_note_code code)
+{
+    return instance_doubts[code];
 }
 
 void mtp_add_doubt(uint8_t doubts[MTP_DIRECTIONS], unsigned on, unsigned doubt)

@@ -20,8 +20,10 @@ enum mtp_directions {
 
 enum mtp_note_code {
 #define NOTE(name, code, doubts) MTP_NOTE_##name,
+#define ON_INSTANCES(name, doubts)
 #include "sources/notes.def"
 #undef NOTE
+#undef ON_INSTANCES
     MTP_NOTE_CODES,
 };
 
@@ -50,6 +52,7 @@ static inline enum mtp_note_code mtp_note_set_next(const struct mtp_note_set *se
 
 const char *mtp_note_name(enum mtp_note_code code);
 unsigned mtp_note_doubts(enum mtp_note_code code);
+unsigned mtp_note_instance_doubts(enum mtp_note_code code);
 
 /* `on` is a set of enum mtp_directions. */
 void mtp_add_doubt(uint8_t doubts[MTP_DIRECTIONS], unsigned on, unsigned doubt);

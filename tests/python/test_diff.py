@@ -205,6 +205,19 @@ def test_a_doubt_of_any_run_is_one_of_the_median(compare, last_run, text):
     assert status == 123 and text in output
 
 
+@pytest.mark.parametrize("after", [(100, 1000, 1000), (100, 100, 900, 900)])
+def test_noise_excuses_no_rise_that_half_of_the_runs_show(compare, after):
+    assert compare(repeated(100, 100, 100), repeated(*after), "--threshold", "cpu.read=5%")[0] == 123
+
+
+@pytest.mark.parametrize("code", ["markers_lost", "instances_overlap"])
+def test_an_instance_that_may_have_been_too_high_before_proves_nothing(compare, code):
+    before = tokens([40])
+    before["regions"][0]["sources"][0]["notes"] = [{"code": code, "text": ""}]
+    status, output = compare(before, tokens([35]), "--threshold", "token:cpu.read.p95=5%")
+    assert status == 123 and f"may be too high ({code})" in output
+
+
 def test_an_incident_outside_a_region_does_not_fail_it(compare):
     after = tokens([9])
     lost = {direction: ["low"] for direction in MEASURED}

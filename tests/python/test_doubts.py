@@ -1,6 +1,7 @@
 """Doubts in the files of the first release, which state none, and the stored samples of that release."""
 
 import json
+import re
 
 import memtraffic
 import pytest
@@ -14,7 +15,16 @@ def test_the_migration_and_the_biases_agree_with_the_table_of_codes():
     table = support.note_codes()
     migrated = {code: set(doubts) for code, doubts in notes.DOUBTS_OF_CODE.items()}
     assert migrated == {code: table[code] for code in migrated}
-    assert all(table[code] & {"low", "high"} for code in notes.BIASES)
+    assert all(
+        {*table[code], *notes.INSTANCE_DOUBTS_OF_CODE.get(code, ())} & {"low", "high"}
+        for code in notes.BIASES
+    )
+    rows = re.findall(
+        r"^ON_INSTANCES\((\w+), (.*)\)$", (support.ROOT / "src/sources/notes.def").read_text(), re.M
+    )
+    assert {
+        name.lower(): tuple(sorted(doubts.lower().split(" | "))) for name, doubts in rows
+    } == notes.INSTANCE_DOUBTS_OF_CODE
 
 
 @pytest.mark.parametrize(

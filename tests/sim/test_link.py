@@ -58,6 +58,15 @@ def test_a_marker_does_not_wait_on_a_pipe_that_took_its_descriptors_place():
     assert counted(result, source="adreno") == (2, 4 * MB, "measured")
 
 
+@no_sanitizer
+@pytest.mark.parametrize(("rough", "printed"), [(["close", "open 40"], "40 of 40"), (["pipes"], "0 of 0")])
+def test_markers_leave_a_programs_files_alone_once_it_has_closed_its_own_sessions(rough, printed):
+    steps = ["session cpu", *TOKEN, "sleep 30", *rough, *TOKEN, "stop", "untouched"]
+    *regions, files = device("pixel4").run_program(*marked(*steps)).stdout.splitlines()
+    assert files == f"{printed} intact"
+    assert "measured" not in regions[0]
+
+
 @pytest.mark.parametrize("on", ["pixel4", "pixel6"])
 @pytest.mark.parametrize("session", [[], ["session"]], ids=["alone", "session"])
 def test_a_thread_that_is_cancelled_while_it_marks_holds_up_no_other(on, session):
@@ -239,6 +248,25 @@ def test_the_markers_header_needs_nothing_to_link(tmp_path, compiler, headers):
     result = device("pixel4").run("stat", "--json", "--", tmp_path / "main")
     assert counted(result) == (3, 19200, "measured")
     assert region(result.json, "open")["unfinished"] == 1
+
+
+@no_sanitizer
+def test_the_markers_header_tries_again_and_owns_up_to_what_it_missed(tmp_path):
+    (tmp_path / "main.c").write_text("""
+        #include <memtraffic_markers.h>
+        #include <unistd.h>
+        int main(void) {
+            int last = 0;
+            for (int fd; (fd = dup(0)) >= 0;) last = fd;
+            MTP_MARK("token");
+            for (int i = 0; i < 9; i++) close(last - i);
+            MTP_MARK("token");
+            MTP_MARK("token");
+        }""")
+    subprocess.run(["cc", f"-I{support.ROOT}/include", "main.c", "-o", "main"], cwd=tmp_path, check=True)
+    limits = {resource.RLIMIT_NOFILE: (256, 256)}
+    result = device("pixel4").run("stat", "--json", "--", tmp_path / "main", limits=limits)
+    assert (region(result.json, "token")["count"], result.json["warnings"][0]["code"]) == (1, "markers_lost")
 
 
 def test_a_program_that_only_marks_links_no_source():

@@ -214,3 +214,43 @@ def test_names_that_are_not_utf8_stay_apart():
     result = stat(*steps, flags=budgets("caf\\xe8:cpu.read<=2MB", "caf\udce9:cpu.read<=1MB"))
     assert len({each["name"] for each in result.json["regions"]}) == 4
     assert [budget["measured_bytes"] for budget in result.json["budgets"]] == [2 * MB, MB]
+
+
+def test_each_instance_of_a_multiplexed_region_is_scaled_by_its_own_share():
+    steps = ["begin t", f"play {100 * MB} 0 5", "end t", "begin t", f"play {MB} 0 0 {1000 * MB}", "end t"]
+    phone = device("pixel4", clusters={"big": {"running_share": 0.25}})
+    assert region(stat(*steps, on=phone).json, "t")["read_bytes"] == pytest.approx(101 * MB, rel=0.001)
+
+
+def test_a_region_does_not_hide_a_little_multiplexing():
+    token = region(stat(*tokens(100), on=device("pixel4", running_share=0.992)).json, "token")
+    assert (token["read_bytes"], token["quality"]["read"]) == (
+        pytest.approx(100 * MB, rel=0.001),
+        "estimated",
+    )
+
+
+def test_with_instances_missing_no_lower_limit_holds_on_the_rest():
+    steps = [*tokens(100), "repeat 65", "begin deep", "done"]
+    assert (
+        verdicts(stat(*steps, flags=budgets("token:cpu.read.median>=50MB", "token:cpu.read>=50MB")))
+        == [False] * 2
+    )
+
+
+def test_the_bytes_of_one_of_several_overlapping_instances_are_an_upper_bound():
+    steps = ["begin t", "thread", *tokens(10, name="t"), "done", "join", f"play {10 * MB} 0", "end t"]
+    specs = ["t:cpu.read.mean>=14MB", "t:cpu.read.mean<=15MB", "t:cpu.read>=10MB"]
+    result = stat(*steps, flags=budgets(*specs))
+    assert (verdicts(result), region(result.json, "t")["quality"]["read"]) == (
+        [False, True, True],
+        "measured",
+    )
+    assert re.search(
+        r"\n  t +2 .* cpu +<=15.0 MB", device("pixel4").run("stat", "--", *marked(*steps)).stderr
+    )
+
+
+def test_a_thread_that_is_not_counted_gives_its_region_no_figure():
+    result = stat(*tokens(1, name="main"), "thread", *tokens(100), "done", flags=["--no-inherit"]).json
+    assert (region(result, "main")["read_bytes"], region(result, "token")["read_bytes"]) == (MB, None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from memtraffic.doubts import DIRECTIONS, Doubt, Quality, ordered, quality_of
-from memtraffic.notes import FigureNote
+from memtraffic.notes import FigureNote, instance_causes
 from memtraffic.result import Region, RegionFigure, Result, SourceFigure
 from memtraffic.specs import Subject
 
@@ -83,6 +83,11 @@ class Sides:
         for note in (note for found in every for note in _notes(found)):
             for doubt in note.doubts.of(direction):
                 side.causes.setdefault(doubt, set()).add(note.code)
+        for doubt, code in instance_causes(
+            (note for _, _, each in every for note in each.notes if region), subject.statistic is None
+        ):
+            side.doubts = ordered([*side.doubts, doubt])
+            side.causes.setdefault(doubt, set()).add(code)
         if subject.statistic in ("median", "p95"):
             side.error = max(each.percentile_error for _, _, each in every if isinstance(each, RegionFigure))
         return side

@@ -1,6 +1,7 @@
 """--threshold: how much a figure may rise before the comparison fails."""
 
 import re
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -120,10 +121,13 @@ def _judge(threshold: Threshold, change: Change, before: Result, after: Result) 
         if old
         else "rose from nothing"
     )
-    # With two or three runs the margin is wide enough to hold a rise that every one of them shows.
-    in_every_run = min(change.after.values) > allowed * max(change.before.values)
-    if over and (change.verdict != "noise" or in_every_run):
+    # With few runs the margin is wide enough to hold any rise, so it excuses none that half of the runs show.
+    upper_median = statistics.median_high(change.after.values)
+    beyond_every_run = upper_median > allowed * max(change.before.values)
+    if over and (change.verdict != "noise" or beyond_every_run):
         return False, f"{rise}, and {threshold.percent:g}% is allowed"
+    if beyond_every_run:
+        return False, f"rose by more than {threshold.percent:g}% in half of the runs"
     if reason := _hidden_rise(change, before, after):
         return False, f"cannot pass: {reason}"
     if over:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memtraffic import ceiling
+from memtraffic.doubts import quality_of
 from memtraffic.labels import (
     MARKS,
     SECOND,
@@ -97,7 +98,8 @@ def _instances(result: Result) -> str:
         for i, figure in enumerate(region.sources):
             which = [""] * 3 if i else [region.name, str(region.count), _mean_time(result, region)]
             sizes = (
-                marked_size(figure.per_instance.bytes(*one), figure.quality.of(one[0])) for one in LEADING
+                marked_size(figure.per_instance.bytes(*one), quality_of(figure.instance_doubts(one[0])))
+                for one in LEADING
             )
             rows.append([*which, figure.name, *sizes, _rate(figure, region.duration_ns)])
     return text_table(rows, "lrrlrrrrrr")

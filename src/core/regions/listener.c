@@ -80,6 +80,20 @@ void mtp_listener_reset(struct mtp_listener *listener)
     pthread_mutex_unlock(&listener->lock);
 }
 
+/* The CPU's descriptors stand for all: a program that closes some that it does not know of closes every one.
+ */
+static bool has_its_descriptors(const struct mtp_session *session)
+{
+    const struct mtp_link_totals *link = &session->totals.link;
+    _Atomic uint64_t never_checked = 0;
+    bool intact =
+        !(session->window_count && session->windows[0]->shared->abandoned) &&
+        mtp_direct_groups_are_safe(link->groups, link->welcome.group_count, UINT64_MAX, &never_checked);
+    for (size_t i = 0; !intact && i < session->window_count; i++)
+        session->windows[i]->shared->abandoned = true;
+    return intact;
+}
+
 /* There is no thread to date the sources' incidents, so now and then a marker does. It is done before the
  * marker's own reads, so that what went wrong before an instance is not held against it. */
 static void check_sources(struct mtp_listener *listener)
@@ -93,14 +107,11 @@ static void check_sources(struct mtp_listener *listener)
     pthread_mutex_unlock(&listener->lock);
 }
 
-static void read_marker(const struct mtp_total_list *list, struct mtp_marker *marker)
+static void read_marker(const struct mtp_total_list *list, struct mtp_marker *marker, bool safe)
 {
     memset(marker->totals, 0xff, list->count * sizeof marker->totals[0]);
     marker->thread = (uint64_t)marker->tid;
     marker->before_ns = mtp_now_ns();
-    _Atomic uint64_t never_checked = 0;
-    bool safe = mtp_direct_groups_are_safe(list->link.groups, list->link.welcome.group_count,
-                                           marker->before_ns, &never_checked);
     mtp_total_list_read(list, MTP_READS_ASKED | (safe ? MTP_READS_PERF : 0), marker->totals);
     marker->after_ns = mtp_now_ns();
 }
@@ -111,11 +122,12 @@ static void tell(struct mtp_listener *listener, const struct mtp_marker *paired,
     uint64_t on_stack[WORDS_ON_STACK];
     size_t size = sizeof *paired + list->count * sizeof paired->totals[0];
     struct mtp_marker *marker = size <= sizeof on_stack ? (void *)on_stack : malloc(size);
+    bool safe = has_its_descriptors(listener->table.session);
     if (paired->begins)
         check_sources(listener);
     if (marker) {
         *marker = *paired;
-        read_marker(list, marker);
+        read_marker(list, marker, safe);
     }
     pthread_mutex_lock(&listener->lock);
     mtp_region_table_add(&listener->table, marker, name);

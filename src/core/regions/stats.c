@@ -17,13 +17,12 @@ enum {
 struct total_stats {
     struct mtp_overlap covered;   /* bytes and events: what instances share counts once */
     struct mtp_distribution each; /* bytes */
-    uint64_t sum;                 /* the others */
+    uint64_t sum, scaled_sum;     /* of the rises, as they were read and once scaled for multiplexing */
     uint64_t unread;              /* instances that are missing, in a row's or a counter's first total */
 };
 
 struct row_stats {
     uint64_t due_ns, counted_ns;
-    bool needs_scaling;              /* the totals came straight from the perf groups */
     uint32_t marked[MTP_NOTE_CODES]; /* the instances that each incident fell in */
 };
 
@@ -126,41 +125,49 @@ static bool add_total(struct mtp_region_stats *stats, size_t total, uint64_t fro
                            &(struct open_values){stats, MTP_MARKER_WORDS + total});
 }
 
-/* False if the instance is missing from the row's statistics: it has no reading, its counters never ran, or
- * memory ran out. */
+/* False if the instance is missing from the row's statistics: its ends were read in different ways, its
+ * counters never ran, or memory ran out. */
 static bool add_row(struct mtp_region_stats *stats, size_t row, const uint64_t *from, const uint64_t *to,
-                    uint64_t *rises)
+                    bool was_shared, uint64_t *rises)
 {
     bool unscaled = to[MTP_ROW_AS_OF_NS] == 0;
-    if (from[MTP_TOTAL] == MTP_NO_READING || to[MTP_TOTAL] == MTP_NO_READING ||
-        unscaled != (from[MTP_ROW_AS_OF_NS] == 0))
+    if (unscaled != (from[MTP_ROW_AS_OF_NS] == 0))
         return false;
     uint64_t counted_ns = mtp_rise(from[MTP_ROW_COUNTED_NS], to[MTP_ROW_COUNTED_NS]);
     uint64_t due_ns = mtp_rise(from[MTP_ROW_MOST_DUE_NS], to[MTP_ROW_LEAST_DUE_NS]);
-    if (unscaled && counted_ns >= due_ns - due_ns / 100)
+    /* The groups' clocks differ a little by themselves, which the source can tell from sharing and we cannot.
+     */
+    if (unscaled && counted_ns >= due_ns - (was_shared ? 0 : due_ns / 100))
         due_ns = counted_ns;
     rises[MTP_ROW_COUNTED_NS] = counted_ns;
     rises[MTP_ROW_LEAST_DUE_NS] = due_ns;
     stats->rows[row].counted_ns += counted_ns;
     stats->rows[row].due_ns += due_ns;
-    stats->rows[row].needs_scaling |= unscaled;
     bool kept = counted_ns > 0 || due_ns == 0;
     size_t first = row * MTP_ROW_TOTALS;
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++)
         kept &= add_total(stats, first + direction, from[direction], to[direction], &rises[direction]);
     if (unscaled && due_ns != counted_ns)
         mtp_scale_bytes(rises, due_ns, counted_ns);
-    for (int direction = 0; kept && direction < MTP_DIRECTIONS; direction++)
-        kept = mtp_distribution_add(&stats->totals[first + direction].each, rises[direction]);
+    for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
+        stats->totals[first + direction].scaled_sum += rises[direction];
+        kept = kept && mtp_distribution_add(&stats->totals[first + direction].each, rises[direction]);
+    }
     return kept;
 }
 
-static void add_incidents(struct mtp_region_stats *stats, size_t row, const struct mtp_marker *begin,
-                          const struct mtp_marker *end, struct mtp_instance *instance)
+static bool add_row_and_incidents(struct mtp_region_stats *stats, size_t row, const struct mtp_marker *begin,
+                                  const struct mtp_marker *end, struct mtp_instance *instance)
 {
-    const uint64_t *rises = instance->rises + row * MTP_ROW_TOTALS;
+    size_t at = row * MTP_ROW_TOTALS;
+    if (begin->totals[at + MTP_TOTAL] == MTP_NO_READING || end->totals[at + MTP_TOTAL] == MTP_NO_READING)
+        return false;
+    uint64_t *rises = instance->rises + at;
     struct mtp_note_set logged = mtp_total_list_incidents(stats->list, row, begin, end);
-    /* Whether it was multiplexed, its own times tell better than the log. */
+    bool was_shared = mtp_note_set_next(&logged, MTP_NOTE_MULTIPLEXED) == MTP_NOTE_MULTIPLEXED;
+    if (!add_row(stats, row, begin->totals + at, end->totals + at, was_shared, rises))
+        return false;
+    /* Whether this very instance was multiplexed, its own times tell better than the log. */
     MTP_EACH_NOTE (code, &logged) {
         if (code == MTP_NOTE_MULTIPLEXED)
             continue;
@@ -169,6 +176,7 @@ static void add_incidents(struct mtp_region_stats *stats, size_t row, const stru
     }
     if (rises[MTP_ROW_COUNTED_NS] < rises[MTP_ROW_LEAST_DUE_NS])
         mtp_note_set_add(&instance->incidents[row], MTP_NOTE_MULTIPLEXED);
+    return true;
 }
 
 static void finish(struct mtp_region_stats *stats, const struct mtp_marker *begin,
@@ -177,9 +185,7 @@ static void finish(struct mtp_region_stats *stats, const struct mtp_marker *begi
     const struct mtp_total_list *list = stats->list;
     for (size_t row = 0, at = 0; row < list->row_count; row++, at += MTP_ROW_TOTALS) {
         instance->incidents[row] = (struct mtp_note_set){0};
-        if (add_row(stats, row, begin->totals + at, end->totals + at, instance->rises + at)) {
-            add_incidents(stats, row, begin, end, instance);
-        } else {
+        if (!add_row_and_incidents(stats, row, begin, end, instance)) {
             instance->rises[at] = MTP_NO_READING;
             stats->totals[at].unread++;
         }
@@ -278,17 +284,15 @@ static void take_source_notes(const struct mtp_region_stats *stats, size_t row,
 {
     for (const struct mtp_figure_note *note = whole->notes; note < whole->notes + whole->note_count; note++) {
         uint32_t marked = note->reach == MTP_REACH_PASSING ? stats->rows[row].marked[note->code] : 0;
-        if (marked || note->reach == MTP_REACH_STANDING || note->reach == MTP_REACH_UNDATED)
+        if (note->reach == MTP_REACH_STANDING || note->reach == MTP_REACH_UNDATED)
             mtp_figure_take_doubts(figure, note);
         if (!marked)
             continue;
         struct mtp_figure_note *own = &figure->notes[figure->note_count++];
         *own = *note;
-        /* Bytes in the wrong instance are no fault of the whole run, where the note only informs. */
-        if (note->code == MTP_NOTE_OTHER_PROCESS) {
-            mtp_add_note_doubts(own->doubts, note->code, MTP_ON_ALL);
-            mtp_figure_take_doubts(figure, own);
-        }
+        /* Bytes in the wrong instance are no fault of the whole run, but they are of the region. */
+        mtp_add_doubt(own->doubts, MTP_ON_ALL, mtp_note_instance_doubts(note->code));
+        mtp_figure_take_doubts(figure, own);
         snprintf(own->text, sizeof own->text, "in %" PRIu32 " of %" PRIu64 " instances: %.*s", marked,
                  stats->count, MTP_NOTE_SIZE, note->text);
     }
@@ -306,12 +310,13 @@ void mtp_region_stats_figure(struct mtp_region_stats *stats, size_t row, const s
     figure->duration_ns = summary.duration_ns;
     for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
         figure->doubts[direction] = MTP_DOUBT_NONE;
-        figure->bytes[direction] = totals[direction].covered.covered;
+        figure->bytes[direction] =
+            mtp_scale(totals[direction].covered.covered, totals[direction].scaled_sum, totals[direction].sum);
+        if (totals[direction].covered.covered == totals[direction].sum)
+            figure->bytes[direction] = totals[direction].scaled_sum;
         mtp_distribution_describe(&totals[direction].each, result->per_instance.of[direction]);
     }
     bool guessed = totals[MTP_TOTAL].covered.guessed > figure->bytes[MTP_TOTAL] / 1000;
-    if (row_stats->needs_scaling)
-        mtp_scale_bytes(figure->bytes, row_stats->due_ns, row_stats->counted_ns);
     result->too_short = false;
 
     take_source_notes(stats, row, whole, figure);
@@ -329,6 +334,9 @@ void mtp_region_stats_figure(struct mtp_region_stats *stats, size_t row, const s
     if (figure->late)
         mtp_figure_note(figure, MTP_NOTE_INTERPOLATED, MTP_ON_ALL,
                         "interpolated between the source's samples");
+    if (stats->durations.sum > (double)summary.duration_ns)
+        mtp_figure_note(figure, MTP_NOTE_INSTANCES_OVERLAP, MTP_ON_ALL,
+                        "instances overlap, so the bytes of each include the others'");
     if (guessed)
         mtp_figure_note(
             figure, MTP_NOTE_OVERLAP_GUESSED, MTP_ON_ALL,

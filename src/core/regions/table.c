@@ -189,6 +189,11 @@ void mtp_region_table_add(struct mtp_region_table *table, const struct mtp_marke
     table->end_waiting++;
     *waiting = (struct waiting){region - 1, table->arrivals++};
     memcpy(marker_of(waiting), marker, waiting_words(table) * sizeof(uint64_t) - sizeof *waiting);
+    const struct mtp_total_list *totals = &table->session->totals;
+    pid_t only_tid = table->session->only_tid;
+    for (size_t i = 0; only_tid && marker->tid != only_tid && i < totals->count; i++)
+        if (totals->items[i].shared->source.ops->flags & MTP_SOURCE_FOLLOWS_TARGET)
+            marker_of(waiting)->totals[i] = MTP_NO_READING;
 }
 
 void mtp_region_table_clear(struct mtp_region_table *table)

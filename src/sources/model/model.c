@@ -138,7 +138,7 @@ static void add_profile(struct model *model, char *text, int pid)
     mtp_add_bytes(model->row->totals.bytes, MTP_READ, profile.read_bytes);
     mtp_add_bytes(model->row->totals.bytes, MTP_WRITE, profile.write_bytes);
     if (!model->settling && mtp_model_workers_misplace(&model->workers, &model->folder, pid, &profile))
-        mtp_row_condition(model->row, MTP_NOTE_OTHER_PROCESS, MTP_ON_NONE,
+        mtp_row_condition(model->row, MTP_NOTE_OTHER_PROCESS, MTP_ON_ALL,
                           "a process other than a region's own gives its counts late, so they may be in the "
                           "wrong instance");
     /* The first comes as the first region begins, so that only the whole run is marked. */
