@@ -406,6 +406,7 @@ def test_options_that_need_a_trace_or_a_timeline_say_so(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_damage_never_ends_in_a_traceback(tmp_path):
     trace = Packets().markers(presents(range(0, 61, 20)) + section("a", 1, 9)).process(APP, "game")
     whole = trace.gpu(ADRENO, gpu_samples(True)[:6]).perf([0x60, 0x61], perf_samples()[:12]).bytes()
