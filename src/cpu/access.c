@@ -59,7 +59,9 @@ static int explain_no_pmu(struct mtp_error *err)
 static int explain_android_denial(struct mtp_error *err, int level, enum mtp_target_kind target)
 {
     if (target == MTP_TARGET_SYSTEM) {
-        mtp_fail(err, MTP_E_DENIED, "Android lets only root and its own profilers count on whole CPUs");
+        mtp_fail(err, MTP_E_DENIED,
+                 "Android lets only root and its own profilers count on whole CPUs (perf_event_paranoid, "
+                 "SELinux)");
         return mtp_suggest(err,
                            "measure a command instead of using -a, or use 'adb root' or 'su'; from "
                            "Android 15, --adb with --frames counts them through Perfetto and needs neither");

@@ -114,12 +114,14 @@ def test_it_opens_with_what_can_be_measured_and_what_would_unblock_more():
     assert "Android 16" in whole and "sudo" not in whole
 
 
+@pytest.mark.slow
 def test_hardware_that_the_phone_lacks_is_only_for_verbose():
     phone = device("pixel6")
     assert not re.search("(?i)adreno|snapdragon|qprof", first_screen(phone)[1])
     assert "no Adreno GPU" in first_screen(phone, "--verbose")[1]
 
 
+@pytest.mark.slow
 def test_a_source_that_opens_and_gives_no_sample_does_not_work():
     phone = device("pixel6", drivers={"kbase": {"refusals": {"get": errno.EACCES}}})
     assert "Permission denied" in phone.run("doctor", "--json").unavailable("mali")["reason"]
