@@ -73,7 +73,12 @@ def test_arguments_lead_to_the_pushed_copies(run, tmp_path):
     words = ["model.bin", "deep/model.bin", tmp_path / "deep/model.bin", "deep/assets/it's/a b"]
     script = 'cat "${0#*=}"/*/* "$@"'
     result = run("stat", *pushes, "--", "sh", "-c", script, "--assets=deep/assets", *words)
-    assert result.stdout == "asset model model model asset "
+    assert result.stdout == "asset model model model asset " and "--push" not in result.stderr
+
+
+def test_a_file_that_was_not_pushed_is_pointed_out(run, tmp_path):
+    (tmp_path / "model.bin").touch()
+    assert "add --push model.bin" in run("stat", "cat", "model.bin", status=1).stderr
 
 
 def test_a_large_file_shows_progress_and_is_sent_only_when_it_differs(run, guest, tmp_path):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import pytest
 import support
 
 OURS = support.ROOT / "src/agents/jvmti/interface.h"
@@ -36,6 +37,7 @@ def printed_facts():
     return "".join(f'printf("{number} %lld\\n", (long long)({fact}));\n' for number, fact in enumerate(facts))
 
 
+@pytest.mark.slow
 def test_every_position_size_and_value_is_the_jdks(tmp_path):
     def answers(headers, body):
         source = f"#include <stddef.h>\n#include <stdio.h>\n{headers}\nint main(void) {{ {body} }}"

@@ -106,6 +106,12 @@ def _remove_other_libraries(device: Device, folder: str, libraries: Libraries) -
         device.shell(shlex.join(["rm", "-f", *stale]))
 
 
+def _left_behind(device: Device, arguments: list[str]) -> Iterator[str]:
+    for name in dict.fromkeys(filter(os.path.isfile, arguments)):
+        if device.shell(f"cd {WORKING_FOLDER} && test -e {shlex.quote(name)}").returncode:
+            yield name
+
+
 def _our_libraries(device: Device, program: Binary | None) -> Iterator[tuple[str, Path]]:
     """Where the program on the phone looks for them. They are built for bionic."""
     folders = {device.abi: OUR_FOLDER}
@@ -140,6 +146,8 @@ class Shipment:
         line.command = words
         line.pushed = [Copy.of(local, remote) for remote, local in self._wanted.items()]
         transfer.send(self._device, line.pushed)
+        for name in _left_behind(self._device, words[1:]):
+            say(f"{name} is on this machine but not on the phone; if the command reads it, add --push {name}")
 
     def _add_program(self, name: str) -> str:
         """It gets a folder for each build, since builds have libraries of the same names."""
