@@ -91,8 +91,7 @@ static void abandon_calls_left_by_jump(struct thread *thread, uint64_t buffer, u
 static const struct call *open_call_like(const struct thread *thread, const struct hook *hook)
 {
     for (const struct call *call = thread->calls; call < thread->calls + thread->call_count; call++)
-        if (call->hook && call->hook->role == hook->role &&
-            (!hook->region || !strcmp(call->hook->region, hook->region)))
+        if (call->hook && call->hook->role == hook->role && call->hook->region_number == hook->region_number)
             return call;
     return NULL;
 }
@@ -118,14 +117,6 @@ static void mark(struct thread *thread, pid_t tid, const char *region, uint32_t 
 {
     uint32_t ends = *serial;
     report(thread, tid, region, ends, *serial = new_serial());
-}
-
-static uint32_t *serial_of_mark(struct thread *thread, const char *region)
-{
-    size_t first = 0;
-    while (tracer.hooks[first].role != HOOK_MARK || strcmp(tracer.hooks[first].region, region) != 0)
-        first++;
-    return &thread->marks[first];
 }
 
 static void present(struct thread *thread, const struct hook *hook)
@@ -189,7 +180,7 @@ static void on_entry(struct thread *thread, struct call call, const struct stop 
         break;
     case HOOK_MARK: /* a wrapper and the function that it wraps are one call */
         if (!outer || outer->entry == call.entry)
-            mark(thread, thread->tid, hook->region, serial_of_mark(thread, hook->region));
+            mark(thread, thread->tid, hook->region, &thread->marks[hook->region_number]);
         if (!outer)
             await_return(thread, &call);
         break;

@@ -54,6 +54,14 @@ static void append(struct hook_list *list, const struct hook *rows, size_t count
     list->count += count;
 }
 
+static const struct hook *find_region(const struct hook_list *list, const char *region)
+{
+    for (const struct hook *hook = list->items; hook < list->items + list->count; hook++)
+        if (hook_is_users(hook) && !strcmp(hook->region, region))
+            return hook;
+    return NULL;
+}
+
 static int check(const struct hook_list *list, const struct hook *hook, struct mtp_error *err)
 {
     if (!*hook->function || !*hook->region)
@@ -66,11 +74,10 @@ static int check(const struct hook_list *list, const struct hook *hook, struct m
                         MTP_MAX_REGION_NAME);
     if (list->user_count == MAX_USER_HOOKS)
         return mtp_fail(err, MTP_E_INVALID, "more than %d functions", MAX_USER_HOOKS);
-    for (const struct hook *other = list->items; other < list->items + list->count; other++)
-        if (hook_is_users(other) && other->role != hook->role && !strcmp(other->region, hook->region))
-            return mtp_fail(err, MTP_E_INVALID,
-                            "'%s' is made by both --region and --mark; name one as NAME=FUNCTION",
-                            hook->region);
+    const struct hook *other = find_region(list, hook->region);
+    if (other && other->role != hook->role)
+        return mtp_fail(err, MTP_E_INVALID,
+                        "'%s' is made by both --region and --mark; name one as NAME=FUNCTION", hook->region);
     return 0;
 }
 
@@ -93,6 +100,8 @@ int hook_list_add(struct hook_list *list, const char *spec, enum hook_role role,
         free(function);
         return rc;
     }
+    const struct hook *sharer = find_region(list, region);
+    hook.region_number = sharer ? sharer->region_number : list->user_count;
     append(list, &hook, 1);
     list->user_count++;
     return 0;

@@ -27,9 +27,10 @@ enum hook_role {
 struct hook {
     const char *function;
     enum hook_role role;
-    const char *region; /* NULL if it begins none */
-    unsigned argument;  /* from 0 */
-    bool underneath;    /* other interfaces are built on this one, and then only their presents count */
+    const char *region;   /* NULL if it begins none */
+    unsigned argument;    /* from 0 */
+    bool underneath;      /* other interfaces are built on this one, and then only their presents count */
+    size_t region_number; /* the same for all of the user's hooks that share a region */
 };
 
 struct hook_list {

@@ -56,7 +56,7 @@ struct thread {
     struct space *space; /* NULL while a new thread's origin is unknown */
     struct call *calls;  /* outermost first */
     size_t call_count;
-    uint32_t marks[MAX_HOOKS];
+    uint32_t marks[MAX_USER_HOOKS]; /* the open instance of each region_number */
     struct decode decode;
     int first_stop; /* the signal that it was waiting with while its origin was unknown */
 };

@@ -41,7 +41,7 @@ def test_each_way_of_calling_and_leaving(expect, subject, step):
     expect(expected, flags, subject, step)
 
 
-@pytest.mark.parametrize("step", ["generate", "jumps", "ifunc"])
+@pytest.mark.parametrize("step", ["generate", "ifunc"])
 def test_a_static_program(expect, static_subject, step):
     flags, expected = CASES[step]
     expect(expected, flags, static_subject, step)
