@@ -40,7 +40,7 @@ def show_slowdown(what: str, rate: Callable[[list[str]], float], flag: str) -> N
 def tokens() -> None:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "model.gguf"
-        real_programs.write_model(model, layers=30, width=576, hidden=1536)  # the layers of SmolLM2-135M
+        real_programs.write_model(model, layers=36)  # about the size of SmolLM2-135M
         command: Command = [
             real_programs.llama("llama-bench"),
             "-m",
