@@ -10,7 +10,7 @@ from hooks.cases import CASES, SUBJECT, Region, check
 
 @pytest.fixture
 def subject(guest):
-    # With pointer authentication and landing pads, as Android's compiler builds.
+    # Functions then begin as Android's do, though this processor takes those instructions for no-ops.
     return guest.compile(
         *SUBJECT, f"-DBYTES_PER_BUS_ACCESS={BYTES_PER_BUS_ACCESS}", "-mbranch-protection=standard", "-w"
     )
