@@ -47,6 +47,13 @@ target_link_options(memtraffic_program PRIVATE LINKER:--gc-sections)
 
 if(MEMTRAFFIC_STATIC_PROGRAM)
   target_link_options(memtraffic_program PRIVATE -static -s)
+  # It is pushed to phones, and its time goes on system calls. Only the streams of known bytes must be fast.
+  # zig turns a plain -Oz into -Os, so the flag goes straight to its clang.
+  set(for_size -Os "$<$<C_COMPILER_ID:Clang>:SHELL:-Xclang -Oz>")
+  target_compile_options(memtraffic_objects PRIVATE ${for_size})
+  target_compile_options(memtraffic_cli PRIVATE ${for_size})
+  set_property(SOURCE src/cpu/ceiling.c src/cpu/trial.c src/cli/calibrate_run.c APPEND PROPERTY COMPILE_OPTIONS
+    -O3 "$<$<C_COMPILER_ID:Clang>:-Xclang;-O3>")
 else()
   memtraffic_add_library(memtraffic_shared SHARED)
   add_library(memtraffic::memtraffic ALIAS memtraffic_shared)

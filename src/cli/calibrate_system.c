@@ -219,7 +219,7 @@ int calibrate_system(const struct mtp_topology *topology, bool saving)
     struct streams *streams = &run.streams;
     char sources[256] = "system";
     for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++)
-        if (!strcmp((*ops)->engine, "system"))
+        if (!strcmp((*ops)->engine, "system") && !((*ops)->flags & MTP_SOURCE_CONTEXT))
             mtp_append(sources, sizeof sources, ",%s", (*ops)->name);
     int status = begin(&run, sources, saving);
     if (status || mtp_session_source_count(streams->system) == 0 ||

@@ -5,13 +5,14 @@
 #include "cpu/calibration.h"
 #include "os/child.h"
 #include "os/device.h"
+#include "os/drivers.h"
 #include "os/file.h"
 #include "os/pmu.h"
 #include "os/text.h"
 #include "output/json.h"
+#include "sources/units.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,14 @@ static const char *const wanted_files[] = {
     MTP_PMU_SYSFS "/*/events/*",
     "/sys/class/kgsl/kgsl-3d0/gpu_model perfcounter ifpc",
     "/sys/class/misc/mali0/device/gpuinfo",
-    "/sys/class/devfreq/*/governor",
+    "/sys/class/devfreq/*/governor cur_freq available_frequencies",
+    MTP_CPU_SYSFS "/bus_dcvs/*/cur_freq available_frequencies",
+    /* Nothing that clears when it is read, as the LLCC's dump and the later Workload Watcher's profile do. */
+    "/proc/swpm/swpm_sp_ddr_idx",
+    MTP_PLATFORM_DRIVERS "/exynos-wow/*/total_counter raw_counter wow_mode polling_delay",
+    MTP_PLATFORM_DRIVERS "/qcom-llcc/*/of_node/compatible",
+    MTP_PLATFORM_DRIVERS "/*perfmon/*/of_node/compatible",
+    MTP_PLATFORM_DRIVERS "/RKNPU/*/of_node/compatible",
 };
 
 static const char *const wanted_cpuinfo[] = {
@@ -94,7 +102,7 @@ static int enter_if_matching(const char *name, void *user)
 {
     char part[NAME_MAX];
     next_part(user, part, sizeof part);
-    return fnmatch(part, name, 0) ? 0 : enter(name, user);
+    return mtp_matches(part, name) ? enter(name, user) : 0;
 }
 
 static void walk_on(const struct walk *walk)
@@ -116,7 +124,7 @@ static bool is_wanted_cpuinfo(const char *line)
     snprintf(key, sizeof key, "%.*s", (int)strcspn(line, ":\n"), line);
     const char *name = mtp_trim(key);
     for (size_t i = 0; i < MTP_COUNT(wanted_cpuinfo); i++)
-        if (!fnmatch(wanted_cpuinfo[i], name, 0))
+        if (mtp_matches(wanted_cpuinfo[i], name))
             return true;
     return *line == '\n';
 }
@@ -165,14 +173,13 @@ static void write_properties(struct json *json)
 }
 
 /* Root may be reading it from a folder where others can plant a link to anything. */
-static void write_calibration(struct json *json)
+static void write_saved(struct json *json, const char *key, bool (*find)(char *path, size_t size))
 {
     char path[PATH_MAX];
     char text[MTP_CALIBRATION_SIZE];
     struct mtp_error ignored;
-    bool readable =
-        mtp_calibration_path(path, sizeof path) && mtp_calibration_read(path, text, &ignored) == 0;
-    json_string(json, "calibration", readable ? text : NULL);
+    bool readable = find(path, sizeof path) && mtp_calibration_read(path, text, &ignored) == 0;
+    json_string(json, key, readable ? text : NULL);
 }
 
 /* What the drivers say of themselves comes only through ioctls, so the sources are asked. */
@@ -213,7 +220,8 @@ int doctor_dump(FILE *out)
     json_string(&json, "machine", mtp_this_device()->machine);
     write_properties(&json);
     write_gpus(&json);
-    write_calibration(&json);
+    write_saved(&json, "calibration", mtp_calibration_path);
+    write_saved(&json, "units", mtp_units_path);
     write_files(&json, "files", false);
     write_files(&json, "refused", true);
     json_end_object(&json);

@@ -1,5 +1,6 @@
 #include "cli/run.h"
 
+#include "cli/context.h"
 #include "cli/devfreq.h"
 #include "cli/run_hooks.h"
 #include "cli/signals.h"
@@ -75,12 +76,13 @@ static int check_target(const struct mtp_request *request)
 static size_t add_marker_variables(const struct run *run, char **env)
 {
     static char address[sizeof MTP_LINK_VARIABLE + MTP_LINK_ADDRESS_SIZE];
-    static char library[sizeof MARKERS_VARIABLE + PATH_MAX] = MARKERS_VARIABLE "=";
+    static char library[sizeof MARKERS_VARIABLE + PATH_MAX];
     const struct mtp_request *request = &run->options->config.request;
     if (!run->server.address[0] || request->id_count)
         return 0;
     snprintf(address, sizeof address, MTP_LINK_VARIABLE "=%s", run->server.address);
     env[0] = address;
+    snprintf(library, sizeof library, MARKERS_VARIABLE "=");
     env[1] = library;
     char *path = library + sizeof MARKERS_VARIABLE;
     return mtp_find_loadable(MARKERS_LIBRARY, request->command[0], path, PATH_MAX, &(struct mtp_error){0})
@@ -256,6 +258,7 @@ int run_start(struct run *run)
     int status = run_hooks_start(run);
     if (status)
         return status;
+    run->measured.context = context_begin(run->measured.session, run->measured.request);
     if (mtp_session_begin(run->measured.session, &err))
         return complain_of(&err);
     if (run->options->duration_ns)
@@ -264,6 +267,7 @@ int run_start(struct run *run)
     if (rc == 0)
         return 0;
     mtp_session_end(run->measured.session);
+    context_end(run->measured.context);
     return cannot_run(run->options->config.request.command[0], rc);
 }
 
@@ -398,6 +402,7 @@ void run_stop(struct run *run)
     run_hooks_stop(run, wait_once);
     mtp_link_server_close(&run->server);
     mtp_session_end(run->measured.session);
+    context_end(run->measured.context);
     mtp_region_table_catch_up(&run->measured.regions, true);
     end_command(run);
     warn_of_ending(run);
@@ -424,4 +429,5 @@ void run_close(struct run *run)
     free(run->measured.warnings);
     mtp_session_close(run->measured.session);
     mtp_session_close(run->measured.passed_over);
+    mtp_session_close(run->measured.context);
 }

@@ -76,3 +76,37 @@ size_t mtp_slips_between(const char *known, const char *typed, size_t limit)
     }
     return MTP_MIN(row[length], limit);
 }
+
+/* Against the first item of `pattern`. Returns the rest of that, or NULL. */
+static const char *match_one(const char *pattern, char letter)
+{
+    const char *end = *pattern == '[' ? strchr(pattern, ']') : NULL;
+    if (!end)
+        return *pattern == '?' || *pattern == letter ? pattern + 1 : NULL;
+    for (const char *first = pattern + 1; first < end; first++) {
+        const char *last = first + 2 < end && first[1] == '-' ? first + 2 : first;
+        if (letter >= *first && letter <= *last)
+            return end + 1;
+        first = last;
+    }
+    return NULL;
+}
+
+bool mtp_matches(const char *pattern, const char *text)
+{
+    const char *after_star = NULL, *star_took_until = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_took_until = text;
+        } else if ((pattern = match_one(pattern, *text))) {
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++star_took_until;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}

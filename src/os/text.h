@@ -23,6 +23,9 @@ MTP_PRINTF(3) void mtp_append(char *buffer, size_t size, const char *format, ...
 /* Cuts white space from the end in place, and returns the first character that is none. */
 char *mtp_trim(char *text);
 bool mtp_starts_with(const char *text, const char *prefix);
+/* A shell pattern of ASCII, with *, ? and [0-9a]. fnmatch would add 15 kB of Unicode tables to the static
+ * program. */
+bool mtp_matches(const char *pattern, const char *text);
 /* The next trimmed, non-empty item of a list, which is cut up in place; NULL at its end. */
 char *mtp_next_item(char **list, const char *separators);
 /* The whole of `text` as a decimal or 0x number. No sign, no overflow, no octal. */

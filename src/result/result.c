@@ -183,6 +183,10 @@ void result_of_run(struct result *result, const struct measurement *measurement)
     result->out_of_memory = measurement->out_of_memory;
     result->ceiling = measurement->ceiling;
     copy_session(result, measurement, MTP_WHOLE);
+    struct mtp_count count;
+    for (size_t i = 0; measurement->context && mtp_session_count(measurement->context, i, MTP_WHOLE, &count);
+         i++)
+        APPEND(result, result->events, result->event_count, &count);
     copy_absent(result, measurement->passed_over);
     copy_absent(result, measurement->session);
     for (size_t i = 0; i < measurement->regions.count; i++)

@@ -11,6 +11,7 @@ struct measurement {
     const struct mtp_request *request;
     struct mtp_session *session;
     struct mtp_session *passed_over; /* the session in which nothing worked, if the model took its place */
+    struct mtp_session *context;     /* events that go beside the bytes of the whole run, or NULL */
     struct mtp_region_table regions;
     struct mtp_ceiling ceiling;
     pid_t command_pid; /* 0 with no command */

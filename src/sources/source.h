@@ -162,7 +162,8 @@ enum mtp_source_flags {
     MTP_SOURCE_FALLBACK = 2,     /* the same, if an earlier source of its engine works */
     MTP_SOURCE_RUNS_COMMAND = 4, /* opened before the command is forked, with no ids; runs alone */
     MTP_SOURCE_FOLLOWS_TARGET =
-        8, /* it counts the target alone, and any machine can be expected to have it */
+        8,                   /* it counts the target alone, and any machine can be expected to have it */
+    MTP_SOURCE_CONTEXT = 16, /* it has only events, which are shown beside the bytes unasked */
 };
 
 struct mtp_source_ops {

@@ -1,4 +1,5 @@
-/* Two "token" regions, with traffic on every CPU and on the GPU inside and outside them. Exits with 3. */
+/* Two "token" regions, with traffic on every CPU, the GPU and the NPU inside and outside them. Exits with 3.
+ */
 #include "memtraffic.h"
 #include "play.h"
 
@@ -11,6 +12,7 @@ static void play_everywhere(uint64_t unit)
     struct play_request in_kernel = {.read_bytes = unit, .cpu = PLAY_CURRENT_CPU, .kernel_mode = 1};
     play(&in_kernel);
     play_on(PLAY_GPU, 5 * unit, 3 * unit);
+    play_on(PLAY_NPU, 7 * unit, 2 * unit);
 }
 
 int main(void)

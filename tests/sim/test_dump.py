@@ -75,3 +75,11 @@ def test_a_path_outside_the_folder_is_refused(tmp_path):
     with pytest.raises(ValueError, match="outside"):
         write_device(dump, tmp_path / "copy")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_dump_has_what_the_next_chips_memory_counters_need():
+    drivers = {"swpm": {}, "wow": {}, "llcc": {"chip": "canoe"}, "gem": {}}
+    files = dump_of(device("pixel6", root=True, drivers=drivers))["files"]
+    text = "".join(files.values())
+    assert all(words in text for words in ("Freq 3200Mhz", "TRANSFER_DATA", "qcom,canoe-llcc"))
+    assert "/sys/bus/event_source/devices/fabric7/events/total-bytes-read" in files

@@ -21,6 +21,14 @@ FULL = bool(os.environ.get("MEMTRAFFIC_FULL_SWEEP"))
 WORKLOAD_STATUS, OWN_FAILURES = 3, (125, 126, 127)
 TOLERANCE = 0.005
 ESTIMATE_TOLERANCE = 0.03  # the refill event of a Cortex-A55 misses 6% of its part of the lines
+FURTHER_ROWS = {
+    "cpu-exit",
+    "dram-cpu",
+    "dram-gpu",
+    "dram-media",
+    "llcc-dram",
+}  # their first row speaks for them
+PLAYED_AS = {"multimedia": "device"}
 HANG_SECONDS = 20
 
 ERRNOS = {
@@ -42,6 +50,19 @@ PHONES = {
     ),
     "old-phone": ("old-phone", {"drivers": {"kbase": {"version": "11.13"}}}),
     "a53-a73": ("a53-a73", {"root": True, "drivers": {"panfrost": {}}, "uncore": {"imx8_ddr0": IMX8}}),
+    # Made up, to have the memory counters of several chips at once.
+    "memory-pmus": (
+        "pixel6",
+        {"root": True, "drivers": {"gem": {"kinds": ["dvfs-gmc"]}, "ppmu": {}, "rknpu": {}}},
+    ),
+    "memory-files": (
+        "pixel6",
+        {
+            "root": True,
+            "drivers": {"swpm": {"period_s": 0.005}, "wow": {"form": 2}, "llcc": {}},
+            "files": {"/sys/class/devfreq/dmc/cur_freq": 2112000000},
+        },
+    ),
     # Left locked, its GPU is read through the system's one trace buffer.
     "traced": (
         "pixel4",
@@ -51,7 +72,7 @@ PHONES = {
 ALL_CALLS = [("pixel4", "stat"), ("pixel6", "record")]
 DEVICE_CALLS = [(phone, "stat") for phone in PHONES if phone != "pixel4"]
 DEVICE_CALL = re.compile(
-    r"perf_event_open|ioctl|\w+\(([A-Z]|/dev/(?!null)|/sys/(class|module|kernel/tracing)/)"
+    r"perf_event_open|ioctl|\w+\(([A-Z]|/dev/(?!null)|/proc/swpm|/sys/(class|module|bus/platform/drivers/[^/]+|kernel/tracing)/)"
 )
 
 
@@ -62,6 +83,7 @@ class Sweep:
         self.phone = device(name, clean_evictions=False, **options)
         self.verb = verb
         self.flags = [] if phone == "traced" else ["--unlock"]
+        self.flags += ["--source", "cpu,gpu,system,llcc,wow-profile"] if phone == "memory-files" else []
         # Only a device's first run probes its cores. One sweep makes every run the first; the others, none.
         self.probes_each_time = FULL or (phone, verb) == ALL_CALLS[0]
         self.run()
@@ -91,6 +113,8 @@ class Sweep:
     def check(self, result, fault, sources):
         assert self.phone.supervisor.wait_until_idle(HANG_SECONDS), "a process is left running"
         assert not self.phone.files.changed_settings(), "a setting is left changed"
+        llcc = self.phone.drivers.get("llcc")
+        assert not (llcc and (llcc.configured or llcc.clock_on)), "the LLCC is left counting"
         if result.status in OWN_FAILURES:
             is_mute = fault.name.startswith("write") and "stderr" in fault.subject
             assert is_mute or re.search(r"^memtraffic: \w", result.stderr, re.M), "an error with no message"
@@ -109,7 +133,9 @@ def check_figures(row, played, share=1.0):
             assert figure <= true * (1 + TOLERANCE), claim
         if quality in ("measured", "upper_bound"):
             assert figure >= true * (1 - TOLERANCE), claim
-        if quality == "estimated":
+        if quality == "estimated" and "low" in row["doubts"][direction]:
+            assert figure <= true * (1 + ESTIMATE_TOLERANCE), claim
+        elif quality == "estimated":
             assert figure == pytest.approx(true, rel=ESTIMATE_TOLERANCE), claim
 
 
@@ -117,14 +143,18 @@ def check_report(report, played, sources):
     named = {row["name"] for row in report["sources"] + report["unavailable"]}
     assert sources <= named, f"{sources - named} went missing without a word"
     seen_by = {
-        row["name"]: played if row["engine"] == "system" else played.where(engine=row["engine"])
+        row["name"]: played
+        if row["engine"] == "system"
+        else played.where(engine=PLAYED_AS.get(row["engine"], row["engine"]))
         for row in report["sources"]
     }
     for row in report["sources"]:
         check_figures(row, seen_by[row["name"]])
     for region in report["regions"]:
         for row in region["sources"]:
-            check_figures(row, seen_by[row["name"]], share=region["count"] / 4)
+            # Regions of a millisecond are beyond a counter that firmware updates, which must say so.
+            if "region_too_short" not in {note["code"] for note in row["notes"]}:
+                check_figures(row, seen_by[row["name"]], share=region["count"] / 4)
     finished = sum(region["count"] for region in report["regions"])
     assert finished == 2 or report.get("warnings"), "regions went missing without a word"
 
@@ -158,7 +188,7 @@ def test_no_failing_call_gives_a_wrong_figure_a_crash_or_a_hang(phone, verb):
     assert clean.status == WORKLOAD_STATUS, clean
     report = sweep.report(clean)
     assert {row["engine"] for row in report["sources"] if row["total_bytes"]} >= {"cpu", "gpu"}
-    sources = {row["name"] for row in report["sources"]} - {"cpu-exit"}
+    sources = {row["name"] for row in report["sources"]} - FURTHER_ROWS
     sweep.check(clean, None, sources)
 
     every_kind = FULL or (phone, verb) in ALL_CALLS

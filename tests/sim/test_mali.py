@@ -274,6 +274,7 @@ def test_a_reader_from_before_the_run_is_noticed_when_it_is_killed():
 
 
 @pytest.mark.parametrize(("doctor", "code"), [(True, "reader_changed"), (False, "poll_late")])
+@pytest.mark.slow
 def test_a_late_poll_is_a_lower_bound_on_a_driver_that_wipes_counts(doctor, code):
     board, _ = machine(**G610, version="1.20")
     run = board.start("stat", "--json", "--source", "gpu", "--", *player("print ready", "stdin"))

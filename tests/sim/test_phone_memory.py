@@ -1,10 +1,15 @@
 """The counters outside a phone's cores, each judged by the bytes that its simulated driver was played."""
 
 import errno
+import json
+import re
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
+import support
 from sim.simulator import device, play, player
 from sim.simulator.drivers import llcc, swpm, wow
 
@@ -60,6 +65,7 @@ class TestSwpm:
         assert place(result, "dram")[:2] == ("system", "dram")
         assert result.json["unattributed"]["total_bytes"] == 32_000_000
 
+    @pytest.mark.slow
     def test_a_run_that_is_short_beside_firmwares_pace_is_an_estimate(self):
         phone, _ = phone_with("swpm", period_s=0.3)
         phone.play(read=READ)  # before the run, and not yet published
@@ -188,6 +194,7 @@ class TestWow:
         assert figures(result, name) == (None, None, pytest.approx(TOTAL, rel=0.005))
         assert place(result, name) == ("system", "memory_bus", "estimated")
 
+    @pytest.mark.slow
     def test_the_form_that_clears_is_read_only_when_named(self):
         phone, driver = phone_with("wow", form=2)
         assert "--source wow-profile" in phone.run("stat", "--json", "--", *WORK).unavailable("wow")["fix"]
@@ -201,6 +208,7 @@ class TestWow:
             driver.profile()
         assert "reader_changed" in run.wait().note_codes("wow-profile")
 
+    @pytest.mark.slow
     def test_it_is_polled_before_its_32_bits_wrap(self):
         phone, driver = phone_with("wow")
         run = start(phone, "wow")
@@ -219,6 +227,7 @@ class TestWow:
 
 class TestLlcc:
     @pytest.mark.parametrize("knows_remove", [True, False])
+    @pytest.mark.slow
     def test_the_cache_and_dram_are_counted_and_all_is_put_back(self, knows_remove):
         phone, driver = phone_with("llcc", hit_share=0.25, knows_remove=knows_remove)
         result = stat(phone, "cpu,llcc", *player(*[f"play read={READ} write={WRITTEN}", "sleep 300"] * 2))
@@ -235,6 +244,7 @@ class TestLlcc:
         assert figures(result, "llcc") == near(READ, WRITTEN, TOTAL)
         assert "8 Elite" in result.unavailable("llcc-dram")["reason"]
 
+    @pytest.mark.slow
     def test_it_is_left_alone_unless_it_is_named(self):
         phone, driver = phone_with("llcc")
         phone.run("stat", "--", *WORK)
@@ -307,12 +317,111 @@ class TestRknpu:
             "rknpu"
         )
 
-    def test_a_clear_is_a_loss_and_not_a_wrap(self):
+    @pytest.mark.parametrize("before_action", [14, 15, 16])
+    def test_a_clear_is_a_loss_and_not_a_wrap_wherever_it_falls(self, before_action):
         phone, npu = phone_with("rknpu", start=2**32 - 1000)
         run = start(phone, "npu")
-        with phone.lock:
-            npu.clear()
-            phone.play(512, 256, engine="npu")
+
+        def clear_once(action):
+            if action == before_action and not phone.played:
+                npu.clear()
+                phone.play(512, 256, engine="npu")
+
+        npu.before_read = clear_once
+        phone.wait_until(lambda: phone.played)
         result = run.wait()
         assert figures(result, "rknpu") == (512, 256, 768)
         assert "counter_reset" in result.note_codes("rknpu")
+
+
+class TestWithTheRestOfTheProduct:
+    def test_regions_are_interpolated_and_marked_on_a_late_counter(self):
+        result = phone_with("swpm")[0].run("stat", "--json", "--", support.program("sweep_workload"))
+        row = next(row for row in result.json["regions"][0]["sources"] if row["name"] == "dram")
+        assert row["quality"]["total"] == "estimated"
+        assert "region_too_short" in {note["code"] for note in row["notes"]}
+
+    @pytest.mark.parametrize(("limit", "status"), [("1GB", 0), ("500MB", 123)])
+    def test_a_budget_judges_a_calibrated_row(self, limit, status):
+        phone, _ = phone_with("llcc")
+        phone.files["/data/local/tmp/memtraffic.calibration.units"] = "memtraffic.units 1\nllcc-beac = 1024"
+        assert (
+            phone.run("stat", "--source", "llcc", "--budget", f"llcc-dram.read<={limit}", "--", *WORK).status
+            == status
+        )
+
+    @pytest.mark.parametrize(("driver", "name"), [("swpm", "dram"), ("ppmu", "slc-1"), ("wow", "wow")])
+    @pytest.mark.slow
+    def test_top_and_a_recording_have_the_row(self, driver, name):
+        phone, _ = phone_with(driver, idle_bytes_per_s=1e8)
+        shown = phone.run("top", "--interval", "150", "--duration", "0.35").stdout
+        assert re.search(rf"^# {name} \w+ .*peak/s +\W*[\d.]+ [MG]B", shown, re.M), shown
+        path = phone.home / "run.jsonl"
+        phone.run("record", "-o", path, "--", *WORK)
+        report = json.loads(
+            subprocess.check_output([sys.executable, "-m", "memtraffic", "report", "--format", "json", path])
+        )
+        row = next(row for row in report["sources"] if row["name"] == name)
+        assert row["total_bytes"] == pytest.approx(TOTAL, rel=0.2)
+
+
+SNAPDRAGON_CLOCK = "/sys/devices/system/cpu/bus_dcvs/DDR"
+
+
+class TestMemoryClock:
+    @staticmethod
+    def phone(folder=SNAPDRAGON_CLOCK, now=2092000, rates="547000 2092000 4184000 "):
+        return device("pixel4", files={f"{folder}/cur_freq": now, f"{folder}/available_frequencies": rates})
+
+    @staticmethod
+    def events(result):
+        return {event["name"]: event["value"] for event in result.json["events"]}
+
+    @pytest.mark.parametrize(
+        "clock",
+        [
+            {},
+            {"folder": "/sys/class/devfreq/17000010.devfreq_mif"},
+            {
+                "folder": "/sys/class/devfreq/mtk-dvfsrc-devfreq",
+                "now": 2092000000,
+                "rates": "4184000000 800000000",
+            },
+        ],
+    )
+    def test_it_is_beside_the_bytes_unasked_and_without_root(self, clock):
+        result = self.phone(**clock).run("stat", "--json", "--", *WORK)
+        assert self.events(result) == {"dram:clock_hz": 2.092e9, "dram:clock_percent": 50}
+        assert result.source("cpu")["read_bytes"] == READ
+
+    def test_it_is_the_mean_over_the_run_and_not_its_last_value(self):
+        phone = self.phone(now=4184000)
+        run = phone.start("stat", "--json", "--", *PAUSE).wait_for("ready")
+        time.sleep(0.1)
+        phone.files[f"{SNAPDRAGON_CLOCK}/cur_freq"] = 2092000
+        assert 2.092e9 < self.events(run.wait())["dram:clock_hz"] <= 4.184e9
+
+    @pytest.mark.parametrize("now", [0, "fast", 3196])
+    def test_what_is_no_clock_rate_is_left_out(self, now):
+        assert not self.phone(now=now).run("stat", "--json", "--", *WORK).json.get("events")
+
+    @pytest.mark.slow
+    def test_top_has_it_and_so_has_a_region_that_asks(self):
+        phone = self.phone()
+        assert (
+            "Memory: clock 2.09 GHz; of its highest 50%"
+            in phone.run("top", "--interval", "50", "--duration", "0.2").stdout
+        )
+        result = phone.run(
+            "stat",
+            "--json",
+            "--source",
+            "cpu",
+            "-e",
+            "dram:clock_hz",
+            "--",
+            support.program("sweep_workload"),
+        )
+        assert [event["value"] for event in result.json["regions"][0]["events"]] == [
+            pytest.approx(2.092e9, rel=0.01)
+        ]

@@ -60,7 +60,7 @@ def test_a_script_without_a_first_line_runs_as_in_a_shell(tmp_path):
     ("flags", "status", "words"),
     [
         (["--frobnicate"], 2, "unknown option '--frobnicate'"),
-        (["--source", "cpu,tpu"], 2, "unknown source 'tpu'"),
+        (["--source", "cpu,vpu"], 2, "unknown source 'vpu'"),
         (["--source", "cpu,model"], 2, "runs alone"),
         (["--json", "--csv"], 2, "either"),
         (["-a", "-p", "1"], 2, "cannot be used with"),

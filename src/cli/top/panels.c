@@ -27,7 +27,8 @@ void panels_choose(struct panels *panels, const char *sources, struct mtp_event_
         return;
     for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++) {
         struct offer offer = {(*ops)->panels};
-        if (offer.rows && mtp_selection_choice(&selection, *ops) != MTP_NOT_CHOSEN)
+        if (offer.rows && (((*ops)->flags & MTP_SOURCE_CONTEXT) ||
+                           mtp_selection_choice(&selection, *ops) != MTP_NOT_CHOSEN))
             (*ops)->list(mark_listed, &offer, &ignored);
         for (size_t i = 0; i < MAX_PANEL_ITEMS && panels->row_count < MAX_PANEL_ITEMS; i++) {
             if (offer.listed[i]) {

@@ -2,9 +2,9 @@
 
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/text.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +31,7 @@ static int check_identity(const char *name, const struct mtp_dram_controller *co
     int rc = mtp_read_text(text, sizeof text, MTP_PMU_SYSFS "/%s/%s", name, controller->file);
     if (rc && rc != -ENOENT)
         return mtp_fail_errno(err, rc, "cannot read the %s of %s", controller->file, name);
-    if (rc || fnmatch(controller->text, text, 0))
+    if (rc || !mtp_matches(controller->text, text))
         return mtp_fail(err, MTP_E_UNAVAILABLE, "this version of %s is not known (%s: '%s')", name,
                         controller->file, text);
     return 0;

@@ -25,10 +25,10 @@ enum mtp_dram_traits {
 };
 
 struct mtp_dram_controller {
-    const char *pmu;         /* a shell pattern for the names of its instances */
-    const char *file, *text; /* if set, this file of the PMU must match this pattern */
-    struct mtp_dram_term terms[MTP_DRAM_MAX_TERMS + 1];
-    const char *assumption; /* what makes the figure an estimate, or NULL */
+    const char *pmu;                   /* a shell pattern for the names of its instances */
+    const char *file, *text;           /* if set, this file of the PMU must match this pattern */
+    const struct mtp_dram_term *terms; /* up to MTP_DRAM_MAX_TERMS */
+    const char *assumption;            /* what makes the figure an estimate, or NULL */
     enum mtp_dram_reach reach;
     const char *unit_key; /* if set, the assumption is only about the unit, which `calibrate` can settle */
     unsigned traits;

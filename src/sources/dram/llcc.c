@@ -112,7 +112,10 @@ static int llcc_open(struct mtp_source *source, const struct mtp_request *reques
             "this LLCC is not known to have a counter on its DRAM side, as those from the 8 Elite on do not";
     if (!request->look_only && configure(llcc, sees_dram ? CACHE_EVENTS DRAM_EVENTS : CACHE_EVENTS, err))
         return err->code;
-    return mtp_file_meter_start(&llcc->meter, source, sees_dram ? 2 : 1, request->look_only, err);
+    int rc = mtp_file_meter_start(&llcc->meter, source, sees_dram ? 2 : 1, request->look_only, err);
+    if (rc == 0 && !sees_dram)
+        mtp_row_note(source->rows, MTP_NOTE_PORTS_MISSING, MTP_ON_NONE, "%s", source->no_second_row);
+    return rc;
 }
 
 static int llcc_read(struct mtp_source *source, struct mtp_error *err)

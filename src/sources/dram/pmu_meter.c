@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,7 +56,7 @@ static bool is_instance(const struct mtp_dram_controller *controller, const char
 {
     if (controller->traits & MTP_DRAM_KNOWN_BY_EVENT)
         return mtp_exists(MTP_PMU_SYSFS "/%s/events/%s", name, controller->terms[0].event);
-    return !fnmatch(controller->pmu, name, 0) &&
+    return mtp_matches(controller->pmu, name) &&
            (!controller->intel_models || is_intel_model(controller->intel_models));
 }
 
@@ -86,7 +85,7 @@ static int add_channel(const char *name, void *user)
 static int find_unknown_width(const char *name, void *err)
 {
     for (const char *const *pattern = mtp_dram_unknown_widths; *pattern; pattern++)
-        if (!fnmatch(*pattern, name, 0))
+        if (mtp_matches(*pattern, name))
             return mtp_fail(err, MTP_E_UNAVAILABLE, "how many bytes a count of %s stands for is not known",
                             name);
     return 0;

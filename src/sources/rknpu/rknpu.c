@@ -120,6 +120,12 @@ static int rknpu_read(struct mtp_source *source, struct mtp_error *err)
     uint32_t now[AMOUNTS] = {0};
     if (read_amounts(npu, now, err))
         return err->code;
+    /* They are read one by one, so a clear may have come between two. */
+    bool any_fell = false;
+    for (size_t i = 0; i < AMOUNTS; i++)
+        any_fell |= now[i] < npu->last[i];
+    if (any_fell && read_amounts(npu, now, err))
+        return err->code;
     uint64_t elapsed_ns = mtp_clock_ns(CLOCK_MONOTONIC) - npu->read_ns;
     npu->read_ns += elapsed_ns;
     bool cleared = were_cleared(npu->last, now);

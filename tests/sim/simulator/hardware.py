@@ -105,7 +105,7 @@ class UncorePmu:
         """These three are for a driver's subclass. This one may refuse."""
 
     def on_read(self, event):
-        """May set event.count."""
+        """True if it has set the event's count and times itself."""
 
     def on_close(self, event):
         pass

@@ -66,11 +66,10 @@ class Event(Handle):
         return task.events.get(self, False) if self.task else self.enabled
 
     def read(self, call, size):
-        self.device.counters.before_read(call.task, self)
+        if not (isinstance(self.pmu, UncorePmu) and self.pmu.on_read(self)):
+            self.device.counters.before_read(call.task, self)
         if self.evicted:
             return b""
-        if isinstance(self.pmu, UncorePmu):
-            self.pmu.on_read(self)
         wanted = self.attr.read_format
         if wanted & FORMAT_GROUP and self.attr.inherit and self.device.counters.group_read_collides():
             refuse(errno.ECHILD)

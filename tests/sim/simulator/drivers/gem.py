@@ -30,10 +30,11 @@ class Monitor(FirmwarePmu):
         """A counter is taken now or never, and counts from now whether it is enabled or not."""
         if len(self.starts) >= self.free:
             refuse(errno.ENOSPC)
+        super().on_open(event)
         self.starts[event] = self.published(event.code, lag_s=0)
 
-    def on_read(self, event):
-        event.count = max(0, self.published(event.code) - self.starts[event])
+    def count_of(self, event):
+        return max(0, self.published(event.code) - self.starts[event])
 
     def on_close(self, event):
         del self.starts[event]

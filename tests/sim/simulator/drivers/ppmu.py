@@ -38,10 +38,11 @@ class Port(FirmwarePmu):
     def on_open(self, event):
         assert self.name not in DEADLY, f"opening {self.name} has crashed the phone"
         assert event.leader is event, "a port starts only when it is enabled with exactly one event"
+        super().on_open(event)
         self.core.events.append(event)
 
-    def on_read(self, event):
-        event.count = self.core.read(event)
+    def count_of(self, event):
+        return self.core.read(event)
 
     def on_close(self, event):
         self.core.events.remove(event)

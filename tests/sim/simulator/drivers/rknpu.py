@@ -20,7 +20,7 @@ class Node(Handle):
         assert action != CLEAR, "that clears the counts of every other reader"
         if request != self.request or action not in self.npu.bytes:
             refuse(errno.EINVAL)
-        self.npu.reads += 1
+        self.npu.before_read(action)
         if self.npu.chip not in WITHOUT_COUNTERS:  # those succeed, and leave the value alone
             call.pack("I", argument + 4, self.npu.bytes[action] // self.npu.unit % 2**32)
 
@@ -29,7 +29,7 @@ class Rknpu:
     def __init__(self, device, chip="rk3568", node="/dev/dri/renderD129", unit=1, start=123_456_768):
         self.device, self.chip, self.unit = device, chip, unit
         self.bytes = dict.fromkeys((WRITTEN, DATA_READ, WEIGHTS_READ), 1024) | {WEIGHTS_READ: start * unit}
-        self.reads = 0
+        self.before_read = lambda action: None
         files = device.files
         files["/sys/bus/platform/drivers/RKNPU/fde40000.npu/of_node/compatible"] = (
             f"rockchip,{chip}-rknpu\0".encode()
