@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 /* Leaves room in a table of functions for those between two positions. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define BETWEEN(last, next) void *unused_after_##last[(next) - (last)-1]
 
 typedef uint8_t jboolean;
