@@ -1,11 +1,14 @@
 """What can drift between the manual and the product."""
 
+import os
 import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 import support
+import yaml
 
 PAGES = sorted([*support.ROOT.glob("*.md"), *support.ROOT.glob("docs/*.md")])
 
@@ -35,3 +38,24 @@ def test_the_budget_examples_hold(page):
     command = [support.MEMTRAFFIC, "stat", "--source", "model", *flags, support.BUILD / "examples/token_loop"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, " holds: " in done.stderr) == (0, True)
+
+
+@pytest.mark.slow
+def test_the_workflow_of_the_ci_guide_fails_a_rise_and_passes_a_drop(tmp_path):
+    support.tool("valgrind")
+    workflow = yaml.safe_load((support.ROOT / "examples/memory-traffic.yml").read_text())
+    steps = {step.get("name"): step.get("run") for step in workflow["jobs"]["gate"]["steps"]}
+    faulty = (support.ROOT / "examples/column_sums.c").read_text()
+    mended = re.sub(r"(for \(int column.*)(\n +)(for \(int row.*)", r"\3\2\1", faulty)
+    for side, source in (("base", mended), ("head", faulty)):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "column_sums.c").write_text(source)
+
+    def run(step):
+        script = f'memtraffic() {{ {shlex.quote(sys.executable)} -m memtraffic "$@"; }}\n{step}'
+        environment = os.environ | {"GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+        return subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment).returncode
+
+    assert (run(steps["Measure"]), run(steps["Judge"])) == (0, 123)
+    assert "rose 300%" in (tmp_path / "summary").read_text()
+    assert run(steps["Judge"].replace("base.json head.json", "head.json base.json")) == 0

@@ -17,6 +17,15 @@ enum mtp_quality mtp_quality_of(unsigned doubts)
     return doubts & MTP_DOUBT_HIGH ? MTP_UPPER_BOUND : MTP_MEASURED;
 }
 
+const char *mtp_quality_mark(unsigned doubts)
+{
+    enum mtp_quality quality = mtp_quality_of(doubts);
+    return quality == MTP_ESTIMATED     ? "~"
+           : quality == MTP_LOWER_BOUND ? ">="
+           : quality == MTP_UPPER_BOUND ? "<="
+                                        : "";
+}
+
 const char *mtp_quality_name(uint32_t quality)
 {
     static const char *const names[] = {

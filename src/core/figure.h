@@ -57,6 +57,8 @@ static inline void mtp_doubt_counter(struct mtp_counter *counter, unsigned doubt
 }
 
 enum mtp_quality mtp_quality_of(unsigned doubts);
+/* The sign before such a figure in text, or "". */
+const char *mtp_quality_mark(unsigned doubts);
 /* A model's time is not the program's. */
 static inline bool mtp_has_rate(unsigned doubts)
 {

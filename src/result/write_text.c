@@ -11,14 +11,6 @@
 #include <math.h>
 #include <string.h>
 
-static const char *mark_of(unsigned doubts)
-{
-    static const char *const marks[] = {
-        [MTP_UNAVAILABLE] = "",   [MTP_MEASURED] = "",      [MTP_ESTIMATED] = "~",
-        [MTP_LOWER_BOUND] = ">=", [MTP_UPPER_BOUND] = "<=", [MTP_MODELLED] = ""};
-    return marks[mtp_quality_of(doubts)];
-}
-
 /* A JSON word with spaces for its underscores. */
 static struct mtp_label spoken(const char *word)
 {
@@ -42,7 +34,8 @@ static void print_section(struct table *table, FILE *out)
 
 static void bytes_cell(struct table *table, uint64_t bytes, unsigned doubts)
 {
-    table_cell(table, "%s%s", mark_of(doubts), mtp_is_known(doubts) ? mtp_size_label(bytes).text : "n/a");
+    table_cell(table, "%s%s", mtp_quality_mark(doubts),
+               mtp_is_known(doubts) ? mtp_size_label(bytes).text : "n/a");
 }
 
 static void rate_cell(struct table *table, const struct figure *figure)
@@ -281,7 +274,7 @@ static void print_expectations(FILE *out, const struct report *report)
             for (int direction = 0; direction < MTP_DIRECTIONS; direction++) {
                 double ratio = expectation_ratio(expectation, result, row, direction);
                 if (figure && !isnan(ratio))
-                    table_cell(&table, "%s%.3f", mark_of(figure->doubts[direction]), ratio);
+                    table_cell(&table, "%s%.3f", mtp_quality_mark(figure->doubts[direction]), ratio);
                 else
                     table_cell(&table, "n/a");
             }

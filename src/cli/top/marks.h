@@ -11,13 +11,9 @@
 
 static inline struct mtp_label marked_label(struct mtp_label figure, unsigned doubts)
 {
-    static const char *const marks[] = {
-        [MTP_MEASURED] = "",      [MTP_ESTIMATED] = "~", [MTP_LOWER_BOUND] = ">=",
-        [MTP_UPPER_BOUND] = "<=", [MTP_MODELLED] = "~",
-    };
     struct mtp_label label = {"n/a"};
     if (mtp_is_known(doubts))
-        snprintf(label.text, sizeof label.text, "%s%.29s", marks[mtp_quality_of(doubts)], figure.text);
+        snprintf(label.text, sizeof label.text, "%s%.29s", mtp_quality_mark(doubts), figure.text);
     return label;
 }
 
