@@ -1,3 +1,5 @@
+#include "cli/record_java.h"
+#include "cli/record_stacks.h"
 #include "cli/run_hooks.h"
 #include "cli/verbs.h"
 #include "os/clock.h"
@@ -7,8 +9,6 @@
 #include "output/terminal.h"
 #include "result/recording.h"
 #include "result/writers.h"
-#include "sampling/attribution.h"
-#include "sampling/java.h"
 
 #include <string.h>
 #include <unistd.h>

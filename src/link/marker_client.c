@@ -2,7 +2,7 @@
 
 #include "link/direct.h"
 #include "link/kernel.h"
-#include "sources/model/dump_request.h"
+#include "link/valgrind_request.h"
 
 #include <errno.h>
 #include <fcntl.h>

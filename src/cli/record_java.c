@@ -1,4 +1,4 @@
-#include "sampling/java.h"
+#include "cli/record_java.h"
 
 #include "os/loadable.h"
 #include "output/terminal.h"

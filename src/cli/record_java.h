@@ -1,8 +1,8 @@
 /* Gets the JVMTI agent into Java programs. */
-#ifndef MTP_SAMPLING_JAVA_H
-#define MTP_SAMPLING_JAVA_H
+#ifndef MTP_CLI_RECORD_JAVA_H
+#define MTP_CLI_RECORD_JAVA_H
 
-#include "sampling/attribution.h"
+#include "cli/record_stacks.h"
 
 /* After attribution_prepare: for every virtual machine that the command starts, or those among the running
  * processes. A recording goes on without the agent, after a complaint. An agent that was given the link's

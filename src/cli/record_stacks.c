@@ -1,4 +1,4 @@
-#include "sampling/attribution.h"
+#include "cli/record_stacks.h"
 
 #include "core/selection.h"
 #include "output/terminal.h"

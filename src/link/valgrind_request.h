@@ -3,8 +3,8 @@
  * Valgrind's client-request convention: a run of rotations that add up to whole turns, then a marker
  * instruction, with one register pointing at the request and its five arguments and another holding the
  * default answer. */
-#ifndef MTP_SOURCES_MODEL_DUMP_REQUEST_H
-#define MTP_SOURCES_MODEL_DUMP_REQUEST_H
+#ifndef MTP_LINK_VALGRIND_REQUEST_H
+#define MTP_LINK_VALGRIND_REQUEST_H
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* record --stacks and --objects. The steps come in this order, and do nothing if neither flag was given.
  * Those that return int give 0, or an exit status after a complaint. */
-#ifndef MTP_SAMPLING_ATTRIBUTION_H
-#define MTP_SAMPLING_ATTRIBUTION_H
+#ifndef MTP_CLI_RECORD_STACKS_H
+#define MTP_CLI_RECORD_STACKS_H
 
 #include "cli/run.h"
 #include "result/recording.h"
