@@ -59,7 +59,8 @@ static bool take_returns(struct thread *thread, const struct stop *stop)
     while (thread->call_count && thread->calls[thread->call_count - 1].stack <= stop->stack) {
         struct call call = thread->calls[--thread->call_count];
         if (call.stack == stop->stack && call.return_address == stop->pc) {
-            on_return(thread, &call, stop);
+            if (machine_has_returned(thread, stop))
+                on_return(thread, &call, stop);
             any = true;
         } else if (call.stack == stop->stack) {
             thread->call_count++;
@@ -167,6 +168,14 @@ static bool is_measured(const struct thread *thread)
     return !tracer.plan->only_these_threads;
 }
 
+static void warn_of_coroutines(const struct thread *thread)
+{
+    for (const struct call *call = thread->calls; call < thread->calls + thread->call_count; call++)
+        if (call->serial)
+            findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
+                          "%s switches coroutines, so other calls of it may be missed", call->hook->function);
+}
+
 static void on_entry(struct thread *thread, struct call call, const struct stop *stop)
 {
     const struct hook *hook = call.hook;
@@ -178,8 +187,8 @@ static void on_entry(struct thread *thread, struct call call, const struct stop 
         if (!outer)
             begin(thread, &call, hook->region);
         break;
-    case HOOK_MARK: /* a wrapper and the function that it wraps are one call */
-        if (!outer || outer->entry == call.entry)
+    case HOOK_MARK: /* neither a wrapped function nor a loop back to the entry is another call */
+        if (!outer || (outer->entry == call.entry && outer->stack != call.stack))
             mark(thread, thread->tid, hook->region, &thread->marks[hook->region_number]);
         if (!outer)
             await_return(thread, &call);
@@ -212,6 +221,9 @@ static void on_entry(struct thread *thread, struct call call, const struct stop 
         break;
     case HOOK_CATCH: /* being called was enough */
         break;
+    case HOOK_SWITCH:
+        warn_of_coroutines(thread);
+        break;
     case HOOK_LONGJMP:
         abandon_calls_left_by_jump(thread, argument, call.stack);
         break;
@@ -227,9 +239,25 @@ static bool is_awaited(const struct space *space, uint64_t address)
     return false;
 }
 
+/* A goroutine may return on another thread, and its mark's next call must not then look like a loop. */
+static bool take_moved_mark(const struct space *space, const struct stop *stop)
+{
+    for (size_t i = 0; i < tracer.thread_count; i++) {
+        struct thread *other = tracer.threads[i];
+        const struct call *call =
+            other->space == space && other->call_count ? &other->calls[other->call_count - 1] : NULL;
+        if (call && call->hook && call->hook->role == HOOK_MARK && call->stack == stop->stack &&
+            call->return_address == stop->pc) {
+            other->call_count--;
+            return true;
+        }
+    }
+    return false;
+}
+
 void calls_on_breakpoint(struct thread *thread, const struct stop *stop)
 {
-    bool returned = take_returns(thread, stop);
+    bool returned = take_returns(thread, stop) || take_moved_mark(thread->space, stop);
     struct site *site = site_find(thread->space, stop->pc);
     uint64_t hooks = site->entry_of, resolves = site->resolver_of;
     if (!hooks && !resolves) {

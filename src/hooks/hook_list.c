@@ -34,6 +34,8 @@ static const struct hook system_hooks[] = {
     {"rtld_db_dlactivity", HOOK_LOADER},
     /* The ways to leave a function other than by its return. */
     {"__cxa_begin_catch", HOOK_CATCH},
+    {"swapcontext", HOOK_SWITCH},
+    {"jump_fcontext", HOOK_SWITCH},
     {"longjmp", HOOK_LONGJMP},
     {"_longjmp", HOOK_LONGJMP},
     {"siglongjmp", HOOK_LONGJMP},

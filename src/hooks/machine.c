@@ -29,6 +29,13 @@ struct call machine_call(const struct thread *thread, const struct stop *stop)
     return call;
 }
 
+bool machine_has_returned(const struct thread *thread, const struct stop *stop)
+{
+    uint64_t popped = 0;
+    tracer.debugger->read(thread, stop->stack - 8, &popped, sizeof popped);
+    return popped == stop->pc;
+}
+
 uint64_t machine_struct_argument(const struct stop *stop, unsigned index)
 {
     (void)index;
@@ -54,6 +61,12 @@ struct call machine_call(const struct thread *thread, const struct stop *stop)
 {
     (void)thread;
     return (struct call){.entry = stop->pc, .stack = stop->stack, .return_address = stop->link_register};
+}
+
+bool machine_has_returned(const struct thread *thread, const struct stop *stop)
+{
+    (void)thread;
+    return (uint32_t)stop->link_register == (uint32_t)stop->pc; /* its high bits may hold a signature */
 }
 
 uint64_t machine_struct_argument(const struct stop *stop, unsigned index)

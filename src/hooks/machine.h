@@ -66,6 +66,8 @@ struct stop machine_stop_from_gdb(const uint64_t *values);
 
 /* At a function's entry: the call's entry, return address and stack. */
 struct call machine_call(const struct thread *thread, const struct stop *stop);
+/* At a return address: whether a return led here, and not a handler's jump. */
+bool machine_has_returned(const struct thread *thread, const struct stop *stop);
 /* At a function's entry: the address of the first argument that is a struct too large for registers. */
 uint64_t machine_struct_argument(const struct stop *stop, unsigned index);
 

@@ -3,6 +3,7 @@
 #include "hooks/findings.h"
 #include "hooks/sites.h"
 #include "hooks/symbols.h"
+#include "os/child.h"
 #include "os/file.h"
 #include "os/hash.h"
 #include "os/text.h"
@@ -188,6 +189,9 @@ void modules_scan(const struct thread *thread, bool has_run)
     struct mappings all = mappings_read(thread->tid);
     uint64_t *hashes = calloc(all.count + 1, sizeof *hashes);
     size_t count = 0;
+    if (!all.count && mtp_process_is_running(thread->tid))
+        findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
+                      "process %d is undumpable, so calls in its new libraries are missed", thread->pid);
     /* bionic tells of an unloading beforehand, so the library may be back, unseen, at the same address. */
     if (sites_drop_stale(thread))
         space->module_count = 0;

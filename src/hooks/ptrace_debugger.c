@@ -80,6 +80,8 @@ static bool on_trap(struct thread *thread)
                       "process %d could not map a page for its breakpoints, so calls are missed",
                       thread->pid);
         site_lift(thread, site);
+        if (site->planted) /* or it would be hit for ever */
+            return false;
     }
     if (!leaving) {
         struct stop stop = machine_stop(&registers);
@@ -125,8 +127,10 @@ static void on_clone(struct thread *parent, int event)
     uint64_t flags = clone_flags(parent, event);
     struct space *space = flags & CLONE_VM ? parent->space : calloc(1, sizeof *space);
     thread_move(child, flags & CLONE_THREAD ? parent->pid : tid, space);
-    if (space && space != parent->space)
+    if (space && space != parent->space) {
+        tracee_open_memory(child);
         sites_inherit(child, parent->space);
+    }
     if (space)
         resume(child, 0, is_stop_signal(status ? WSTOPSIG(status) : child->first_stop));
 }
@@ -158,6 +162,7 @@ static void on_exec(pid_t pid)
     }
     thread_move(thread, pid, space);
     thread->tid = pid;
+    tracee_open_memory(thread);
     struct registers registers;
     const char *obstacle = !registers_get(pid, &registers) ? "is a 32-bit program" : NULL;
     if (!obstacle && gains_privileges(pid)) {
@@ -319,6 +324,7 @@ static int plant_in(pid_t pid, struct mtp_error *err)
             return mtp_fail(
                 err, MTP_E_UNAVAILABLE,
                 "process %d is a 32-bit program, and functions can be regions only in 64-bit ones", pid);
+        tracee_open_memory(thread);
         if (event.si_status >> 8 != PTRACE_EVENT_EXEC)
             modules_scan(thread, true);
         break;

@@ -89,10 +89,17 @@ bool sites_drop_stale(const struct thread *thread)
 /* Other threads of the parent may have changed its sites since the fork, so the child's memory decides. */
 void sites_inherit(const struct thread *thread, const struct space *parent)
 {
+    bool is_readable =
+        !parent->site_count || tracer.debugger->read(thread, parent->sites->address, &(char){0}, 1);
+    if (!is_readable)
+        findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
+                      "a child of an undumpable process may not be read, so its calls are missed");
     for (size_t i = 0; i < parent->site_count; i++) {
         struct site site = parent->sites[i];
-        site.detour = 0;
-        site.planted = code_begins_with(thread, site.address, TRAP);
+        if (is_readable) {
+            site.detour = 0;
+            site.planted = code_begins_with(thread, site.address, TRAP);
+        }
         if (!add_site(thread->space, &site))
             site_lift(thread, &site);
     }

@@ -2,6 +2,7 @@
 #include "hooks/calls.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 struct thread *thread_find(pid_t tid)
 {
@@ -28,6 +29,8 @@ void space_release(struct space *space)
 {
     if (!space || --space->users)
         return;
+    if (space->connection > 0)
+        close(space->connection);
     free(space->sites);
     free(space->modules);
     free(space->areas);

@@ -45,14 +45,25 @@ static size_t transfer(pid_t tid, uint64_t address, unsigned char *bytes, size_t
     return done;
 }
 
+void tracee_open_memory(const struct thread *thread)
+{
+    int fd = mtp_open(O_RDWR, "/proc/%d/mem", thread->tid);
+    thread->space->connection = MTP_MAX(fd, 0);
+}
+
 size_t tracee_read(const struct thread *thread, uint64_t address, void *buffer, size_t size)
 {
-    return transfer(thread->tid, address, buffer, size, false);
+    int fd = thread->space->connection;
+    ssize_t got = fd ? pread(fd, buffer, size, (off_t)address) : 0;
+    return got > 0 ? (size_t)got : transfer(thread->tid, address, buffer, size, false);
 }
 
 static bool write_code(const struct thread *thread, uint64_t address, const void *code, size_t size)
 {
-    return transfer(thread->tid, address, (unsigned char *)code, size, true) == size;
+    int fd = thread->space->connection;
+    /* The file comes second, because only ptrace writes a whole word at once. */
+    return transfer(thread->tid, address, (unsigned char *)code, size, true) == size ||
+           (fd && pwrite(fd, code, size, (off_t)address) == (ssize_t)size);
 }
 
 bool tracee_set_breakpoint(const struct thread *thread, const struct site *site, bool on)

@@ -4,7 +4,9 @@
 
 #include "hooks/machine.h"
 
-/* ptrace's own words, since run-as may not write an app's /proc/PID/mem. */
+/* For a new space. The file stays usable if the program later makes itself undumpable, which ptrace's own
+ * reads and writes do not. Those serve where it cannot be opened, as under run-as. */
+void tracee_open_memory(const struct thread *thread);
 size_t tracee_read(const struct thread *thread, uint64_t address, void *buffer, size_t size);
 bool tracee_set_breakpoint(const struct thread *thread, const struct site *site, bool on);
 

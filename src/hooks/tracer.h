@@ -31,7 +31,7 @@ struct space {
         uint32_t serial;
         bool from_above; /* an interface that is not `underneath` has presented */
     } frame;
-    int connection; /* to Valgrind's gdbserver */
+    int connection; /* to Valgrind's gdbserver, or to /proc/PID/mem; 0 if there is none */
 };
 
 /* A call whose return is awaited. */

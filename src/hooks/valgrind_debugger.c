@@ -72,7 +72,6 @@ static void write_counts(const struct thread *thread)
 
 static void disconnect(struct process *process)
 {
-    close(process->space->connection);
     for (size_t i = tracer.thread_count; i-- > 0;)
         if (tracer.threads[i]->space == process->space)
             thread_remove(tracer.threads[i]);

@@ -46,6 +46,22 @@ FUNCTION(returns_into_a_loop)
     jnz 1b
     mov %rdi, %rax
     ret
+FUNCTION(starts_with_loop)
+    dec %rdi
+    jnz starts_with_loop
+    mov %rdi, %rax
+    ret
+/* As an unwinder with no symbols would: a handler runs in the caller's frame, and joins it at the return address. */
+FUNCTION(is_caught)
+    call throws
+1:  mov %rdi, %rax
+    ret
+FUNCTION(throws)
+    pop %rax
+    call 2f
+    jmp 1b
+2:  inc %rdi
+    ret
 #else
 FUNCTION(add_one)
     adds x0, x0, 1
@@ -91,6 +107,20 @@ FUNCTION(returns_into_a_loop)
 1:  subs x0, x0, 1
     b.ne 1b
     ldp x29, x30, [sp], 16
+    ret
+FUNCTION(starts_with_loop)
+    subs x0, x0, 1
+    b.ne starts_with_loop
+    ret
+FUNCTION(is_caught)
+    stp x29, x30, [sp, -16]!
+    bl throws
+1:  ldp x29, x30, [sp], 16
+    ret
+FUNCTION(throws)
+    bl 2f
+    b 1b
+2:  add x0, x0, 1
     ret
 #endif
     .section .note.GNU-stack, "", %progbits

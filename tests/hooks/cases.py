@@ -28,8 +28,14 @@ CASES = {
     "ifunc": ("--region dispatched", {"dispatched": Region(2, 4)}),
     "awkward": (
         " ".join(f"--region first={name}" for name in AWKWARD)
-        + " --region add_one --region calls_in_every_way",
-        {"first": Region(5, 0), "add_one": Region(9, 0), "calls_in_every_way": Region(1, 0)},
+        + " --region add_one --region calls_in_every_way --mark starts_with_loop --region throws",
+        {
+            "first": Region(5, 0),
+            "add_one": Region(9, 0),
+            "calls_in_every_way": Region(1, 0),
+            "starts_with_loop": Region(1, 0, unfinished=1),
+            "throws": Region(0, None, unfinished=1),
+        },
     ),
 }
 

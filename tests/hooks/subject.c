@@ -12,7 +12,9 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #define KEPT __attribute__((noinline, used))
 
@@ -186,13 +188,13 @@ static void ifunc(void)
 
 /* awkward.S: each begins with, or has after its call, an instruction that depends on where it lies. */
 long starts_with_load(long), starts_with_address(long), starts_with_jump(long), starts_with_test(long);
-long calls_in_every_way(long), returns_into_a_loop(long);
+long calls_in_every_way(long), returns_into_a_loop(long), starts_with_loop(long), is_caught(long);
 
 static void awkward(void)
 {
     if (starts_with_load(0) != 42 || *(long *)starts_with_address(0) != 42 || starts_with_jump(0) != 42 ||
         starts_with_test(0) != 42 || starts_with_test(7) != 7 || calls_in_every_way(0) != 6 ||
-        returns_into_a_loop(3000000) != 0)
+        returns_into_a_loop(3000000) != 0 || starts_with_loop(5) || starts_with_loop(5) || is_caught(0) != 1)
         errx(1, "an instruction did something else");
 }
 
@@ -262,6 +264,24 @@ static void serve(void)
     }
 }
 
+static void undumpable(void)
+{
+    work();
+    prctl(PR_SET_DUMPABLE, 0);
+    calls();
+}
+
+#ifdef __GLIBC__
+KEPT static void pause_coroutine(void)
+{
+    ucontext_t here;
+    swapcontext(&here, &here);
+    spend(1);
+}
+#else
+#define pause_coroutine work
+#endif
+
 static void identity(void)
 {
     printf("%d\n", (int)geteuid());
@@ -276,9 +296,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } steps[] = {STEP(work),    STEP(generate), STEP(calls), STEP(recursion), STEP(delegate),
-                 STEP(race),    STEP(children), STEP(jumps), STEP(plugin),    STEP(ifunc),
-                 STEP(awkward), STEP(signals),  STEP(busy),  STEP(serve),     STEP(identity)};
+    } steps[] = {STEP(work),     STEP(undumpable), STEP(pause_coroutine),
+                 STEP(generate), STEP(calls),      STEP(recursion),
+                 STEP(delegate), STEP(race),       STEP(children),
+                 STEP(jumps),    STEP(plugin),     STEP(ifunc),
+                 STEP(awkward),  STEP(signals),    STEP(busy),
+                 STEP(serve),    STEP(identity)};
     self = argv[0];
     for (int i = 1; i < argc; i++)
         for (size_t j = 0; j < sizeof steps / sizeof *steps; j++)

@@ -100,6 +100,13 @@ def test_a_name_that_no_library_had_gets_a_warning_with_near_names(renderer):
     assert "did you mean game::Renderer::present" in text
 
 
+def test_a_function_that_switches_coroutines_gets_a_warning(subject):
+    assert (
+        warning(on_phone(["--region", "pause_coroutine"], subject, "pause_coroutine"))[0]
+        == "hooks_incomplete"
+    )
+
+
 def test_a_function_that_is_never_called_gets_a_warning(subject):
     assert warning(on_phone(["--region", "work"], subject))[0] == "function_not_called"
 

@@ -161,6 +161,16 @@ def test_a_setuid_program_keeps_its_privileges(subject):
     assert "gains privileges" in traced.stderr
 
 
+def test_a_program_that_makes_itself_undumpable_is_still_followed(subject):
+    user = {"user": 12346, "group": 12346} if os.geteuid() == 0 else {}  # root could read it anyway
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        ours, program = shutil.copy(STAT[0], folder), shutil.copy(subject, folder)
+        command = [ours, *STAT[1:], "--region", "work", "--", program, "undumpable"]
+        done = subprocess.run(command, capture_output=True, text=True, **user)
+    assert (done.returncode, counts(done.stderr)) == (0, {"work": 4})
+
+
 def test_a_32_bit_program_is_refused(tmp_path):
     program = tmp_path / "old"
     program.write_bytes(b"\x7fELF\x01\x01\x01".ljust(4096, b"\0"))
