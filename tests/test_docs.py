@@ -19,12 +19,27 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def anchors(page):
+    """The ids that GitHub gives to a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_sections_find_their_headings(page):
+    links = re.findall(r"\]\(([^)#:]*)#([^)]+)\)", page.read_text())
+    assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []
+
+
 def test_the_manual_gives_every_note_code_its_doubts():
     page = (support.ROOT / "docs/numbers.md").read_text()
-    explained, doubts = {}, None
-    for first, codes in re.findall(r"^\|([^|]*)\|([^|]*)\|", page[page.index("## Note codes") :], re.M):
-        doubts = set(re.findall(r"`(\w+)`", first)) if first.strip() else doubts
-        explained.update(dict.fromkeys(re.findall(r"`(\w+)`", codes), doubts))
+    rows = re.findall(r"^\|([^|]*)\|([^|]*)\|", page[page.index("## Note codes") :], re.M)
+    explained = {
+        code: set(re.findall(r"`(\w+)`", doubts))
+        for codes, doubts in rows
+        for code in re.findall(r"`(\w+)`", codes)
+    }
     assert explained["multiplexed"] == {"estimated"}
     assert explained == support.note_codes()
 
