@@ -32,6 +32,7 @@ void calls_forget(struct thread *thread)
 {
     finish_decode(thread);
     thread->call_count = 0;
+    thread->landing = 0;
     memset(thread->marks, 0, sizeof thread->marks);
 }
 
@@ -87,6 +88,14 @@ static void abandon_calls_left_by_jump(struct thread *thread, uint64_t buffer, u
 {
     while (thread->call_count && !(buffer >= stack && buffer < thread->calls[thread->call_count - 1].stack))
         thread->call_count--;
+}
+
+/* The frame where an unwinder lands is the innermost that is left. */
+static void abandon_calls_unwound(struct thread *thread, uint64_t stack)
+{
+    while (thread->call_count && thread->calls[thread->call_count - 1].stack <= stack)
+        thread->call_count--;
+    thread->landing = 0;
 }
 
 static const struct call *open_call_like(const struct thread *thread, const struct hook *hook)
@@ -221,6 +230,10 @@ static void on_entry(struct thread *thread, struct call call, const struct stop 
         break;
     case HOOK_CATCH: /* being called was enough */
         break;
+    case HOOK_LANDING:
+        if (thread->call_count && site_plant(thread, argument))
+            thread->landing = argument;
+        break;
     case HOOK_SWITCH:
         warn_of_coroutines(thread);
         break;
@@ -234,7 +247,8 @@ static bool is_awaited(const struct space *space, uint64_t address)
 {
     for (size_t i = 0; i < tracer.thread_count; i++)
         for (size_t j = 0; tracer.threads[i]->space == space && j < tracer.threads[i]->call_count; j++)
-            if (tracer.threads[i]->calls[j].return_address == address)
+            if (tracer.threads[i]->calls[j].return_address == address ||
+                tracer.threads[i]->landing == address)
                 return true;
     return false;
 }
@@ -257,6 +271,8 @@ static bool take_moved_mark(const struct space *space, const struct stop *stop)
 
 void calls_on_breakpoint(struct thread *thread, const struct stop *stop)
 {
+    if (stop->pc == thread->landing)
+        abandon_calls_unwound(thread, stop->stack);
     bool returned = take_returns(thread, stop) || take_moved_mark(thread->space, stop);
     struct site *site = site_find(thread->space, stop->pc);
     uint64_t hooks = site->entry_of, resolves = site->resolver_of;

@@ -34,6 +34,7 @@ static const struct hook system_hooks[] = {
     {"rtld_db_dlactivity", HOOK_LOADER},
     /* The ways to leave a function other than by its return. */
     {"__cxa_begin_catch", HOOK_CATCH},
+    {"_Unwind_SetIP", HOOK_LANDING, .argument = 1}, /* Rust's panics have no catch function */
     {"swapcontext", HOOK_SWITCH},
     {"jump_fcontext", HOOK_SWITCH},
     {"longjmp", HOOK_LONGJMP},

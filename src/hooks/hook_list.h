@@ -21,6 +21,7 @@ enum hook_role {
     HOOK_LOOKUP,     /* returns the address of the function that the argument names */
     HOOK_LOADER,     /* libraries have come or gone */
     HOOK_CATCH,      /* its caller has caught an exception */
+    HOOK_LANDING,    /* the argument is where an unwinder is about to resume the thread */
     HOOK_SWITCH,     /* the thread goes on with another coroutine */
     HOOK_LONGJMP,    /* the argument is where it jumps to */
 };

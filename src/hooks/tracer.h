@@ -58,7 +58,8 @@ struct thread {
     size_t call_count;
     uint32_t marks[MAX_USER_HOOKS]; /* the open instance of each region_number */
     struct decode decode;
-    int first_stop; /* the signal that it was waiting with while its origin was unknown */
+    uint64_t landing; /* where an unwinder is about to resume it */
+    int first_stop;   /* the signal that it was waiting with while its origin was unknown */
 };
 
 /* A thread's registers at a breakpoint. The arguments and the return address hold only at a function's entry.

@@ -36,6 +36,7 @@ int main(int argc, char **argv)
     for (int frame = 0; frame < 5 * argc; frame++) {
         try {
             game::Renderer<std::string>().present(argv[0], frame);
+            spend(1); // so that the handler does not come by the return address
         } catch (const std::exception &) {
             spend(4);
         }

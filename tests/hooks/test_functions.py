@@ -61,6 +61,13 @@ def test_an_exception_leaves_an_unfinished_instance(expect, renderer):
     expect(expected, "--region Renderer::present --region load=game::load", renderer)
 
 
+def test_an_unwinding_is_seen_with_no_catch_function_as_in_rust(expect, build):
+    flags = "-static-libstdc++", "-Wl,--exclude-libs,ALL"
+    program = build("renderer-without-catch", *flags, HERE / "renderer.cpp", compiler="c++")
+    subprocess.run([support.tool("objcopy"), "--strip-symbol=__cxa_begin_catch", program], check=True)
+    expect({"Renderer::present": Region(3, 6, unfinished=2)}, "--region Renderer::present", program)
+
+
 def test_warm_up_is_skipped_and_budgets_hold(subject):
     flags = ["--region", "work", "--skip", "1", "--budget", "work:cpu.read<=2MiB"]
     assert on_phone(flags, subject, "calls")["regions"][0]["count"] == 2
