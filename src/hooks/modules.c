@@ -130,7 +130,7 @@ static void find_choice(const struct module *definer, const struct symbol *ifunc
 static void check_overloads(struct module *module, size_t hook, const char *symbol)
 {
     const char *first = module->first_match[hook], *typed = tracer.hooks[hook].function;
-    module->first_match[hook] = symbol;
+    module->first_match[hook] = symbol = mangled_function_of(symbol) ? mangled_function_of(symbol) : symbol;
     if (first && strpbrk(typed, "(<") &&
         strncmp(first, symbol, MTP_MAX(strcspn(first, ".@"), strcspn(symbol, ".@"))) != 0)
         findings_warn(

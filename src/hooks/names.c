@@ -125,14 +125,28 @@ static bool read_mangled(const char *at, char *plain)
     return read_component(&reader, at) && *plain;
 }
 
+const char *mangled_function_of(const char *symbol)
+{
+    if (!mtp_starts_with(symbol, "_Z"))
+        return NULL;
+    const char *at = symbol + 2;
+    if (at[0] != 'T' || !at[1] || !strchr("hvc", at[1]))
+        return at;
+    /* A covariant thunk has two adjustments, and a virtual adjustment two numbers. */
+    int adjustments = at[1] == 'c' ? 2 : 1;
+    for (at += adjustments; at && adjustments > 0; adjustments--)
+        at = skip_past(*at == 'v' ? skip_past(at, '_') : at, '_');
+    return at;
+}
+
 bool plain_name_of(const char *symbol, char plain[MAX_FUNCTION_NAME])
 {
-    const char *cold = strstr(symbol, ".cold");
+    const char *cold = strstr(symbol, ".cold"), *mangled = mangled_function_of(symbol);
     plain[0] = '\0';
     if (cold && !isalpha((unsigned char)cold[strlen(".cold")]))
         return false;
-    if (mtp_starts_with(symbol, "_Z"))
-        return read_mangled(symbol + 2, plain);
+    if (mangled)
+        return read_mangled(mangled, plain);
     mtp_append(plain, MAX_FUNCTION_NAME, "%.*s", (int)strcspn(symbol, "@"), symbol);
     for (size_t i = 0; i < MTP_COUNT(copy_suffixes); i++) {
         char *suffix = strstr(plain, copy_suffixes[i]);
@@ -186,7 +200,9 @@ void name_parse(const char *typed, struct function_name *name)
 bool name_matches(const struct function_name *name, const char *symbol)
 {
     char plain[MAX_FUNCTION_NAME];
-    if (!strcmp(symbol, name->typed))
+    const char *mangled = mangled_function_of(symbol);
+    if (!strcmp(symbol, name->typed) ||
+        (mangled && mtp_starts_with(name->typed, "_Z") && !strcmp(mangled, name->typed + 2)))
         return true;
     /* Go's names have brackets of their own, and are taken only as they are. */
     if (!strstr(symbol, name->clue) || !name->plain[0] || !plain_name_of(symbol, plain))

@@ -21,4 +21,8 @@ bool name_matches(const struct function_name *name, const char *symbol);
 /* False if the symbol is no function's entry, or one that people do not name, such as a thunk. */
 bool plain_name_of(const char *symbol, char plain[MAX_FUNCTION_NAME]);
 
+/* A C++ symbol without its "_Z", or NULL for another. A thunk gives the method that it stands for, since the
+ * compiler may have copied the method into it. */
+const char *mangled_function_of(const char *symbol);
+
 #endif

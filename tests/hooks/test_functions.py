@@ -68,6 +68,12 @@ def test_an_unwinding_is_seen_with_no_catch_function_as_in_rust(expect, build):
     expect({"Renderer::present": Region(3, 6, unfinished=2)}, "--region Renderer::present", program)
 
 
+def test_a_method_that_is_called_through_its_second_base(build):
+    program = build("bases", "-fno-devirtualize", HERE / "bases.cpp", compiler="c++")
+    flags = ["--region", "draw=Sprite::draw()", "--mark", "lap=Sprite::draw"]
+    check(on_phone(flags, program), {"draw": Region(3, 0), "lap": Region(2, 0, unfinished=1)})
+
+
 def test_warm_up_is_skipped_and_budgets_hold(subject):
     flags = ["--region", "work", "--skip", "1", "--budget", "work:cpu.read<=2MiB"]
     assert on_phone(flags, subject, "calls")["regions"][0]["count"] == 2
