@@ -26,13 +26,18 @@ void findings_warn(enum mtp_note_code code, const char *format, ...)
     struct hook_findings *findings = tracer.findings;
     struct hook_warning warning = {code};
     MTP_FORMAT(warning.text, sizeof warning.text, format);
-    size_t alike = 0;
-    for (size_t i = 0; i < findings->warning_count; i++) {
-        if (!strcmp(findings->warnings[i].text, warning.text))
-            return;
-        alike += findings->warnings[i].code == code;
+    for (struct hook_warning *same = findings->warnings; same < findings->warnings + findings->warning_count;
+         same++) {
+        if (same->code != code)
+            continue;
+        /* A result has one warning of each code. Missed calls tend to have one cause in many processes. */
+        size_t length = strlen(same->text);
+        if (code != MTP_NOTE_HOOKS_INCOMPLETE && !strstr(same->text, warning.text))
+            mtp_append(same->text, sizeof same->text, "%s Also, %s", same->text[length - 1] == '?' ? "" : ".",
+                       warning.text);
+        return;
     }
-    if (alike < MAX_HOOK_WARNINGS / 4 && findings->warning_count < MAX_HOOK_WARNINGS)
+    if (findings->warning_count < MAX_HOOK_WARNINGS)
         findings->warnings[findings->warning_count++] = warning;
 }
 
@@ -154,17 +159,28 @@ int findings_check_program(const char *path, struct mtp_error *err)
     return 0;
 }
 
-static void check_users_hook(size_t hook)
+static void list_functions(uint64_t hooks, char *text, size_t size)
 {
-    char advice[256];
-    const char *function = tracer.hooks[hook].function;
-    if (!hook_is_in(seen.found, hook)) {
-        explain_absence(hook, advice, sizeof advice);
-        findings_warn(MTP_NOTE_FUNCTION_NOT_FOUND, "no program or library had a function %s; %s", function,
-                      advice);
-    } else if (!hook_is_in(seen.called, hook)) {
-        findings_warn(MTP_NOTE_FUNCTION_NOT_CALLED, "%s was never called; its callers may have inlined it",
-                      function);
+    text[0] = '\0';
+    for (size_t i = 0; i < tracer.hook_count; i++)
+        if (hook_is_in(hooks, i))
+            mtp_append(text, size, "%s%s", *text ? " or " : "", tracer.hooks[i].function);
+}
+
+static void check_users_hooks(uint64_t hooks)
+{
+    char functions[256], advice[256];
+    uint64_t absent = hooks & ~seen.found, idle = hooks & seen.found & ~seen.called;
+    if (absent) {
+        list_functions(absent, functions, sizeof functions);
+        explain_absence((size_t)__builtin_ctzll(absent), advice, sizeof advice);
+        findings_warn(MTP_NOTE_FUNCTION_NOT_FOUND, "no program or library had a function %s; %s%s", functions,
+                      absent & (absent - 1) ? "as for the first, " : "", advice);
+    }
+    if (idle) {
+        list_functions(idle, functions, sizeof functions);
+        findings_warn(MTP_NOTE_FUNCTION_NOT_CALLED, "no call of %s was seen; its callers may have inlined it",
+                      functions);
     }
 }
 
@@ -188,9 +204,7 @@ static void check_tokens(uint64_t decodes)
 
 void findings_conclude(void)
 {
-    for (size_t i = 0; i < tracer.hook_count; i++)
-        if (hook_is_users(&tracer.hooks[i]))
-            check_users_hook(i);
+    check_users_hooks(hooks_with_role(HOOK_REGION) | hooks_with_role(HOOK_MARK));
     uint64_t decodes = hooks_with_role(HOOK_DECODE), presents = hooks_with_role(HOOK_PRESENT);
     if (decodes)
         check_tokens(decodes);

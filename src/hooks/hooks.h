@@ -26,7 +26,7 @@ struct hook_findings {
     struct mtp_error failure;
     struct hook_warning {
         enum mtp_note_code code;
-        char text[400];
+        char text[384]; /* as much as a result holds */
     } warnings[MAX_HOOK_WARNINGS];
     size_t warning_count;
     uint64_t token_bytes; /* what a token must read of the model's weights, or 0 */
