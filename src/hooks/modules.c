@@ -45,7 +45,7 @@ struct module {
     const struct mapping *code;
     const struct mapping *header; /* at an offset, if the library lies in an APK */
     struct file_view file;
-    bool has_run;
+    bool has_run, has_go;
     const char *first_match[MAX_HOOKS];
 };
 
@@ -143,6 +143,7 @@ static void take_symbol(const struct symbol *symbol, void *user)
 {
     struct module *module = user;
     uint64_t address = address_of(module, symbol->offset), hooks = 0;
+    module->has_go |= mtp_starts_with(symbol->name, "runtime.morestack");
     for (size_t i = 0; i < tracer.hook_count && is_code_of(module, address); i++) {
         bool is_users = hook_is_users(&tracer.hooks[i]);
         if (is_users ? name_matches(&tracer.names[i], symbol->name)
@@ -163,6 +164,17 @@ static void take_symbol(const struct symbol *symbol, void *user)
     }
 }
 
+/* Go's names have a package and a dot, which tells them from the C in the same program. */
+static void check_goroutines(const struct module *module)
+{
+    for (size_t i = 0; module->has_go && i < tracer.hook_count; i++)
+        if (module->first_match[i] && strchr(tracer.hooks[i].function, '.'))
+            findings_warn(
+                MTP_NOTE_HOOKS_INCOMPLETE,
+                "Go moves calls of %s between threads and stacks, so some may be missed or counted twice",
+                tracer.hooks[i].function);
+}
+
 static void scan_module(struct module *module)
 {
     if (!find_header(module))
@@ -172,6 +184,7 @@ static void scan_module(struct module *module)
     if (!readable)
         return;
     elf_each_function(module->file, take_symbol, module);
+    check_goroutines(module);
     view_close(&module->file);
 }
 

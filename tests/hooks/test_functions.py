@@ -127,6 +127,15 @@ def test_every_function_that_gave_nothing_is_named(subject):
     assert "ping or pong" in texts["function_not_called"]
 
 
+@pytest.mark.slow
+def test_the_calls_of_a_go_function_are_in_doubt(tmp_path):
+    (tmp_path / "main.go").write_text("package main\nfunc main() {}\n")
+    subprocess.run([support.tool("go"), "build", "main.go"], cwd=tmp_path, check=True)
+    flags = "--source", "none", "--json", "--mark", "main.main"
+    done = subprocess.run([support.MEMTRAFFIC, "stat", *flags, "--", tmp_path / "main"], capture_output=True)
+    assert warning(json.loads(done.stderr))[0] == "hooks_incomplete"
+
+
 def test_a_function_that_is_never_called_gets_a_warning(subject):
     assert warning(on_phone(["--region", "work"], subject))[0] == "function_not_called"
 
