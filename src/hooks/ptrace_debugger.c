@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -351,6 +352,9 @@ static int attach_to(pid_t id, struct mtp_error *err)
 
 static int attach(struct mtp_error *err)
 {
+    struct rlimit files; /* each process takes one */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < tracer.plan->id_count; i++)
         rc = attach_to(tracer.plan->ids[i], err);

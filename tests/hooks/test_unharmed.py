@@ -171,6 +171,13 @@ def test_a_program_that_makes_itself_undumpable_is_still_followed(subject):
     assert (done.returncode, counts(done.stderr)) == (0, {"work": 4})
 
 
+def test_more_processes_than_the_limit_on_open_files(subject):
+    script = 'for i in $(seq 40); do sleep 60 & all="$all $!"; done; "$0" work; kill $all; ulimit -Sn'
+    limited = ["sh", "-c", 'ulimit -Sn 32; exec "$@"', "sh", *STAT, "--region", "work"]
+    done = subprocess.run([*limited, "--", "sh", "-c", script, subject], capture_output=True, text=True)
+    assert (done.stdout, counts(done.stderr)) == ("32\n", {"work": 1})
+
+
 def test_a_32_bit_program_is_refused(tmp_path):
     program = tmp_path / "old"
     program.write_bytes(b"\x7fELF\x01\x01\x01".ljust(4096, b"\0"))
