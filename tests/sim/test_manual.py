@@ -1,4 +1,4 @@
-"""The manual's examples, as they are written, on simulated devices."""
+"""The manual's examples, as they are written, on simulated devices. Only the guest's tests may use --adb."""
 
 import re
 import shlex
@@ -54,7 +54,7 @@ def test_the_commands_of_a_page_work(folder, page):
     name, options, expected = PAGES[page]
     phone = device(name, **options)
     phone.environment["MEMTRAFFIC_QPROF_HELPER"] = support.program("qprof_helper_1")
-    lines = re.findall(r"^(?:sudo )?(?:memtraffic|cat) .*", "".join(blocks(page, ["sh", ""])), re.M)
+    lines = re.findall(r"^(?:sudo )?(?:memtraffic|cat) (?!--adb).*", "".join(blocks(page, ["sh", ""])), re.M)
     done = phone.run_program("sh", "-exc", "\n".join(["PATH=$PWD:$PATH", *lines]), cwd=folder)
     assert done.status == 0, done.stderr
     assert [text for text in expected if text not in done.stdout + done.stderr] == [], done.stderr
