@@ -2,7 +2,6 @@
 
 import csv
 import errno
-import json
 import resource
 
 import pytest
@@ -199,21 +198,25 @@ def test_a_starved_cluster_does_not_hide_that_another_was_shared():
 
 
 @pytest.mark.parametrize("big", [{"running_share": 0.5}, {"free_counters": 0}], ids=["shared", "starved"])
-def test_time_that_is_lost_in_the_middle_of_a_read_is_found_at_the_next(big, monkeypatch):
+def test_time_that_is_lost_in_the_middle_of_the_last_read_is_found(big, monkeypatch):
     phone = device("pixel4", clusters={"little": {"running_share": 0.5}, "big": big})
     read_counters, clocks_read = phone.counters.before_read, []
 
     def play_between_the_clocks_and_the_counters(reader, event):
-        if event.task and not event.leader.pmu and event.cpu == 7:
+        if phone.played and event.task and not event.leader.pmu and event.cpu == 7:
             clocks_read.append(event)
         elif event.leader.pmu and clocks_read and not phone.played.where(cpu=7):
             phone.play(read=64 * MB, cpu=7, tid=event.task.tid)
         read_counters(reader, event)
 
     monkeypatch.setattr(phone.counters, "before_read", play_between_the_clocks_and_the_counters)
-    run = phone.start(*STAT, "--interval", "5", "--", *player(f"play read={8 * MB} cpu=0", "stdin"))
-    phone.wait_until(lambda: phone.played.where(cpu=7))
-    row = json.loads(run.wait().stderr.splitlines()[-1])["sources"][0]
+    pause = player("print ready", "stdin")
+    program = phone.start_program(*pause).wait_for("ready")
+    run = phone.start(*STAT, "-p", str(program.pid), "--", *pause).wait_for("ready")
+    phone.play(read=8 * MB, cpu=0, tid=program.pid)
+    row = run.wait().source("cpu")
+    program.wait()
+    assert phone.played.where(cpu=7)
     if "free_counters" in big:
         assert "low" in row["doubts"]["read"]
     else:

@@ -152,27 +152,33 @@ static void judge_absence(const struct mtp_counter_set *set, const struct mtp_ta
     }
 }
 
-static void book_task_group(const struct mtp_counter_set *set, struct mtp_task *task, size_t event_group)
+/* True if the groups' own times show a new loss, and the clocks were read too early to show most of it. */
+static bool book_task_group(const struct mtp_counter_set *set, struct mtp_task *task, size_t event_group)
 {
     struct mtp_task_group *task_group = &task->task_groups[event_group];
     struct mtp_task_times times = times_of(task, task_group);
     struct mtp_gaps found = mtp_find_gaps(&times);
     struct mtp_gaps gaps = mtp_gaps_to_judge(&found, &task_group->last_gaps);
     bool judge = task->wary && gaps.new_gap;
+    uint64_t placed_ns = 0;
     task_group->last_gaps = found;
     task_group->was_shared |= gaps.shared;
     for (size_t i = 0; i < task_group->cpu_group_count; i++) {
         struct mtp_cpu_group *group = &task_group->cpu_groups[i];
+        uint64_t lost_before_ns = group->judged_lost_ns;
         book(group, judge ? take_loss(group, task->clocks[group->cpu].ns, &times, &gaps) : 0);
+        placed_ns += group->judged_lost_ns - lost_before_ns;
     }
     if (!judge)
-        return;
+        return false;
     judge_absence(set, task, &set->event_groups[event_group], task_group);
     task_group->judged_gap_ns = MTP_MAX(task_group->judged_gap_ns, gaps.gap_ns);
     task_group->judged_shortfall_ns = MTP_MAX(task_group->judged_shortfall_ns, gaps.shortfall_ns);
+    return times.everywhere && found.new_shortfall &&
+           placed_ns < (found.shortfall_ns - times.judged_shortfall_ns) / 2;
 }
 
-static int read_task(const struct mtp_counter_set *set, struct mtp_task *task)
+static int read_task_once(const struct mtp_counter_set *set, struct mtp_task *task, bool *unplaced)
 {
     int rc = read_clock(&task->total);
     if (rc == 0)
@@ -185,10 +191,18 @@ static int read_task(const struct mtp_counter_set *set, struct mtp_task *task)
     if (rc)
         return rc;
     for (size_t event_group = 0; event_group < set->event_group_count; event_group++)
-        book_task_group(set, task, event_group);
+        *unplaced |= book_task_group(set, task, event_group);
     task->wary = gap;
     task->last_total_ns = task->total.ns;
     return 0;
+}
+
+/* The next reading would place the loss, but this one may be the last of a run or a region. */
+static int read_task(const struct mtp_counter_set *set, struct mtp_task *task)
+{
+    bool unplaced = false;
+    int rc = read_task_once(set, task, &unplaced);
+    return unplaced ? read_task_once(set, task, &unplaced) : rc;
 }
 
 bool mtp_counter_set_read_fast(struct mtp_counter_set *set, size_t event_group)
