@@ -258,6 +258,18 @@ static int run_command(struct mtp_session *session, char *const *command)
     return rc ? complain(rc, "the command ended with status %d, so nothing is concluded from it", rc) : 0;
 }
 
+/* Lost counts would make a unit seem larger than it is. Which cores to run on is the user's choice, and under
+ * 32 bits of bytes cannot wrap unseen. */
+static bool lost_counts(const struct mtp_figure *figure, uint64_t bytes)
+{
+    for (const struct mtp_figure_note *note = figure->notes; note < figure->notes + figure->note_count;
+         note++)
+        if ((note->doubts[MTP_READ] & MTP_DOUBT_LOW) && note->code != MTP_NOTE_CORES_MISSING &&
+            (note->code != MTP_NOTE_WRAP_MISSED || bytes > UINT32_MAX))
+            return true;
+    return false;
+}
+
 int calibrate_npu(char *const *command, uint64_t bytes, bool saving)
 {
     struct settling run = {0};
@@ -277,7 +289,9 @@ int calibrate_npu(char *const *command, uint64_t bytes, bool saving)
         printf("The NPU should have read %s, and counted %s\n", mtp_size_label(bytes).text,
                mtp_size_label(counted).text);
         print_notes(npu->figure);
-        if (!settle_unit(&run, npu->row, (double)counted / (double)bytes, false))
+        if (counted && lost_counts(npu->figure, bytes))
+            status = complain(EXIT_OUR_FAULT, "counts were lost, so nothing is concluded from them");
+        else if (!settle_unit(&run, npu->row, (double)counted / (double)bytes, false))
             status = EXIT_OUR_FAULT;
     }
     return finish(&run, status, saving);

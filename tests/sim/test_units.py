@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from sim.controllers import IMX8
-from sim.simulator import device, play
+from sim.simulator import device, play, player
 
 READ, WRITTEN = 768_000_000, 192_000_000
 UNITS = "/data/local/tmp/memtraffic.calibration.units"
@@ -139,6 +139,19 @@ def test_an_npu_calibration_that_shows_nothing_saves_nothing(flags, status, word
     phone = phone_with(rknpu={})
     result = phone.run("calibrate", "--save", *flags)
     assert (result.status, words in result.stdout + result.stderr) == (status, True)
+    assert UNITS not in phone.files
+
+
+def test_an_npu_that_lost_counts_is_not_given_a_larger_unit():
+    phone = phone_with(rknpu={})
+    pause = player("print ready", "stdin")
+    run = phone.start("calibrate", "--save", "--npu-reads", "200MB", "--", *pause).wait_for("ready")
+    with phone.lock:
+        phone.play(read=1e8, engine="npu")
+        phone.drivers["rknpu"].clear()
+        phone.play(read=1e8, engine="npu")
+    result = run.wait()
+    assert (result.status, "counts were lost" in result.stderr) == (125, True)
     assert UNITS not in phone.files
 
 
