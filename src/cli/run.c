@@ -401,8 +401,8 @@ void run_stop(struct run *run)
                              "the command ended and left a process running, whose later work is not counted");
     run_hooks_stop(run, wait_once);
     mtp_link_server_close(&run->server);
+    context_end(run->measured.context); /* first, since a late source may keep the session waiting */
     mtp_session_end(run->measured.session);
-    context_end(run->measured.context);
     mtp_region_table_catch_up(&run->measured.regions, true);
     end_command(run);
     warn_of_ending(run);

@@ -99,7 +99,7 @@ static int show(struct stat_job *job, const struct report *report)
     FILE *out = job->output.stream;
     /* A core of unknown width gives events unasked. The first rows fix the columns. */
     if (!job->wrote_before)
-        job->has_events = job->options.config.request.event_count || report->result->event_count;
+        job->has_events |= job->options.config.request.event_count || report->result->event_count;
     if (job->format == JSON)
         write_json(&(struct json){.out = out, .indent = !job->options.interval_ns}, NULL, report);
     else if (job->format == CSV)
@@ -116,6 +116,7 @@ static int show(struct stat_job *job, const struct report *report)
 static void show_interval(struct stat_job *job, struct run *run)
 {
     struct result result = {0};
+    job->has_events |= run->measured.context != NULL; /* they come only with the last rows */
     result_of_interval(&result, &run->measured, job->only_values ? MTP_INTERVAL : MTP_WHOLE);
     if (!result.out_of_memory)
         show(job,

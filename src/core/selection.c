@@ -7,17 +7,23 @@
 
 static const char *const engines[] = {"cpu", "gpu", "npu", "system"};
 
+/* The source's own spelling of its name or of a row's, or NULL. */
+static const char *name_in(const struct mtp_source_ops *ops, const char *word)
+{
+    for (size_t i = 0; i < MTP_COUNT(ops->other_rows) && ops->other_rows[i]; i++)
+        if (!strcasecmp(word, ops->other_rows[i]))
+            return ops->other_rows[i];
+    return strcasecmp(word, ops->name) ? NULL : ops->name;
+}
+
 static const char *spelling_of(const char *word)
 {
     for (size_t i = 0; i < MTP_COUNT(engines); i++)
         if (!strcasecmp(word, engines[i]))
             return engines[i];
-    for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++) {
-        if (!strcasecmp(word, (*ops)->name))
-            return (*ops)->name;
-        if ((*ops)->second_row && !strcasecmp(word, (*ops)->second_row))
-            return (*ops)->second_row;
-    }
+    for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++)
+        if (name_in(*ops, word))
+            return name_in(*ops, word);
     return NULL;
 }
 
@@ -76,8 +82,9 @@ int mtp_selection_parse(const char *sources, struct mtp_selection *selection, st
 
 enum mtp_choice mtp_selection_choice(const struct mtp_selection *selection, const struct mtp_source_ops *ops)
 {
-    if (mtp_selection_has(selection, ops->name) || mtp_selection_has(selection, ops->second_row))
-        return MTP_BY_NAME;
+    for (size_t i = 0; i < selection->word_count; i++)
+        if (name_in(ops, selection->words[i]))
+            return MTP_BY_NAME;
     if (selection->none || (ops->flags & MTP_SOURCE_WHEN_NAMED))
         return MTP_NOT_CHOSEN;
     if (selection->word_count == 0)
@@ -87,8 +94,7 @@ enum mtp_choice mtp_selection_choice(const struct mtp_selection *selection, cons
 
 bool mtp_source_answers_to(const struct mtp_source_ops *ops, const char *word)
 {
-    return !strcmp(word, ops->name) || !strcmp(word, ops->engine) ||
-           (ops->second_row && !strcmp(word, ops->second_row));
+    return name_in(ops, word) || !strcmp(word, ops->engine);
 }
 
 size_t mtp_source_count(void)

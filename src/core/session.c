@@ -39,10 +39,11 @@ static int add_window(struct mtp_session *session, struct mtp_shared_source *sha
 
 static void note_second_row(struct mtp_session *session, const struct mtp_source *source)
 {
-    if (!source->no_second_row || !mtp_selection_has(&session->selection, source->ops->second_row))
+    const char *name = source->ops->other_rows[0];
+    if (!source->no_second_row || !mtp_selection_has(&session->selection, name))
         return;
     struct mtp_absent_source *absent = &session->absent[session->absent_count++];
-    *absent = (struct mtp_absent_source){.name = source->ops->second_row, .ops = source->ops, .named = true};
+    *absent = (struct mtp_absent_source){.name = name, .ops = source->ops, .named = true};
     mtp_fail(&absent->why, MTP_E_UNAVAILABLE, "%s", source->no_second_row);
 }
 
@@ -137,14 +138,16 @@ int mtp_session_explain_absence(const struct mtp_session *session, const char *w
     return mtp_suggest(err, "%s", best->why.fix);
 }
 
-static bool row_answers_to(const struct mtp_figure *figure, const char *word)
-{
-    return !strcmp(word, figure->name) || !strcmp(word, figure->engine);
-}
-
 const struct mtp_figure *mtp_session_latest(const struct mtp_session *session, size_t row)
 {
     return &session->rows[row].window->figures[session->rows[row].index];
+}
+
+static bool row_answers_to(const struct mtp_session *session, size_t row, const char *word)
+{
+    const struct mtp_figure *figure = mtp_session_latest(session, row);
+    return !strcmp(word, figure->name) || !strcmp(word, figure->engine) ||
+           !strcmp(word, session->rows[row].window->shared->source.ops->name);
 }
 
 int mtp_session_check_required(struct mtp_session *session, bool need_figures, struct mtp_error *err)
@@ -153,7 +156,7 @@ int mtp_session_check_required(struct mtp_session *session, bool need_figures, s
     for (size_t i = 0; i < selection->word_count; i++) {
         bool found = false;
         for (size_t row = 0; row < session->row_count; row++)
-            found |= row_answers_to(mtp_session_latest(session, row), selection->words[i]);
+            found |= row_answers_to(session, row, selection->words[i]);
         if (!found)
             return mtp_session_explain_absence(session, selection->words[i], err);
     }

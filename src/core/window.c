@@ -46,22 +46,33 @@ static const struct mtp_snapshot *span_start(const struct mtp_window *window, en
     return span == MTP_INTERVAL && window->has_interval ? &window->interval : &window->first;
 }
 
-static void note_late_data(const struct mtp_window *window, size_t row, struct mtp_figure *figure)
+/* The point of a stepwise history that gives the window's latest totals. */
+static uint64_t last_step_ns(const struct mtp_window *window, const struct mtp_history *history)
+{
+    return mtp_history_floor(history, window->ended ? UINT64_MAX : window->last.time_ns);
+}
+
+static void note_late_data(const struct mtp_window *window, size_t row, const struct mtp_snapshot *from,
+                           struct mtp_figure *figure)
 {
     const struct mtp_history *history = window->shared->source.rows[row].history;
     uint64_t missing_ns = mtp_rise(mtp_history_end(history), window->last.time_ns);
-    uint64_t beyond_ns = window->first.time_ns - mtp_history_floor(history, window->first.time_ns) +
-                         mtp_rise(window->last.time_ns, mtp_history_end(history));
-    if (!window->start_known[row])
+    uint64_t from_ns = mtp_history_floor(history, from->time_ns), to_ns = last_step_ns(window, history);
+    uint64_t off_ns = from->time_ns - from_ns + mtp_rise(window->last.time_ns, to_ns) +
+                      mtp_rise(to_ns, window->last.time_ns);
+    bool interpolated = history->stepwise && off_ns > figure->duration_ns / 100;
+    /* A part of a run has the rate of the steps that ended in it. */
+    if (history->stepwise && to_ns > from_ns && !(window->ended && from == &window->first))
+        figure->duration_ns = to_ns - from_ns;
+    if (!window->start_known[row] || (history->stepwise && to_ns == from_ns))
         mtp_figure_note(figure, MTP_NOTE_NO_DATA, MTP_ON_ALL, "the source delivered no data");
     else if (window->ended && missing_ns > figure->resolution_ns)
         mtp_figure_note(figure, MTP_NOTE_DATA_MISSING, MTP_ON_ALL,
                         "the source delivered nothing for the last %s", mtp_time_label(missing_ns).text);
-    else if (window->ended && history->stepwise &&
-             beyond_ns > (window->last.time_ns - window->first.time_ns) / 100)
+    else if (interpolated)
         mtp_figure_note(figure, MTP_NOTE_INTERPOLATED, MTP_ON_ALL,
-                        "the source's readings reach %s beyond the ends of the run",
-                        mtp_time_label(beyond_ns).text);
+                        "the source's readings miss the ends of this span by %s",
+                        mtp_time_label(off_ns).text);
 }
 
 /* With the source's lock held. */
@@ -73,7 +84,7 @@ static void make_figure(const struct mtp_window *window, size_t row, const struc
     figure->duration_ns = mtp_rise(from->time_ns, window->last.time_ns);
     figure->stale = window->last.stale;
     if (figure->late)
-        note_late_data(window, row, figure);
+        note_late_data(window, row, from, figure);
     if (figure->stale)
         mtp_figure_note(figure, MTP_NOTE_READ_FAILED,
                         figure->bytes[MTP_TOTAL] ? MTP_ON_ALL : MTP_NO_FIGURE(MTP_ON_ALL),
@@ -155,7 +166,7 @@ static void place_late_row(struct mtp_window *window, size_t row, const struct m
         memcpy(window->interval.totals[row].bytes, start, MTP_DIRECTIONS * sizeof *start);
         window->start_known[row] = mtp_history_end(history) > window->first.time_ns;
     }
-    mtp_history_at(history, history->stepwise && window->ended ? UINT64_MAX : window->last.time_ns,
+    mtp_history_at(history, history->stepwise ? last_step_ns(window, history) : window->last.time_ns,
                    window->last.totals[row].bytes);
 }
 

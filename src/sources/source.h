@@ -169,7 +169,7 @@ enum mtp_source_flags {
 struct mtp_source_ops {
     const char *name;
     const char *engine;
-    const char *second_row; /* another name that --source accepts for it, or NULL */
+    const char *other_rows[3]; /* names of its rows that --source and budgets accept beside its own */
     unsigned flags;
     /* MTP_E_UNAVAILABLE: no such hardware, which `stat` mentions only when the source was named.
      * MTP_E_INVALID: a bad event or option, which ends the run. `close` is called after a failure too. */

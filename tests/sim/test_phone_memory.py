@@ -1,5 +1,6 @@
 """The counters outside a phone's cores, each judged by the bytes that its simulated driver was played."""
 
+import csv
 import errno
 import json
 import re
@@ -97,6 +98,22 @@ class TestSwpm:
         result = run.wait()
         assert result.source("dram")["read_bytes"] == READ
         assert "counter_stale" in result.note_codes("dram")
+
+    @pytest.mark.slow
+    def test_intervals_between_firmwares_updates_are_neither_zeros_nor_bursts(self):
+        phone, _ = phone_with("swpm", period_s=0.3, idle_bytes_per_s=1e9)
+        shown = phone.run("top", "--source", "dram", "--interval", "50", "--duration", "1").stdout
+        rates = re.findall(r"^ +[\d.]+ +dram dram +(n/a|\S+ \w+)", shown, re.M)
+        assert "n/a" in rates
+        assert any(rate.endswith("B") for rate in rates), shown
+        assert not any(rate.lstrip("~") == "0 B" for rate in rates), shown
+
+    def test_a_column_that_the_chip_never_fills_is_not_a_zero(self):
+        phone, driver = phone_with("swpm")
+        driver.base = 0
+        result = stat(phone, "dram")
+        assert (figures(result, "dram-cpu")[2], figures(result, "dram-gpu")[2]) == (TOTAL, None)
+        assert figures(stat(phone_with("swpm")[0], "dram"), "dram-gpu")[2] == 0
 
     def test_totals_that_start_again_are_a_loss(self):
         phone, driver = phone_with("swpm", idle_bytes_per_s=1e6)
@@ -350,6 +367,15 @@ class TestWithTheRestOfTheProduct:
             == status
         )
 
+    @pytest.mark.parametrize(
+        ("driver", "source", "row"), [("swpm", "dram", "dram-cpu"), ("ppmu", "slc", "slc-1")]
+    )
+    def test_each_row_can_be_required_and_given_a_budget(self, driver, source, row):
+        phone, _ = phone_with(driver)
+        for named, limit, status in ((source, "1GB", 0), (row, "500MB", 123)):
+            flags = ("--source", named, "--require", "--budget", f"{row}.total<={limit}")
+            assert phone.run("stat", *flags, "--", *WORK).status == status
+
     @pytest.mark.parametrize(("driver", "name"), [("swpm", "dram"), ("ppmu", "slc-1"), ("wow", "wow")])
     @pytest.mark.slow
     def test_top_and_a_recording_have_the_row(self, driver, name):
@@ -400,6 +426,22 @@ class TestMemoryClock:
         time.sleep(0.1)
         phone.files[f"{SNAPDRAGON_CLOCK}/cur_freq"] = 2092000
         assert 2.092e9 < self.events(run.wait())["dram:clock_hz"] <= 4.184e9
+
+    @pytest.mark.slow
+    def test_the_wait_for_a_late_counter_is_no_part_of_the_mean(self):
+        files = {f"{SNAPDRAGON_CLOCK}/cur_freq": 4184000}
+        phone = device("pixel4", root=True, files=files, drivers={"swpm": {}})
+        driver, run = phone.drivers["swpm"], start(phone, "dram")
+        driver.busy_reads = 10**6
+        run.send()
+        phone.wait_until(lambda: driver.busy_reads < 10**6 - 10)
+        phone.files[f"{SNAPDRAGON_CLOCK}/cur_freq"] = 547000
+        assert self.events(run.wait())["dram:clock_hz"] == 4.184e9
+
+    def test_a_sheet_of_intervals_has_a_column_for_it(self):
+        result = self.phone().run("stat", "--csv", "--interval", "5", "--", *player("sleep 50"))
+        rows = csv.DictReader(result.stderr.splitlines())
+        assert [row["value"] for row in rows if row["name"] == "dram:clock_percent"] == ["50"]
 
     @pytest.mark.parametrize("now", [0, "fast", 3196])
     def test_what_is_no_clock_rate_is_left_out(self, now):

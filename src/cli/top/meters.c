@@ -102,6 +102,9 @@ static struct amounts amounts_of(const struct meter *meter, struct mtp_session *
     mtp_session_figure(session, meter->row, span, &figure);
     memcpy(amounts.bytes, figure.bytes, sizeof amounts.bytes);
     memcpy(amounts.doubts, figure.doubts, sizeof amounts.doubts);
+    /* A late row's figure may be of another length of time than the interval. */
+    if (figure.late && span == MTP_INTERVAL)
+        mtp_scale_bytes(amounts.bytes, mtp_session_duration_ns(session, span), figure.duration_ns);
     return amounts;
 }
 

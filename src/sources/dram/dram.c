@@ -125,8 +125,13 @@ static int wow_profile_open(struct mtp_source *source, const struct mtp_request 
 
 #define METERS .read = meters_read, .close = meters_close, .settle = meters_settle
 
-const struct mtp_source_ops mtp_dram_ops = {.name = "dram", .engine = "system", .open = dram_open, METERS};
-const struct mtp_source_ops mtp_slc_ops = {.name = "slc", .engine = "system", .open = slc_open, METERS};
+const struct mtp_source_ops mtp_dram_ops = {.name = "dram",
+                                            .engine = "system",
+                                            .other_rows = {"dram-cpu", "dram-gpu", "dram-media"},
+                                            .open = dram_open,
+                                            METERS};
+const struct mtp_source_ops mtp_slc_ops = {
+    .name = "slc", .engine = "system", .other_rows = {"slc-0", "slc-1"}, .open = slc_open, METERS};
 const struct mtp_source_ops mtp_tpu_ops = {.name = "tpu", .engine = "npu", .open = tpu_open, METERS};
 const struct mtp_source_ops mtp_wow_ops = {.name = "wow", .engine = "system", .open = wow_open, METERS};
 const struct mtp_source_ops mtp_wow_profile_ops = {.name = "wow-profile",

@@ -90,9 +90,10 @@ static void update_row(const struct mtp_file_meter *meter, size_t index, struct 
         row->totals.bytes[MTP_READ] = first;
         row->totals.bytes[MTP_WRITE] = second;
     }
-    /* One engine's part may truly be nothing, as long as the whole is not. */
-    const uint64_t *whole = meter->counts[strcmp(row->engine, "system") ? 0 : index];
-    if (whole[0] || whole[1])
+    /* One engine's part may truly be nothing, if the whole is not, and the part has counted since boot. */
+    bool is_part = strcmp(row->engine, "system") != 0;
+    const uint64_t *whole = meter->counts[is_part ? 0 : index];
+    if ((whole[0] || whole[1]) && (!is_part || first || meter->last.counts[index][0]))
         mtp_row_withdraw(row, MTP_NOTE_COUNTER_STUCK);
     else
         mtp_row_note(row, MTP_NOTE_COUNTER_STUCK, MTP_NO_FIGURE(MTP_ON_ALL), "the counters have not moved");

@@ -143,7 +143,7 @@ static void llcc_close(struct mtp_source *source)
 const struct mtp_source_ops mtp_llcc_ops = {
     .name = "llcc",
     .engine = "system",
-    .second_row = "llcc-dram",
+    .other_rows = {"llcc-dram"},
     .flags = MTP_SOURCE_WHEN_NAMED,
     .open = llcc_open,
     .read = llcc_read,
