@@ -89,7 +89,7 @@ def test_the_result_file_and_the_command_are_found_however_they_are_written(outp
     assert line.words() == ["stat", "-e", "r19", "--json", "--", "./bench", "-o", "theirs", "--", "x"]
 
 
-@pytest.mark.parametrize("verb", ["stat", "record", "doctor"])
+@pytest.mark.parametrize("verb", ["stat", "record", "doctor", "calibrate"])
 def test_we_know_which_flags_of_the_program_take_a_value(verb):
     text = subprocess.run([support.MEMTRAFFIC, verb, "--help"], capture_output=True, text=True).stdout
     flags = re.findall(r"^  (?:(-\w), )?(-[\w-]+) (\S*)", text, re.MULTILINE)

@@ -14,6 +14,7 @@ FLAGS_WITH_VALUES = {
     *("-p", "--pid", "-t", "--tid", "--app", "--duration", "-I", "--interval", "--source", "--cpu"),
     *("-e", "--event", "--group", "-r", "--repeat", "--expect", "--budget", "--idle", "--cache"),
     *("--sample-event", "--period", "--object-size", "--push", "--surface", "--skip", "--region", "--mark"),
+    "--npu-reads",
 }
 
 
