@@ -15,11 +15,19 @@ static unsigned doubt_of_rest(unsigned controller, unsigned engines_doubts)
            ((controller & MTP_DOUBT_HIGH) || (engines_doubts & MTP_DOUBT_LOW) ? MTP_DOUBT_ESTIMATED : 0);
 }
 
+/* The row nearest to DRAM that every engine's traffic passes. A bandwidth monitor before the cache sees only
+ * the CPUs. */
 static int find_controller(const struct result *result)
 {
-    for (size_t row = 0; row < result->source_count; row++)
-        if (!strcmp(result->sources[row].engine, "system") && !strcmp(result->sources[row].point, "dram"))
-            return (int)row;
+    static const char *const points[] = {"dram", "memory_bus", "system_cache"};
+    for (size_t i = 0; i < MTP_COUNT(points); i++) {
+        for (size_t row = 0; row < result->source_count; row++) {
+            const struct source_result *source = &result->sources[row];
+            if (!strcmp(source->engine, "system") && !strcmp(source->point, points[i]) &&
+                (i == 0 || strcmp(source->name, "bwmon") != 0))
+                return (int)row;
+        }
+    }
     return -1;
 }
 
@@ -29,7 +37,8 @@ bool find_unattributed(const struct result *result, struct unattributed *rest)
     if (dram < 0)
         return false;
     const struct figure *controller = &result->sources[dram].figure;
-    *rest = (struct unattributed){.figure.duration_ns = controller->duration_ns};
+    *rest = (struct unattributed){.figure.duration_ns = controller->duration_ns,
+                                  .point = result->sources[dram].point};
     mtp_copy(rest->method, sizeof rest->method, result->sources[dram].name);
     struct figure explained = {0};
     bool any = false;

@@ -97,8 +97,10 @@ static void print_sources(FILE *out, const struct result *result)
     }
     struct unattributed rest;
     if (find_unattributed(result, &rest)) {
+        char where[64];
+        snprintf(where, sizeof where, "%s, system", spoken(rest.point).text);
         table_cell(&table, "unattributed");
-        figure_cells(&table, &rest.figure, "dram, system");
+        figure_cells(&table, &rest.figure, where);
     }
     print_section(&table, out);
 }

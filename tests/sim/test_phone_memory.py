@@ -189,7 +189,6 @@ class TestPpmu:
         assert figures(result, "slc-1")[0] == READ * 0.75
         assert place(result, "tpu") == ("npu", "npu_bus", "estimated")
         assert place(result, "slc-0") == place(result, "slc-1") == ("system", "system_cache", "estimated")
-        assert "unattributed" not in result.json
 
     @pytest.mark.parametrize(("reads_left_over", "other_events"), [(1, 0), (7, 0), (0, 2), (5, 18)])
     def test_no_value_is_stale_wherever_the_round_begins(self, reads_left_over, other_events):
@@ -352,6 +351,16 @@ class TestRknpu:
 
 
 class TestWithTheRestOfTheProduct:
+    @pytest.mark.parametrize(("driver", "where"), [("wow", "memory bus"), ("ppmu", "system cache")])
+    def test_what_no_engine_explains_is_at_the_point_that_saw_it(self, driver, where):
+        phone, _ = phone_with(driver)
+        path = phone.home / "result.json"
+        work = player(f"play read={READ}", "play engine=device read=32000000")
+        phone.run("stat", "--json", "-o", path, "--", *work)
+        report = subprocess.check_output([sys.executable, "-m", "memtraffic", "report", path], text=True)
+        for shown in (phone.run("stat", "--", *work).stderr, report):
+            assert re.search(rf"^ +unattributed .*~32.0 MB .*{where}, system", shown, re.M), shown
+
     def test_regions_are_interpolated_and_marked_on_a_late_counter(self):
         result = phone_with("swpm")[0].run("stat", "--json", "--", support.program("sweep_workload"))
         row = next(row for row in result.json["regions"][0]["sources"] if row["name"] == "dram")

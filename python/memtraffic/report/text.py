@@ -82,8 +82,10 @@ def _sources(result: Result) -> str:
         rows += [_figure_row(_part_name(part), part, result.duration_ns) for part in source.parts]
         if idle := source.idle:
             rows.append(_figure_row(f"  idle, {time_label(idle.duration_ns)}", idle, idle.duration_ns))
-    if result.unattributed:
-        rows.append(_figure_row("unattributed", result.unattributed, result.duration_ns, "dram, system"))
+    if rest := result.unattributed:
+        whole = (one.point for one in result.sources if rest.method.startswith(f"{one.name} "))
+        where = f"{spoken(next(whole, 'dram'))}, system"
+        rows.append(_figure_row("unattributed", rest, result.duration_ns, where))
     return text_table(rows, "lrrrrll")
 
 
