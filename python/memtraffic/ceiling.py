@@ -76,8 +76,10 @@ def _most_rate(result: Result, region: Region, row: int) -> float:
     if own.total_bytes is None or lacks_writes or set(own.doubts.total) - {"high"} or not region.duration_ns:
         return math.inf
     pairs = zip(result.sources, region.sources, strict=True)
-    others = sum(figure.total_bytes or 0 for source, figure in pairs if source.engine != engine)
-    return (own.total_bytes + others) * SECOND / region.duration_ns
+    others = [figure for source, figure in pairs if source.engine != engine]
+    if engine != "system" and any({"low", "unknown"} & set(one.doubts.total) for one in others):
+        return math.inf
+    return (own.total_bytes + sum(one.total_bytes or 0 for one in others)) * SECOND / region.duration_ns
 
 
 def measured_share(result: Result, region: Region, row: int) -> Json:

@@ -41,6 +41,7 @@ BIASES = {
     *("refill_low", "refill_high", "cpus_only", "small_requests", "governor_counts", "peak_rate"),
     "instances_overlap",
 }
+_SPARE_THE_MEAN = ("instances_overlap", "few_samples")
 _OF_A_STRANGE_CODE: tuple[Doubt, ...] = ("high", "low", "estimated")
 _SPARED_DIRECTION = {
     **dict.fromkeys(("clean_evictions", "streaming_writes", "writes_saturated", "writes_unreliable"), "read"),
@@ -93,7 +94,7 @@ def doubts_from(notes: Iterable[FigureNote]) -> Doubts:
 
 def instance_causes(notes: Iterable[FigureNote], shared_once: bool) -> list[tuple[Doubt, str]]:
     """One instance's further doubts, each with its code. `shared_once` is for a sum over a count."""
-    kept = (note for note in notes if not (shared_once and note.code == "instances_overlap"))
+    kept = (note for note in notes if not (shared_once and note.code in _SPARE_THE_MEAN))
     return [(doubt, note.code) for note in kept for doubt in note.instance_doubts]
 
 

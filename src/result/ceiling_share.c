@@ -80,10 +80,16 @@ static double most_rate_of(const struct result *result, const struct region_resu
     bool lacks_writes = mtp_is_known(own->doubts[MTP_READ]) && !mtp_is_known(own->doubts[MTP_WRITE]);
     if (lacks_writes || (own->doubts[MTP_TOTAL] & ~MTP_DOUBT_HIGH))
         return INFINITY;
-    for (size_t i = 0; i < result->source_count; i++)
-        if (strcmp(result->sources[i].engine, result->sources[row].engine) != 0 &&
-            mtp_is_known(region->sources[i].figure.doubts[MTP_TOTAL]))
-            bytes += region->sources[i].figure.bytes[MTP_TOTAL];
+    const char *engine = result->sources[row].engine;
+    for (size_t i = 0; i < result->source_count; i++) {
+        const struct figure *other = &region->sources[i].figure;
+        if (!strcmp(result->sources[i].engine, engine))
+            continue;
+        if (strcmp(engine, "system") != 0 && (other->doubts[MTP_TOTAL] & (MTP_DOUBT_LOW | MTP_DOUBT_UNKNOWN)))
+            return INFINITY;
+        if (mtp_is_known(other->doubts[MTP_TOTAL]))
+            bytes += other->bytes[MTP_TOTAL];
+    }
     return rate_of(bytes, own->duration_ns);
 }
 

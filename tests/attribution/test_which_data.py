@@ -257,3 +257,16 @@ def test_groups(name, layer, kind):
 )
 def test_short_names(name, short):
     assert shortened(name) == short
+
+
+def test_a_kv_cache_that_takes_long_does_not_pass_for_the_heaviest_data(path):
+    story = Story(path, runtime="native")
+    story.add("alloc", 1, address=WEIGHTS, size=3 * MB, weight=3 * MB, ips=[])
+    tensors = (("blk.0.up.weight", MB, 3), ("blk.0.down.weight", MB, 3), ("cache_k_l0", 1000, 4))
+    for number, (name, size, count) in enumerate(tensors):
+        story.add("range", 2, address=WEIGHTS + number * MB, size=size, name=name)
+        story.touch(5, WEIGHTS + number * MB, count)
+    assert "kv_cache_time" in codes(report(story.save(), "site")["notes"])
+    card = export(path, "html").read_text().partition("Heaviest data")[2].partition("Heaviest code")[0]
+    parts = ("the weights (2.10 MB)", "60.0%", "the KV cache (1.00 kB)", "40.0%", "can overstate its bytes")
+    assert sorted(parts, key=card.index) == list(parts)

@@ -101,3 +101,11 @@ def test_a_range_keeps_what_was_expected_of_a_region(tmp_path):
     ]
     (late,) = memtraffic.load(lines.save(tmp_path / "run.jsonl")).result(START + 40 * MS).expectations
     assert (late.implied_bytes_per_s, late.ceiling_verdict) == (900_000_000, "at_limit")
+
+
+@pytest.mark.parametrize(("gpu", "verdict"), [([0, 0, 0], "not_limited"), (None, None)])
+def test_an_engine_that_was_not_read_is_not_taken_for_idle(tmp_path, gpu, verdict):
+    lines = tokens(1_000_000, sources=[CPU, GPU])
+    lines.lines[-2]["bytes"][1] = gpu
+    figure = memtraffic.load(lines.save(tmp_path / "run.jsonl")).result().region("token").sources[0]
+    assert figure.ceiling_verdict == verdict

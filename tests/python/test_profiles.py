@@ -176,3 +176,15 @@ def test_the_real_onnx_runtimes_profile_gives_its_runs_as_regions(tmp_path):
         assert before - 5 * MS < instance.start_ns < instance.end_ns < after + 5 * MS
     assert both.result().region("model_run").source("cpu").quality.read == "estimated"
     assert re.search(r"^ *model_run +5 ", made_up.run(*words, cwd=tmp_path).stdout, re.M)
+
+
+def test_an_event_without_a_duration_is_unfinished_and_not_empty(lay):
+    whole = events(CLOCKS["realtime"])
+    result = lay([*whole, {key: value for key, value in whole[0].items() if key != "dur"}])
+    assert read_by(result) == RIGHT and result.region("run").unfinished == 1
+
+
+def test_instances_of_few_samples_may_hide_the_worst_but_not_the_mean(lay):
+    figure = lay(events(CLOCKS["realtime"])).region("run").sources[0]
+    assert "low" in figure.instance_doubts("read")
+    assert figure.instance_doubts("read", shared_once=True) == ("estimated",)

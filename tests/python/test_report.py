@@ -160,3 +160,11 @@ def test_a_large_file_shows_progress_on_standard_error(tmp_path, monkeypatch, ca
     shown = capsys.readouterr()
     assert "reading [run].jsonl" in shown.err and ("100%" in shown.err) == terminal
     assert json.loads(shown.out)["sources"][0]["read_bytes"] == 4000
+
+
+def test_the_page_marks_instances_that_overlap_as_upper_bounds(tmp_path):
+    lines = Lines().region("token", 1, 6, (0, 0), (700, 0))
+    lines.region("token", 4, 9, (300, 0), (700, 0), tid=71).sample(10, (1000, 0))
+    run("report", lines.save(tmp_path / "run.jsonl"), "-o", tmp_path / "run.html")
+    page = (tmp_path / "run.html").read_text(encoding="utf-8")
+    assert 'title="700 bytes, upper bound"' in page and 'title="700 bytes, measured"' not in page

@@ -178,6 +178,7 @@ def _from_samples(
         profile.note("agent", text)
     if models:
         caveats.explain_tensors(profile, models.faults)
+    caveats.explain_kv_cache(profile)
     _make_readable(profile, modules)
     return profile
 

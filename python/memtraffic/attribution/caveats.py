@@ -74,6 +74,9 @@ def explain_tensors(profile: Profile, faults: dict[str, str]) -> None:
     if not heavy and not any(access.tensor for access in profile.weights):
         text = "no sample fell in a known tensor: they come from a mapped GGUF or safetensors file, from ggml"
         profile.note("no_tensors", text + " as a shared library, or from mtp_name_range")
+
+
+def explain_kv_cache(profile: Profile) -> None:
     in_cache = sum(n for one, n in profile.weights.items() if one.tensor and is_kv_cache(one.tensor.name))
     if profile.measure.name == "memory_time" and in_cache > _NOTABLE_SHARE * profile.weights.total():
         text = "attention may compute far longer on each byte than the weights' kernels do"

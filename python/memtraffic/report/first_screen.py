@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from memtraffic import ceiling
+from memtraffic.doubts import Quality, quality_of
 from memtraffic.labels import SECOND, rate_label, size_label, spoken, time_label
 from memtraffic.markup import Html, amount, badge, joined, note, section, table, tag
 from memtraffic.notes import BIASES
@@ -103,8 +104,7 @@ def _place(source: SourceFigure) -> str:
     )
 
 
-def _large(direction: Direction, count: float | None, figure: Figure, remark: str) -> Html:
-    quality = figure.quality.of(direction)
+def _large(direction: Direction, count: float | None, quality: Quality, remark: str) -> Html:
     return tag(
         "div",
         tag("div", WORDS[direction], " ", badge(quality), class_=f"direction {direction}"),
@@ -124,7 +124,10 @@ def _rate(figure: Figure, direction: Direction, duration_ns: int) -> str:
 
 
 def _run_card(name: str, place: str, figure: Figure, duration_ns: int) -> Html:
-    figures = (_large(d, figure.of(d), figure, _rate(figure, d, duration_ns)) for d in _directions(figure))
+    figures = (
+        _large(d, figure.of(d), figure.quality.of(d), _rate(figure, d, duration_ns))
+        for d in _directions(figure)
+    )
     return _card(name, place, tag("div", *figures, class_="figures"))
 
 
@@ -142,12 +145,13 @@ def whole_run(result: Result, region: Region | None = None) -> Html:
 def _instance_card(result: Result, region: Region, source: SourceFigure, figure: RegionFigure) -> Html:
     each = figure.per_instance
     figures = (
-        _large(d, each.bytes(d), figure, _rate(figure, d, region.duration_ns)) for d in _directions(figure)
+        _large(d, each.bytes(d), quality_of(figure.instance_doubts(d)), _rate(figure, d, region.duration_ns))
+        for d in _directions(figure)
     )
     parts = [tag("div", *figures, class_="figures")]
     widest: Direction = "total" if each.total else "read"
     if region.count > 1 and each.bytes(widest, "max") is not None:
-        quality = figure.quality.of(widest)
+        quality = quality_of(figure.instance_doubts(widest))
         median, p95, worst = (amount(each.bytes(widest, one), quality) for one in ("median", "p95", "max"))
         parts.append(note(f"{WORDS[widest]}: median ", median, ", p95 ", p95, ", worst ", worst))
     return _card(source.name, _place(source), *parts)

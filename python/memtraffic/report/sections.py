@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
+from memtraffic.doubts import quality_of
 from memtraffic.labels import SECOND, event_place, rate_label, size_label, spoken, time_label
 from memtraffic.markup import SIGNS, Html, amount, note, section, table, tag
 from memtraffic.report.first_screen import short_command
@@ -26,12 +27,15 @@ def _share(share: float | None) -> str:
 
 def _instance_rows(region: Region) -> Iterator[list[str]]:
     for figure in region.sources:
-        each, quality = figure.per_instance, figure.quality
+        each = figure.per_instance
         yield [
             region.name,
             figure.name,
             _count(region),
-            *(amount(each.bytes(d, statistic), quality.of(d)) for d, statistic in LEADING),
+            *(
+                amount(each.bytes(d, statistic), quality_of(figure.instance_doubts(d)))
+                for d, statistic in LEADING
+            ),
             time_label(region.time.mean_ns if region.time else None),
             rate_label(figure.total_bytes, region.duration_ns),
             _share(figure.ceiling_share),

@@ -36,7 +36,7 @@ class _Event(msgspec.Struct, gc=False):
     pid: int | str = 0
     tid: int | str = 0
     ts: Microseconds | None = None
-    dur: Microseconds = 0
+    dur: Microseconds = -1  # Chrome leaves it out of an event that had not ended
 
 
 class _Profile(msgspec.Struct):

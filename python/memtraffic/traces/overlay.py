@@ -59,6 +59,8 @@ def read(name: str, recording: Recording, request: Request) -> Trace:
 
 def _note(remark: Remark) -> FigureNote:
     doubts = Doubts.each(lambda direction: DOUBTS[remark.code] if direction in remark.directions else ())
+    if remark.code == "few_samples":  # evened out, so the worst instance may be far worse
+        return FigureNote(remark.code, remark.text, doubts, instance_doubts=("high", "low"))
     return FigureNote(remark.code, remark.text, doubts)
 
 
