@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memtraffic.labels import SECOND, size_label
+from memtraffic.labels import MARKS, SECOND, size_label
 from memtraffic.result import Ceiling, Direction, Expectation, Json, Region, RegionFigure, Result
 
 # Shares of the ceiling, or of one core's.
@@ -118,7 +118,8 @@ def with_shares(result: Result) -> Result:
 def _sentence(
     result: Result, region: str | None, rate: float, basis: str, of: RegionFigure | Expectation
 ) -> Sentence:
-    text = f"{'the whole run' if region is None else region}: {size_label(int(rate))}/s {basis}"
+    mark = MARKS.get(of.quality.of(_direction(of)), "") if isinstance(of, RegionFigure) else ""
+    text = f"{'the whole run' if region is None else region}: {mark}{size_label(int(rate))}/s {basis}"
     if result.ceiling is None or of.ceiling_share is None:
         text += "; after 'memtraffic calibrate --save' it is compared with what this device streams"
     else:

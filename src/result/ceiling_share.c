@@ -124,7 +124,7 @@ struct ceiling_share implied_share(const struct result *result, const struct exp
 
 /* Text */
 
-static void print_sentence(FILE *out, bool *first, const char *subject, const char *basis,
+static void print_sentence(FILE *out, bool *first, const char *subject, const char *mark, const char *basis,
                            const struct mtp_ceiling *ceiling, const struct ceiling_share *found)
 {
     static const char *const conclusions[] = {
@@ -143,7 +143,7 @@ static void print_sentence(FILE *out, bool *first, const char *subject, const ch
     if (*first)
         fputc('\n', out);
     *first = false;
-    print_safely(out, "  %s: %s %s%s\n", subject,
+    print_safely(out, "  %s: %s%s %s%s\n", subject, mark,
                  mtp_rate_label((uint64_t)MTP_MIN(found->bytes_per_s, 1e18), MTP_SECOND).text, basis, share);
 }
 
@@ -184,9 +184,12 @@ void print_ceiling_shares(FILE *out, const struct report *report)
         if (row < 0)
             continue;
         struct ceiling_share found = measured_share(result, region, (size_t)row);
-        bool reads = direction_for_rate(&region->sources[row].figure) == MTP_READ;
-        snprintf(basis, sizeof basis, "(%s%s)", result->sources[row].name, reads ? ", read" : "");
-        print_sentence(out, &first, region->summary.name, basis, &result->ceiling, &found);
+        const struct figure *figure = &region->sources[row].figure;
+        enum mtp_direction direction = direction_for_rate(figure);
+        snprintf(basis, sizeof basis, "(%s%s)", result->sources[row].name,
+                 direction == MTP_READ ? ", read" : "");
+        print_sentence(out, &first, region->summary.name, mtp_quality_mark(figure->doubts[direction]), basis,
+                       &result->ceiling, &found);
     }
     for (size_t i = 0; i < report->checks->expectation_count; i++) {
         const struct expectation *expectation = &report->checks->expectations[i];
@@ -194,7 +197,7 @@ void print_ceiling_shares(FILE *out, const struct report *report)
         if (isnan(found.bytes_per_s) || has_measured_rate(result, expectation))
             continue;
         snprintf(basis, sizeof basis, "if it moves the expected %s", mtp_size_label(expectation->bytes).text);
-        print_sentence(out, &first, expectation->region[0] ? expectation->region : "the whole run", basis,
+        print_sentence(out, &first, expectation->region[0] ? expectation->region : "the whole run", "", basis,
                        &result->ceiling, &found);
     }
 }

@@ -193,6 +193,7 @@ def test_a_mapped_gguf_file_has_its_tensors(path):
         (lambda good: good + b"more", "not the file that was mapped"),
         (lambda good: good.replace(b"[0, 8192]", b"[0, -819]"), "cannot read"),
         (lambda good: bytes(len(good)), "cannot read"),
+        (lambda good: (struct.pack("<Q", 16000) + b'{"a":{"b":').ljust(len(good), b"["), "cannot read"),
         (lambda good: b"GGUF\3\0\0\0" + b"\xff" * (len(good) - 8), "cannot read"),
     ],
 )

@@ -109,3 +109,8 @@ def test_an_engine_that_was_not_read_is_not_taken_for_idle(tmp_path, gpu, verdic
     lines.lines[-2]["bytes"][1] = gpu
     figure = memtraffic.load(lines.save(tmp_path / "run.jsonl")).result().region("token").sources[0]
     assert figure.ceiling_verdict == verdict
+
+
+def test_the_sentence_marks_a_rate_that_is_only_a_bound(tmp_path):
+    result = memtraffic.load(tokens(2_000_000, quality="lower_bound").save(tmp_path / "run.jsonl")).result()
+    assert "token: >=200 MB/s (cpu), 20%" in result_text(result)

@@ -71,7 +71,14 @@ class ModelFiles:
             try:
                 for offset, tensor in _tensors_in(path):
                     self._read[path].put(offset, offset + tensor.size, tensor)
-            except (OSError, ValueError, LookupError, OverflowError, msgspec.MsgspecError) as error:
+            except (
+                OSError,
+                ValueError,
+                LookupError,
+                OverflowError,
+                RecursionError,
+                msgspec.MsgspecError,
+            ) as error:
                 self.faults[mapping.path] = f"cannot read the tensors of {path}: {error}"
         return self._read[path]
 
