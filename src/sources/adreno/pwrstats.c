@@ -35,8 +35,7 @@ static void take_event(const struct mtp_trace_event *event, void *user)
     /* Despite its name, ram_time is the beats since the previous event. */
     if (!event->fields || !mtp_trace_field(event->fields, " total=", &span_us) ||
         !mtp_trace_field(event->fields, " ram_time=", &beats) || beats > MAX_EVENT_BEATS) {
-        mtp_row_incident(stats->row, MTP_NOTE_EVENTS_LOST, MTP_ON_ALL,
-                         "trace events were lost or garbled");
+        mtp_row_incident(stats->row, MTP_NOTE_EVENTS_LOST, MTP_ON_ALL, "trace events were lost or garbled");
         return;
     }
     uint64_t span_ns = mtp_scale(span_us, MTP_MICROSECOND, 1);

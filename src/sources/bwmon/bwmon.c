@@ -119,8 +119,7 @@ static void describe(struct mtp_source *source)
                  "derived from rates that are reported about every 50 ms; %s",
                  state->place == MTP_BWMON_DDR ? "the monitor may not see every engine and channel"
                                                : "the monitors see only the CPUs' traffic");
-    mtp_row_note(row, MTP_NOTE_NO_SPLIT, MTP_ON_SPLIT,
-                 "the monitors count reads and writes together");
+    mtp_row_note(row, MTP_NOTE_NO_SPLIT, MTP_ON_SPLIT, "the monitors count reads and writes together");
     mtp_source_fact(source, "checked_on_hardware", "no: it has run only on a simulated tracepoint");
 }
 

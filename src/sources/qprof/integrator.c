@@ -59,7 +59,8 @@ static void note_absent_metrics(struct mtp_qprof_integrator *integrator)
         unknown_on |= seen[metric->direction] ? MTP_ON_NONE : affects[metric->direction];
     }
     if (on)
-        mtp_row_note(integrator->row, MTP_NOTE_METRIC_MISSING, on | MTP_NO_FIGURE(unknown_on), "the profiler never sent metric%s", ids);
+        mtp_row_note(integrator->row, MTP_NOTE_METRIC_MISSING, on | MTP_NO_FIGURE(unknown_on),
+                     "the profiler never sent metric%s", ids);
     else
         mtp_row_withdraw(integrator->row, MTP_NOTE_METRIC_MISSING);
 }

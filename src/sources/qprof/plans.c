@@ -22,7 +22,7 @@ const struct mtp_qprof_engine mtp_qprof_gpu = {
 #define NPU_PLAN(capability)                                                                                 \
     {                                                                                                        \
         capability, 10, true, {{4141, MTP_READ}, {4144, MTP_READ}, {4142, MTP_WRITE}, {4143, MTP_WRITE}},    \
-            MTP_NOTE_SMALL_REQUESTS, "requests of under 128 bytes are not counted"                                  \
+            MTP_NOTE_SMALL_REQUESTS, "requests of under 128 bytes are not counted"                           \
     }
 
 const struct mtp_qprof_engine mtp_qprof_npu = {
@@ -98,12 +98,11 @@ void mtp_qprof_describe(const struct mtp_qprof_plan *plan, uint64_t sampling_ms,
 {
     describe_method(plan, row);
     row->resolution_ns = sampling_ms * MTP_MILLISECOND;
-    mtp_row_note(row, MTP_NOTE_FROM_RATES, MTP_ON_ALL,
-                 "derived from rates sampled every %u ms%s", (unsigned)sampling_ms,
+    mtp_row_note(row, MTP_NOTE_FROM_RATES, MTP_ON_ALL, "derived from rates sampled every %u ms%s",
+                 (unsigned)sampling_ms,
                  plan->in_megabytes ? "; 4.9% too low if the profiler's MB is 2^20 bytes" : "");
     if (plan->caveat)
         mtp_row_note(row, plan->caveat_code, MTP_ON_ALL, "%s", plan->caveat);
     if (plan->metrics[0].direction == MTP_TOTAL)
-        mtp_row_note(row, MTP_NOTE_NO_SPLIT, MTP_ON_SPLIT,
-                     "this metric counts reads and writes together");
+        mtp_row_note(row, MTP_NOTE_NO_SPLIT, MTP_ON_SPLIT, "this metric counts reads and writes together");
 }
