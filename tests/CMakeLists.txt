@@ -17,6 +17,10 @@ endforeach()
 target_compile_options(player PRIVATE -fno-sanitize=all)
 target_link_options(player PRIVATE -fno-sanitize=all)
 
+# A test compiles this one itself, and clang-tidy learns its flags here.
+add_library(own_new OBJECT EXCLUDE_FROM_ALL attribution/own_new.cpp)
+set_target_properties(own_new PROPERTIES CXX_STANDARD 17 COMPILE_OPTIONS -fsized-deallocation)
+
 add_custom_target(unit_tests)
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
 foreach(file ${units})
