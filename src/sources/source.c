@@ -147,3 +147,9 @@ void mtp_row_known_until(struct mtp_row *row, uint64_t time_ns)
 {
     mtp_history_add(row->history, time_ns, row->totals.bytes);
 }
+
+void mtp_source_incident(struct mtp_source *source, enum mtp_note_code code, const char *text)
+{
+    for (size_t i = 0; i < source->row_count; i++)
+        mtp_row_incident(&source->rows[i], code, MTP_ON_ALL, "%s", text);
+}

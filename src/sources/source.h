@@ -225,6 +225,8 @@ void mtp_row_withdraw(struct mtp_row *row, enum mtp_note_code code);
  * Give incidents and standing notes different codes. */
 MTP_PRINTF(4)
 void mtp_row_incident(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...);
+/* The same on every row, in all directions. */
+void mtp_source_incident(struct mtp_source *source, enum mtp_note_code code, const char *text);
 /* The same for a state of affairs that a read finds, where how often is of no interest. */
 MTP_PRINTF(4)
 void mtp_row_condition(struct mtp_row *row, enum mtp_note_code code, unsigned on, const char *format, ...);

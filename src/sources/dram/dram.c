@@ -8,10 +8,13 @@
 /* Firmware copies the counts out every millisecond. */
 #define FIRMWARE_SETTLE_NS (2 * MTP_MILLISECOND)
 
+#define FIRMWARE_PATIENCE_NS (100 * MTP_MILLISECOND)
+
 /* Its rows come from the file, or each from PMUs. */
 struct meters {
     struct mtp_file_meter file;
     struct mtp_pmu_meter pmus[2];
+    bool moves_when_idle; /* then counters that stand still at the end have stopped */
 };
 
 static int meters_read(struct mtp_source *source, struct mtp_error *err)
@@ -27,14 +30,39 @@ static int meters_read(struct mtp_source *source, struct mtp_error *err)
     return rc;
 }
 
+static bool await_firmware(struct mtp_source *source, uint64_t patience_ns)
+{
+    struct mtp_error ignored; /* the next read meets it again */
+    const uint64_t *total = &source->rows[0].totals.bytes[MTP_TOTAL];
+    meters_read(source, &ignored);
+    uint64_t before = *total;
+    for (uint64_t waited_ns = 0; *total == before && waited_ns < patience_ns;
+         waited_ns += FIRMWARE_SETTLE_NS) {
+        mtp_sleep_ns(FIRMWARE_SETTLE_NS);
+        meters_read(source, &ignored);
+    }
+    return *total != before;
+}
+
+/* An engine may rest, but a real memory never does. */
+static void feel_pulse(struct mtp_source *source)
+{
+    struct meters *meters = source->state;
+    meters->moves_when_idle = (meters->pmus[0].controller->traits & MTP_DRAM_FIRMWARE) &&
+                              await_firmware(source, 2 * FIRMWARE_SETTLE_NS);
+}
+
 static void meters_settle(struct mtp_source *source, uint64_t stop_ns)
 {
     struct meters *meters = source->state;
     const struct mtp_dram_controller *controller = meters->pmus[0].controller;
     if (!controller)
         mtp_file_meter_settle(&meters->file, source);
-    else if (controller->traits & MTP_DRAM_FIRMWARE)
+    else if (!meters->moves_when_idle && (controller->traits & MTP_DRAM_FIRMWARE))
         mtp_sleep_ns(mtp_rise(mtp_now_ns(), stop_ns + FIRMWARE_SETTLE_NS));
+    if (meters->moves_when_idle && !await_firmware(source, FIRMWARE_PATIENCE_NS))
+        mtp_source_incident(source, MTP_NOTE_COUNTER_STALE,
+                            "firmware did not publish the last counts of the run");
 }
 
 static void meters_close(struct mtp_source *source)
@@ -72,9 +100,11 @@ static int dram_open(struct mtp_source *source, const struct mtp_request *reques
         return mtp_suggest(err,
                            "a phone shows its counters only to root; see also the sources llcc (Snapdragon), "
                            "slc (Pixel 6 to 9) and wow (Exynos)");
-    if (rc == 0)
-        mtp_source_fact(source, "channels", "%zu", meters->pmus[0].channel_count);
-    return rc;
+    if (rc)
+        return rc;
+    mtp_source_fact(source, "channels", "%zu", meters->pmus[0].channel_count);
+    feel_pulse(source);
+    return 0;
 }
 
 #define NO_PPMU "the kernel shows no Tensor PPMU"
@@ -85,8 +115,11 @@ static int slc_open(struct mtp_source *source, const struct mtp_request *request
     (void)request;
     if (!(source->state = calloc(1, sizeof(struct meters))))
         return mtp_fail_memory(err);
-    int rc = add_pmu_row(source, "slc-0", "system_cache", mtp_slc_sides[0], NO_PPMU, err);
-    return rc ? rc : add_pmu_row(source, "slc-1", "system_cache", mtp_slc_sides[1], NO_PPMU, err);
+    if (add_pmu_row(source, "slc-0", "system_cache", mtp_slc_sides[0], NO_PPMU, err) ||
+        add_pmu_row(source, "slc-1", "system_cache", mtp_slc_sides[1], NO_PPMU, err))
+        return err->code;
+    feel_pulse(source);
+    return 0;
 }
 
 static int tpu_open(struct mtp_source *source, const struct mtp_request *request, struct mtp_error *err)

@@ -51,12 +51,6 @@ int mtp_file_meter_peek(const struct mtp_file_meter *meter, struct mtp_file_read
     return mtp_suggest(err, "run as root");
 }
 
-static void raise_incident(struct mtp_source *source, enum mtp_note_code code, const char *text)
-{
-    for (size_t i = 0; i < source->row_count; i++)
-        mtp_row_incident(&source->rows[i], code, MTP_ON_ALL, "%s", text);
-}
-
 /* Whether the counters have run since the last reading. */
 static bool count_rises(struct mtp_file_meter *meter, struct mtp_source *source,
                         const struct mtp_file_reading *now, uint64_t elapsed_ns)
@@ -111,18 +105,18 @@ int mtp_file_meter_read(struct mtp_file_meter *meter, struct mtp_source *source,
     if (rc == 0 && now.row_count < source->row_count)
         rc = mtp_fail(err, MTP_E_IO, "something has removed the counters from %s", path_of(meter).text);
     if (rc && file->clears)
-        raise_incident(source, MTP_NOTE_SAMPLE_FAILED, err->reason);
+        mtp_source_incident(source, MTP_NOTE_SAMPLE_FAILED, err->reason);
     if (rc)
         return err->code = MTP_E_IO;
 
     uint64_t elapsed_ns = mtp_clock_ns(CLOCK_MONOTONIC) - meter->read_ns;
     meter->read_ns += elapsed_ns;
     if (now.start_ns != meter->last.end_ns)
-        raise_incident(source, MTP_NOTE_READER_CHANGED,
-                       "another program read the counters, and so took a part of them");
+        mtp_source_incident(source, MTP_NOTE_READER_CHANGED,
+                            "another program read the counters, and so took a part of them");
     if (file->wrap_ns && elapsed_ns > file->wrap_ns)
-        raise_incident(source, MTP_NOTE_WRAP_MISSED,
-                       "the counters went unread for so long that they may have wrapped unseen");
+        mtp_source_incident(source, MTP_NOTE_WRAP_MISSED,
+                            "the counters went unread for so long that they may have wrapped unseen");
     bool ran = count_rises(meter, source, &now, elapsed_ns);
     meter->last = now;
     meter->updates += ran;
@@ -160,7 +154,8 @@ void mtp_file_meter_settle(struct mtp_file_meter *meter, struct mtp_source *sour
     if (mtp_file_meter_read(meter, source, &ignored))
         await_update(meter, source);
     if (!await_update(meter, source))
-        raise_incident(source, MTP_NOTE_COUNTER_STALE, "firmware did not publish the last counts of the run");
+        mtp_source_incident(source, MTP_NOTE_COUNTER_STALE,
+                            "firmware did not publish the last counts of the run");
 }
 
 static int add_rows(const struct mtp_counter_file *file, struct mtp_source *source, size_t count,
