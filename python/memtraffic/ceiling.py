@@ -126,6 +126,12 @@ def _sentence(
         text += f", {of.ceiling_share:.0%} of what this device streams"
         disturbed = ", but other work disturbed that measurement"
         text += disturbed if result.ceiling.disturbed else _CONCLUSIONS.get(of.ceiling_verdict or "", "")
+    if (
+        of.ceiling_verdict == "not_limited"
+        and isinstance(of, RegionFigure)
+        and result.source(of.name).engine != "system"
+    ):
+        text += ", unless an uncounted GPU or NPU does the work"
     return Sentence(region, text, of.ceiling_share)
 
 

@@ -125,7 +125,8 @@ struct ceiling_share implied_share(const struct result *result, const struct exp
 /* Text */
 
 static void print_sentence(FILE *out, bool *first, const char *subject, const char *mark, const char *basis,
-                           const struct mtp_ceiling *ceiling, const struct ceiling_share *found)
+                           const struct mtp_ceiling *ceiling, const struct ceiling_share *found,
+                           bool sees_all)
 {
     static const char *const conclusions[] = {
         [NO_VERDICT] = "",
@@ -137,9 +138,11 @@ static void print_sentence(FILE *out, bool *first, const char *subject, const ch
     };
     char share[192] = "; after 'memtraffic calibrate --save' it is compared with what this device streams";
     if (!isnan(found->share))
-        snprintf(share, sizeof share, ", %.0f%% of what this device streams%s", 100 * found->share,
+        snprintf(share, sizeof share, ", %.0f%% of what this device streams%s%s", 100 * found->share,
                  ceiling->disturbed ? ", but other work disturbed that measurement"
-                                    : conclusions[found->verdict]);
+                                    : conclusions[found->verdict],
+                 found->verdict == NOT_LIMITED && !sees_all ? ", unless an uncounted GPU or NPU does the work"
+                                                            : "");
     if (*first)
         fputc('\n', out);
     *first = false;
@@ -189,7 +192,7 @@ void print_ceiling_shares(FILE *out, const struct report *report)
         snprintf(basis, sizeof basis, "(%s%s)", result->sources[row].name,
                  direction == MTP_READ ? ", read" : "");
         print_sentence(out, &first, region->summary.name, mtp_quality_mark(figure->doubts[direction]), basis,
-                       &result->ceiling, &found);
+                       &result->ceiling, &found, !strcmp(result->sources[row].engine, "system"));
     }
     for (size_t i = 0; i < report->checks->expectation_count; i++) {
         const struct expectation *expectation = &report->checks->expectations[i];
@@ -198,6 +201,6 @@ void print_ceiling_shares(FILE *out, const struct report *report)
             continue;
         snprintf(basis, sizeof basis, "if it moves the expected %s", mtp_size_label(expectation->bytes).text);
         print_sentence(out, &first, expectation->region[0] ? expectation->region : "the whole run", "", basis,
-                       &result->ceiling, &found);
+                       &result->ceiling, &found, true);
     }
 }

@@ -35,7 +35,9 @@ static const struct situation situations[] = {
     {"one core's all", 18, 0, 0, 0, "on one thread, only fewer bytes will make it faster\n",
      AT_ONE_CORE_LIMIT},
     {"computing", 2, 2, 0, HIGH,
-     "4% of what this device streams; the memory's bandwidth is not what limits it\n", NOT_LIMITED},
+     "4% of what this device streams; the memory's bandwidth is not what limits it, unless an uncounted GPU "
+     "or NPU does the work\n",
+     NOT_LIMITED},
     {"little read and much written", 2, 30, 0, HIGH, "streams\n", NO_VERDICT},
     {"little, with bytes missed", 2, 0, LOW, LOW, "streams\n", NO_VERDICT},
     {"little, with writes unknown", 2, 0, 0, UNKNOWN, "streams\n", NO_VERDICT},
