@@ -1,6 +1,7 @@
 """Notes and warnings, and the migration of the first release's files, which state no doubts.
 
-Later files state them, so a new code needs no row here. A test holds the rows to src/sources/notes.def.
+Later files state them, so a new code needs a row only if it is raised here. A test holds the rows to
+src/sources/notes.def.
 """
 
 import functools
@@ -17,23 +18,24 @@ _CODES: dict[tuple[Doubt, ...], str] = {
         reads_saturated writes_saturated sample_failed protected_mode reader_changed absurd_count
         channel_left_out ports_missing cpus_only governor_counts events_lost small_requests cores_missing
         metric_missing samples_missing helper_died data_missing read_failed no_readings markers_lost
-        interrupted repeat_stopped cut_short""",
+        interrupted repeat_stopped cut_short several_surfaces""",
     ("estimated",): """multiplexed width_guessed width_unusual core_uncertain core_assumed unknown_product
-        refill_unchecked from_rates timed_by_arrival interpolated region_too_short overlap_guessed""",
+        refill_unchecked from_rates timed_by_arrival interpolated region_too_short overlap_guessed
+        few_samples""",
     ("high", "estimated"): "peak_rate start_failed",
-    ("high", "low", "estimated"): "writes_unreliable",
+    ("high", "low", "estimated"): "writes_unreliable mixed_with_gaps clock_uncertain",
     ("modelled",): "modelled",
     ("unknown",): """combined_only no_split counters_locked reads_only width_unknown no_data counter_taken
         counters_disagree never_finished not_started unsupported_instruction model_failed counts_lost
         fork_unseen process_running""",
     (): """instances_overlap other_process calibration_ignored
         threads_not_split readers_interfere regions_cut no_idle regions_off
-        too_many_regions command_stopped""",
+        too_many_regions command_stopped device_slept no_frames skip_unused trace_partial""",
 }
 DOUBTS_OF_CODE = {code: doubts for doubts, codes in _CODES.items() for code in codes.split()}
 INSTANCE_DOUBTS_OF_CODE: dict[str, tuple[Doubt, ...]] = {
     **dict.fromkeys(("markers_lost", "read_failed", "instances_overlap"), ("high",)),
-    "other_process": ("high", "low"),
+    **dict.fromkeys(("other_process", "few_samples"), ("high", "low")),
 }
 # Notes that belong to a way of counting, and not to what befell one run. Two runs that share one compare.
 BIASES = {

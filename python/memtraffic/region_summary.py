@@ -16,7 +16,15 @@ from memtraffic.recorded_run import RecordedRun
 from memtraffic.result import InstanceTime, Json, Region, Statistics, figure_json
 from memtraffic.tracks import RegionTrack, Source, Span
 
-_WORKED_OUT = {"interpolated", "region_too_short", "read_failed", "never_finished", "instances_overlap"}
+_WORKED_OUT = {
+    "interpolated",
+    "region_too_short",
+    "mixed_with_gaps",
+    "read_failed",
+    "never_finished",
+    "instances_overlap",
+}
+_GAP_PARTS = 20  # instances follow each other closely if the gaps are under one part in so many of their time
 
 
 def _covered(starts: Sequence[int], ends: Sequence[int]) -> int:
@@ -107,9 +115,26 @@ class _Chosen:
         starts, ends = (list(_pick(times, self.indices)) for times in (self.track.starts, self.track.ends))
         lengths = list(map(operator.sub, ends, starts))
         self.duration_ns = _covered(starts, ends)
+        self.extent_ns = max(ends, default=0) - min(starts, default=0)
         self.overlap = self.duration_ns < sum(lengths)
         statistics = _statistics(lengths)
         self.time = InstanceTime(*vars(statistics).values()) if statistics else InstanceTime()
+
+    def _notes_of_shortness(self, source: Source, median_ns: int, evened_out: bool) -> Iterator[FigureNote]:
+        """A slow source spreads its bytes evenly over time. The sum survives if the instances fill that."""
+        too_short = median_ns < source.shortest_resolved_ns
+        if too_short:
+            lengths = time_label(median_ns), time_label(source.resolution_ns)
+            text = "the median instance takes {}, and this source resolves only {}".format(*lengths)
+            yield FigureNote("region_too_short", text)
+        if too_short and not evened_out:
+            yield FigureNote("few_samples", "so p95 and the worst are evened out")
+        has_gaps = self.extent_ns - self.duration_ns > self.extent_ns // _GAP_PARTS
+        is_brief = len(self.indices) == 1 or self.extent_ns < source.shortest_resolved_ns
+        if (too_short or evened_out) and (has_gaps or is_brief):
+            yield FigureNote(
+                "mixed_with_gaps", "an instance gets the average rate around it, whatever it moved itself"
+            )
 
     def _notes(self, source: Source, read_count: int) -> Iterator[FigureNote]:
         count, median_ns, noted = len(self.indices), self.time.median_ns, self.track.notes[source.id]
@@ -128,10 +153,9 @@ class _Chosen:
                 else f"in {fallen[code]} of {count} instances: "
             )
             yield FigureNote(code, share + note.text, note.doubts, passing=True)
-        if median_ns < source.shortest_resolved_ns:
-            lengths = time_label(median_ns), time_label(source.resolution_ns)
-            text = "the median instance takes {}, and this source resolves only {}".format(*lengths)
-            yield FigureNote("region_too_short", text)
+        yield from self._notes_of_shortness(
+            source, median_ns, any(note.code == "few_samples" for note in lasting)
+        )
         if 0 < read_count < count and "read_failed" not in fallen:
             text = f"the source had no reading for {count - read_count} of {count} instances"
             yield FigureNote("read_failed", text)

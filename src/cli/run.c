@@ -373,6 +373,19 @@ static void end_command(struct run *run)
     run->measured.exit_status = -1;
 }
 
+/* The command's own status tells whether it crashed, but nothing tells that of its workers. */
+static void warn_of_crashed_workers(struct measurement *measured, uint64_t end_ns)
+{
+    for (size_t i = 0; i < measured->regions.count; i++) {
+        const struct mtp_region_stats *region = measured->regions.regions[i];
+        pid_t worker = mtp_region_stats_abandoned_by(region, measured->command_pid, end_ns);
+        if (worker)
+            measurement_warn(measured, MTP_NOTE_WORKER_UNFINISHED,
+                             "process %d never ended an instance of '%s', so it may have crashed", worker,
+                             mtp_region_stats_name(region));
+    }
+}
+
 static void warn_of_ending(struct run *run)
 {
     struct measurement *measured = &run->measured;
@@ -392,6 +405,7 @@ static void warn_of_ending(struct run *run)
 
 void run_stop(struct run *run)
 {
+    uint64_t end_ns = mtp_now_ns();
     /* The model has its counts only once the command has ended. */
     const struct mtp_source *first = mtp_session_source(run->measured.session, 0);
     if (first && first->command)
@@ -406,6 +420,8 @@ void run_stop(struct run *run)
     mtp_region_table_catch_up(&run->measured.regions, true);
     end_command(run);
     warn_of_ending(run);
+    if (run->measured.exit_status == 0 && !run->measured.request->id_count)
+        warn_of_crashed_workers(&run->measured, end_ns);
 }
 
 int run_status(struct run *run)

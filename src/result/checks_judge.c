@@ -21,9 +21,11 @@ double expectation_ratio(const struct expectation *expectation, const struct res
 unsigned instance_doubts(const struct figure *figure, enum mtp_direction direction, bool shared_once)
 {
     unsigned doubts = figure->doubts[direction];
-    for (size_t i = 0; i < figure->note_count; i++)
-        if (!shared_once || figure->notes[i].code != MTP_NOTE_INSTANCES_OVERLAP)
-            doubts |= mtp_note_instance_doubts(figure->notes[i].code);
+    for (size_t i = 0; i < figure->note_count; i++) {
+        enum mtp_note_code code = figure->notes[i].code;
+        if (!shared_once || (code != MTP_NOTE_INSTANCES_OVERLAP && code != MTP_NOTE_FEW_SAMPLES))
+            doubts |= mtp_note_instance_doubts(code);
+    }
     return doubts;
 }
 

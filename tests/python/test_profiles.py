@@ -184,7 +184,9 @@ def test_an_event_without_a_duration_is_unfinished_and_not_empty(lay):
     assert read_by(result) == RIGHT and result.region("run").unfinished == 1
 
 
-def test_instances_of_few_samples_may_hide_the_worst_but_not_the_mean(lay):
-    figure = lay(events(CLOCKS["realtime"])).region("run").sources[0]
+@pytest.mark.parametrize(("gap_us", "mean_holds"), [(20_000, False), (0, True)])
+def test_instances_of_few_samples_hide_the_worst_and_with_gaps_the_mean_too(lay, gap_us, mean_holds):
+    first = events(CLOCKS["realtime"])[0]
+    figure = lay([first, first | {"ts": first["ts"] + first["dur"] + gap_us}]).region("run").sources[0]
     assert "low" in figure.instance_doubts("read")
-    assert figure.instance_doubts("read", shared_once=True) == ("estimated",)
+    assert ("low" not in figure.instance_doubts("read", shared_once=True)) == mean_holds

@@ -7,11 +7,9 @@ import zlib
 
 import memtraffic
 import pytest
-import support
 from memtraffic import MemtrafficError, report
 from memtraffic.traces import config, overlay
 from memtraffic.traces.request import Request
-from memtraffic.traces.trace import DOUBTS
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TracingServiceState
 from python.made_up import GPU, HOSTILE, MS, Lines
 from python.made_up_trace import APP, CLOCKS, Packets, Trace, ns, present, presents, section
@@ -64,10 +62,6 @@ def codes(notes):
 
 def counts(result):
     return {region.name: region.count for region in result.regions}
-
-
-def test_the_doubts_are_those_of_the_programs_table():
-    assert {code: set(doubts) for code, doubts in DOUBTS.items()}.items() <= support.note_codes().items()
 
 
 def test_frames_are_the_outer_presents_of_the_measured_process_alone(lay):

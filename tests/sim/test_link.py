@@ -95,6 +95,17 @@ def test_a_worker_is_counted_or_its_loss_is_a_doubt(squeeze):
     assert counted(result) in [(2, 101 * MB, "measured"), (1, MB, "lower_bound")]
 
 
+@pytest.mark.parametrize(
+    ("worker", "warnings"),
+    [([*LARGE_TOKEN[:2], "abort"], ["worker_unfinished"]), (["mark lap", "mark lap", *TOKEN], [])],
+)
+def test_no_budget_passes_when_a_worker_died_in_an_instance(worker, warnings):
+    steps = [*TOKEN, "fork", *worker, "done", "join", "sleep 300"]
+    result = stat(*steps, flags=["--budget", "token:cpu.read.max<=2MB"])
+    assert [warning["code"] for warning in result.json.get("warnings", [])] == warnings
+    assert result.status == (123 if warnings else 0)
+
+
 @no_sanitizer
 def test_markers_that_were_missed_before_the_link_could_be_made_are_a_doubt():
     result = stat("limit files 64", "open 64", *LARGE_TOKEN, "shut 9", *TOKEN)

@@ -11,6 +11,8 @@ import time
 
 import pytest
 import support
+from memtraffic import Result, checks
+from sim.marking import marked
 from sim.simulator import device, play, player
 from sim.simulator.drivers import llcc, swpm, wow
 
@@ -169,14 +171,15 @@ class TestGem:
         assert figures(result, "dram") == (None, None, None)
         assert "counter_stuck" in result.note_codes("dram")
 
-    @pytest.mark.slow
-    def test_firmware_that_stops_is_said_to(self):
+    @pytest.mark.parametrize("still_s", [0, pytest.param(2, marks=pytest.mark.slow)])
+    def test_firmware_that_stops_is_said_to(self, still_s):
         phone, monitors = phone_with("gem", idle_bytes_per_s=1e8)
+        assert "counter_stale" not in stat(phone, "dram").note_codes("dram")
         run = start(phone, "dram")
         time.sleep(0.3)
         for monitor in monitors:
             monitor.frozen_at = time.monotonic()
-        time.sleep(2)
+        time.sleep(still_s)
         assert "counter_stale" in run.wait().note_codes("dram")
 
 
@@ -366,6 +369,29 @@ class TestWithTheRestOfTheProduct:
         row = next(row for row in result.json["regions"][0]["sources"] if row["name"] == "dram")
         assert row["quality"]["total"] == "estimated"
         assert "region_too_short" in {note["code"] for note in row["notes"]}
+
+    @pytest.mark.parametrize(
+        ("steps", "mean_passes"),
+        [
+            (["repeat 9", "begin token", f"play {READ} 0", "end token", "sleep 10", "done"], False),
+            (["repeat 150", "mark token", f"play {READ // 100} 0", "sleep 7", "done"], True),
+        ],
+        ids=["bursts", "back to back"],
+    )
+    def test_a_counter_too_slow_for_the_instances_proves_only_the_mean_of_those_that_fill_the_time(
+        self, steps, mean_passes
+    ):
+        phone, _ = phone_with("swpm")
+        path = phone.home / "run.jsonl"
+        phone.run("record", "--source", "dram", "-o", path, "--", *marked(*steps))
+        budgets = [f"--budget=token:dram.read{statistic}<=1TB" for statistic in ("", ".max")]
+        native = phone.run("stat", "--source", "dram", "--json", *budgets, "--", *marked(*steps)).json
+        recorded = json.loads(
+            subprocess.check_output([sys.executable, "-m", "memtraffic", "report", "--format=json", path])
+        )
+        here = checks.judged(Result.from_json(recorded), Result.from_json(native)).json
+        for result in (native, here):
+            assert [budget["passed"] for budget in result["budgets"]] == [mean_passes, False]
 
     @pytest.mark.parametrize(("limit", "status"), [("1GB", 0), ("500MB", 123)])
     def test_a_budget_judges_a_calibrated_row(self, limit, status):

@@ -13,12 +13,12 @@ from memtraffic.doubts import Doubts
 from memtraffic.errors import MemtrafficError
 from memtraffic.labels import time_label
 from memtraffic.lines import SourceLine
-from memtraffic.notes import FigureNote
+from memtraffic.notes import DOUBTS_OF_CODE, FigureNote
 from memtraffic.recording import Recording
 from memtraffic.traces import chrome, frames, perfetto
 from memtraffic.traces.packets import PACKET_TAG
 from memtraffic.traces.request import Request
-from memtraffic.traces.trace import DOUBTS, Instances, Remark, Row, Trace
+from memtraffic.traces.trace import Instances, Remark, Row, Trace
 
 MAX_REGIONS = 10_000
 _SAMPLES_IN_AN_INSTANCE = 3
@@ -58,9 +58,9 @@ def read(name: str, recording: Recording, request: Request) -> Trace:
 
 
 def _note(remark: Remark) -> FigureNote:
-    doubts = Doubts.each(lambda direction: DOUBTS[remark.code] if direction in remark.directions else ())
-    if remark.code == "few_samples":  # evened out, so the worst instance may be far worse
-        return FigureNote(remark.code, remark.text, doubts, instance_doubts=("high", "low"))
+    doubts = Doubts.each(
+        lambda direction: DOUBTS_OF_CODE[remark.code] if direction in remark.directions else ()
+    )
     return FigureNote(remark.code, remark.text, doubts)
 
 
@@ -106,15 +106,11 @@ def _rank_regions(trace: Trace) -> None:
     trace.regions = {name: trace.regions[name] for name in order[:MAX_REGIONS]}
 
 
-def _brevity(region: str, instances: Instances, interval_ns: int) -> list[Remark]:
+def _brevity(instances: Instances, interval_ns: int) -> list[Remark]:
     if instances.total_ns() >= len(instances) * _SAMPLES_IN_AN_INSTANCE * interval_ns:
         return []
-    effect = (
-        "the mean holds, but p95 and the worst are evened out"
-        if region == frames.REGION
-        else "an instance gets the average rate around it, whatever it moved itself"
-    )
-    return [Remark("few_samples", f"with a sample every {time_label(interval_ns)}, {effect}")]
+    text = f"with a sample every {time_label(interval_ns)}, p95 and the worst are evened out"
+    return [Remark("few_samples", text)]
 
 
 def _warn(recording: Recording, warning: Remark) -> None:
@@ -135,7 +131,7 @@ def lay_over(recording: Recording, name: str, request: Request) -> None:
     taken = set(recording.region_names())
     for region, instances in trace.regions.items():
         skip = request.skips.get(region, request.skips.get(None, 0))
-        notes = [*map(_note, instances.remarks + _brevity(region, instances, recording.header.interval_ns))]
+        notes = [*map(_note, instances.remarks + _brevity(instances, recording.header.interval_ns))]
         additions.add_instances(recording, _free_name(region, " (trace)", taken), instances, notes, skip)
     for one in trace.unfinished:
         one.name = _free_name(one.name, " (trace)", taken)

@@ -5,29 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memtraffic.doubts import Doubt
 from memtraffic.lines import Unfinished
 from memtraffic.result import DIRECTIONS, Direction, Unavailable
-
-# The doubts of the notes that arise here, as in src/sources/notes.def. A test holds the two together.
-DOUBTS: dict[str, tuple[Doubt, ...]] = {
-    "clean_evictions": ("high",),
-    "clock_uncertain": ("high", "low", "estimated"),
-    "device_slept": (),
-    "few_samples": ("estimated",),
-    "from_rates": ("estimated",),
-    "interpolated": ("estimated",),
-    "markers_lost": ("low",),
-    "no_frames": (),
-    "samples_missing": ("low",),
-    "several_surfaces": ("low",),
-    "skip_unused": (),
-    "streaming_writes": ("low",),
-    "too_many_regions": (),
-    "trace_partial": (),
-    "user_mode_only": ("low",),
-    "width_guessed": ("estimated",),
-}
 
 
 class Remark(NamedTuple):

@@ -28,6 +28,11 @@ typedef bool mtp_begins_within(uint64_t from, uint64_t to, const void *user);
 /* False when out of memory. */
 bool mtp_overlap_add(struct mtp_overlap *overlap, uint64_t from, uint64_t to,
                      mtp_begins_within *begins_within, const void *user);
+/* From the first value that is covered to the last. */
+static inline uint64_t mtp_overlap_extent(const struct mtp_overlap *overlap)
+{
+    return overlap->count ? overlap->ranges[overlap->count - 1].to - overlap->ranges[0].from : 0;
+}
 void mtp_overlap_free(struct mtp_overlap *overlap);
 
 #endif

@@ -11,6 +11,11 @@
 enum {
     /* A region is too short if it is not this many times the source's resolution, or the cost of a read. */
     LONG_ENOUGH = 10,
+    /* Instances follow each other closely if the gaps are under one part in so many of their time. */
+    GAP_PARTS = 20,
+    /* What the `ends` of an open instance's marker holds. */
+    IS_WARM_UP = 1,
+    FOLLOWS_ANOTHER = 2,
 };
 
 /* Which of these a total uses follows from its unit. */
@@ -29,7 +34,7 @@ struct row_stats {
 struct mtp_region_stats {
     char name[MTP_MAX_REGION_NAME + 1];
     const struct mtp_total_list *list;
-    uint64_t *open; /* the marker that began each open instance. Its `ends` is 1 if that is warm-up */
+    uint64_t *open; /* the marker that began each open instance, with flags for its `ends` */
     size_t open_count, open_capacity;
     uint64_t to_skip, skipped, count;
     uint64_t reading_ns;
@@ -92,8 +97,8 @@ bool mtp_region_stats_begin(struct mtp_region_stats *stats, const struct mtp_mar
         stats->open_capacity++;
     }
     struct mtp_marker *open = memcpy(open_marker(stats, stats->open_count++), marker, marker_size(stats));
-    open->ends = stats->to_skip > 0;
-    stats->to_skip -= open->ends;
+    open->ends = (stats->to_skip ? IS_WARM_UP : 0) | (marker->ends ? FOLLOWS_ANOTHER : 0);
+    stats->to_skip -= stats->to_skip > 0;
     return true;
 }
 
@@ -228,7 +233,7 @@ bool mtp_region_stats_end(struct mtp_region_stats *stats, const struct mtp_marke
         const struct mtp_marker *begin =
             memcpy(open_marker(stats, stats->open_count), open, marker_size(stats));
         describe(stats, begin, instance);
-        instance->state = begin->ends ? MTP_SKIPPED : MTP_FINISHED;
+        instance->state = begin->ends & IS_WARM_UP ? MTP_SKIPPED : MTP_FINISHED;
         instance->end_ns = MTP_MAX(begin->after_ns, marker->before_ns);
         if (instance->state == MTP_SKIPPED)
             stats->skipped++;
@@ -249,6 +254,16 @@ bool mtp_region_stats_unfinished(const struct mtp_region_stats *stats, size_t in
     return index < stats->open_count;
 }
 
+pid_t mtp_region_stats_abandoned_by(const struct mtp_region_stats *stats, pid_t except, uint64_t end_ns)
+{
+    for (size_t i = 0; i < stats->open_count; i++) {
+        const struct mtp_marker *open = open_marker(stats, i);
+        if (!open->ends && open->pid != except && mtp_rise(open->after_ns, end_ns) > stats->durations.max)
+            return open->pid;
+    }
+    return 0;
+}
+
 void mtp_region_stats_summary(struct mtp_region_stats *stats, struct mtp_region_summary *summary)
 {
     *summary = (struct mtp_region_summary){
@@ -262,20 +277,33 @@ void mtp_region_stats_summary(struct mtp_region_stats *stats, struct mtp_region_
     mtp_distribution_describe(&stats->durations, summary->time_ns);
 }
 
-static bool note_shortness(const struct mtp_region_summary *summary, struct mtp_figure *figure)
+/* A slow source spreads its bytes evenly over time. The sum survives that only if the instances fill it. */
+static void note_evening_out(const struct mtp_overlap *time, struct mtp_figure *figure)
+{
+    uint64_t extent_ns = mtp_overlap_extent(time);
+    mtp_figure_note(figure, MTP_NOTE_FEW_SAMPLES, MTP_ON_ALL, "so p95 and the worst are evened out");
+    if (extent_ns - time->covered > extent_ns / GAP_PARTS || extent_ns / LONG_ENOUGH < figure->resolution_ns)
+        mtp_figure_note(figure, MTP_NOTE_MIXED_WITH_GAPS, MTP_ON_ALL,
+                        "an instance gets the average rate around it, whatever it moved itself");
+}
+
+static bool note_shortness(const struct mtp_region_summary *summary, const struct mtp_overlap *time,
+                           struct mtp_figure *figure)
 {
     uint64_t median_ns = summary->time_ns[MTP_MEDIAN].value;
     struct mtp_label median = mtp_time_label(median_ns);
-    if (median_ns / LONG_ENOUGH < figure->resolution_ns)
+    if (median_ns / LONG_ENOUGH < figure->resolution_ns) {
         mtp_figure_note(figure, MTP_NOTE_REGION_TOO_SHORT, MTP_ON_ALL,
                         "the median instance takes %s, and this source resolves only %s", median.text,
                         mtp_time_label(figure->resolution_ns).text);
-    else if (median_ns / LONG_ENOUGH < summary->read_cost_ns && mtp_has_rate(figure->doubts[MTP_TOTAL]))
+        note_evening_out(time, figure);
+    } else if (median_ns / LONG_ENOUGH < summary->read_cost_ns && mtp_has_rate(figure->doubts[MTP_TOTAL])) {
         mtp_figure_note(figure, MTP_NOTE_REGION_TOO_SHORT, MTP_ON_NONE,
                         "the median instance takes %s, and the reads at each end %s: they disturb it",
                         median.text, mtp_time_label(summary->read_cost_ns).text);
-    else
+    } else {
         return false;
+    }
     return true;
 }
 
@@ -341,7 +369,7 @@ void mtp_region_stats_figure(struct mtp_region_stats *stats, size_t row, const s
         mtp_figure_note(
             figure, MTP_NOTE_OVERLAP_GUESSED, MTP_ON_ALL,
             "a thread reported so late that what it shared with other instances had to be estimated");
-    result->too_short = note_shortness(&summary, figure);
+    result->too_short = note_shortness(&summary, &stats->time, figure);
 }
 
 double mtp_percentile_error(const struct mtp_per_instance *per_instance)

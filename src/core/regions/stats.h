@@ -63,6 +63,9 @@ bool mtp_region_stats_end(struct mtp_region_stats *stats, const struct mtp_marke
 /* False past the last. */
 bool mtp_region_stats_unfinished(const struct mtp_region_stats *stats, size_t index,
                                  struct mtp_instance *instance);
+/* A process, other than `except`, with an instance that had outlasted every finished one by `end_ns`; or 0.
+ * The one that the last of a series of marks begins is never meant to end. */
+pid_t mtp_region_stats_abandoned_by(const struct mtp_region_stats *stats, pid_t except, uint64_t end_ns);
 void mtp_region_stats_summary(struct mtp_region_stats *stats, struct mtp_region_summary *summary);
 /* `whole` is the row's figure for the whole run. */
 void mtp_region_stats_figure(struct mtp_region_stats *stats, size_t row, const struct mtp_figure *whole,
