@@ -1,6 +1,7 @@
 #include "hooks/boundary.h"
 
 #include "hooks/findings.h"
+#include "hooks/machine.h"
 #include "link/marker_client.h"
 
 #include <stdlib.h>
@@ -34,4 +35,15 @@ void boundary_send(struct mtp_marker *marker, const char *region)
     if (marker)
         mtp_link_send_marker(marker, region);
     free(marker);
+}
+
+void boundary_announce(const struct thread *thread, struct site *site)
+{
+    if (site->announced || !mtp_link_is_connected())
+        return;
+    const uint64_t values[] = {site->address + TRAP_ADVANCE, site->detour, DETOUR_BYTES};
+    struct mtp_record record = {MTP_RECORD_BREAKPOINT, .tid = thread->pid, .values = values,
+                                .value_count = MTP_COUNT(values)};
+    mtp_link_send(&record, MTP_LINK_WAIT_FOR_ROOM);
+    site->announced = true;
 }

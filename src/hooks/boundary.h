@@ -10,5 +10,7 @@ struct mtp_marker;
 struct mtp_marker *boundary_read(const struct thread *thread, pid_t tid, uint32_t ends, uint32_t begins);
 /* Frees it. NULL is ignored. */
 void boundary_send(struct mtp_marker *marker, const char *region);
+/* Tells memtraffic of a site with a detour, once, so that samples there are not blamed on the program. */
+void boundary_announce(const struct thread *thread, struct site *site);
 
 #endif

@@ -1,4 +1,5 @@
 /* Follows threads and children with ptrace, and passes on all that is not a breakpoint of ours. */
+#include "hooks/boundary.h"
 #include "hooks/calls.h"
 #include "hooks/findings.h"
 #include "hooks/modules.h"
@@ -88,8 +89,10 @@ static bool on_trap(struct thread *thread)
         struct stop stop = machine_stop(&registers);
         calls_on_breakpoint(thread, &stop);
         site = site_find(thread->space, address);
-        if (site && site->planted && site->detour)
+        if (site && site->planted && site->detour) {
             registers.values[REGISTER_PC] = site->detour;
+            boundary_announce(thread, site);
+        }
     }
     registers_set(thread->tid, &registers);
     return true;

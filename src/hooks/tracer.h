@@ -12,7 +12,7 @@ struct site {
     uint64_t entry_of, resolver_of; /* sets of hooks; both are empty where calls only return */
     uint64_t detour;                /* 0 until it is needed */
     unsigned char code[LONGEST_INSTRUCTION];
-    bool planted;
+    bool planted, announced;
 };
 
 /* An address space. Threads share one, and so does a child of vfork. */

@@ -71,6 +71,7 @@ enum mtp_record_kind {
     MTP_RECORD_GC,          /* t0 */
     MTP_RECORD_NOTE,        /* text: for the report's reader */
     MTP_RECORD_RANGE,       /* address, size; text: its name */
+    MTP_RECORD_BREAKPOINT,  /* where a thread stops, its detour, that one's size; tid: the traced process */
     MTP_RECORD_KINDS,
 };
 

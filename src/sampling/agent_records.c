@@ -23,6 +23,7 @@ static const struct layout {
     [MTP_RECORD_GC] = {"gc", {"t0"}},
     [MTP_RECORD_NOTE] = {"agent_note", .text = "text"},
     [MTP_RECORD_RANGE] = {"range", {"address", "size"}, .text = "name"},
+    [MTP_RECORD_BREAKPOINT] = {"breakpoint", {"address", "detour", "size"}},
 };
 
 void agent_record_write(void *json, pid_t pid, const struct mtp_record *record)
@@ -36,7 +37,8 @@ void agent_record_write(void *json, pid_t pid, const struct mtp_record *record)
         line_lost(json, record->time_ns, pid, "records", counted ? record->values[0] : 1);
         return;
     }
-    line_begin(json, layout->type, record->time_ns, pid);
+    line_begin(json, layout->type, record->time_ns,
+               record->kind == MTP_RECORD_BREAKPOINT ? record->tid : pid);
     if (record->kind != MTP_RECORD_JOINED)
         json_uint(json, "tid", (uint32_t)record->tid);
     for (size_t i = 0; i < named; i++)
