@@ -9,9 +9,8 @@ from memtraffic.labels import MARKS, printable, size_label, spoken
 from memtraffic.result import Quality
 from memtraffic.tables import Rows
 
-SIGNS = {
-    quality: {"~": "≈", ">=": "≥", "<=": "≤"}[mark] + "\N{NO-BREAK SPACE}" for quality, mark in MARKS.items()
-}
+_SIGN_OF_MARK = {mark: f"{sign}\N{NO-BREAK SPACE}" for mark, sign in (("~", "≈"), (">=", "≥"), ("<=", "≤"))}
+SIGNS = {quality: _SIGN_OF_MARK[mark] for quality, mark in MARKS.items()}
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 _MOST_COLUMNS_ON_A_PHONE = 4
 
@@ -36,13 +35,24 @@ def note(*children: str) -> Html:
     return tag("p", *children, class_="note")
 
 
+def _signed(number: str) -> str:
+    """A terminal's mark of quality becomes the page's sign."""
+    mark = next(filter(number.startswith, _SIGN_OF_MARK), None)
+    return _SIGN_OF_MARK[mark] + number.removeprefix(mark) if mark else number
+
+
+def marked(figure: str, quality: Quality) -> str:
+    return figure if figure == "n/a" else SIGNS.get(quality, "") + figure
+
+
 def table(rows: Rows, alignment: str) -> Html:
     """The first row has the headings. On a narrow screen each row of a wide table becomes a block."""
     headings, *body = rows
     kinds = ["number" if side == "r" else "text" for side in alignment]
 
     def line(cell: str, row: Sequence[str]) -> Html:
-        cells = zip(row, kinds, headings, strict=True)
+        signed = (_signed(one) if side == "r" else one for one, side in zip(row, alignment, strict=True))
+        cells = zip(signed, kinds, headings, strict=True)
         return tag(
             "tr", *(tag(cell, one, class_=kind, data_label=printable(label)) for one, kind, label in cells)
         )

@@ -59,6 +59,8 @@ def test_a_change_is_traced_for_each_token(runs, view, changes):
 def test_only_the_small_change_is_called_noise(runs, form):
     text = compared(*runs, "--by", "tensor", "--region", "token", form=form)
     assert text.count("within sampling noise") == 1 and "+20.0 MB" in text
+    assert {"text": "~", "markdown": "&#126;", "html": "≈\xa0"}[form] + "30.0 MB" in text
+    assert "estimated: the cpu source" in text
     assert ("<up>" in text) == (form == "text")
 
 

@@ -22,12 +22,14 @@ def model(tmp_path_factory):
     return path, real_programs.write_model(path, vocabulary=8192)
 
 
-def assert_true_shares(path, sizes):
+def assert_true_shares(path, sizes, cache):
+    """A token reads every tensor once, but only a row of the embeddings. llama.cpp pads so short a cache."""
     read = Counter()
-    for name, size in sizes.items():
+    for name, size in (sizes | cache).items():
         read[re.sub(r"\d+", "*", name)] += size * (name != "token_embd.weight")
-    table = report(path, "tensor", "--region", "token", "--group", "kind")
-    found = {one["tensor"]: one["share_of_weights"] for one in table["rows"]}
+    rows = report(path, "tensor", "--region", "token", "--group", "kind")["rows"]
+    assert [one["tensor"].endswith(".weight") for one in rows[:6]] == [True] * 6
+    found = {one["tensor"]: one["share_of_reads"] for one in rows}
     for kind, size in read.items():
         assert found.get(kind, 0) == pytest.approx(size / read.total(), abs=0.03), kind
     return found.keys()
@@ -42,12 +44,13 @@ def test_each_kind_of_tensor_of_llama_bench_has_its_true_share(model, path, mapp
     assert first["kind"] == ("file" if mapped else "heap")
     assert sum(one["share"] for one in others if one["site"].startswith("ggml_table")) < 0.03
     assert first["size_bytes"] == pytest.approx(sum(sizes.values()), rel=0.02)
-    assert {"cache_k_l*", "cache_v_l*"} <= assert_true_shares(path, sizes)
     named = {one["name"]: one["size"] for one in lines(path, "range")}
-    assert sizes.items() <= named.items()
+    cache = {name: size for name, size in named.items() if name.startswith("cache_")}
+    assert sizes.items() <= named.items() and lines(path, "breakpoint")
+    assert {"cache_k_l*", "cache_v_l*"} <= assert_true_shares(path, sizes, cache)
     if mapped:  # as if ggml were linked into the program, which leaves the file
         path.write_text("".join(one for one in path.read_text().splitlines(True) if '"range"' not in one))
-        assert_true_shares(path, sizes)
+        assert_true_shares(path, sizes, cache)
 
 
 GGML_BY_CTYPES = """

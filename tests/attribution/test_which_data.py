@@ -2,12 +2,14 @@
 
 import csv
 import json
+import random
+import re
 import struct
 
 import pytest
 import real_programs
 from attribution.profiles import codes, export, report
-from attribution.story import BUSES, CODE, Story
+from attribution.story import BUSES, CLOCK, CODE, Story
 from memtraffic.attribution.demangling import shortened
 from memtraffic.attribution.tensor_groups import group_of
 from memtraffic.errors import UsageError
@@ -260,14 +262,71 @@ def test_short_names(name, short):
     assert shortened(name) == short
 
 
-def test_a_kv_cache_that_takes_long_does_not_pass_for_the_heaviest_data(path):
-    story = Story(path, runtime="native")
-    story.add("alloc", 1, address=WEIGHTS, size=3 * MB, weight=3 * MB, ips=[])
-    tensors = (("blk.0.up.weight", MB, 3), ("blk.0.down.weight", MB, 3), ("cache_k_l0", 1000, 4))
-    for number, (name, size, count) in enumerate(tensors):
-        story.add("range", 2, address=WEIGHTS + number * MB, size=size, name=name)
-        story.touch(5, WEIGHTS + number * MB, count)
-    assert "kv_cache_time" in codes(report(story.save(), "site")["notes"])
+def model_story(path, tensors, events=CLOCK):
+    """Each tensor is given as its size, the bytes of it that are in use, and its samples."""
+    story, address = Story(path, events, runtime="native"), WEIGHTS
+    chance = random.Random(1)
+    for name, (size, in_use, count) in tensors.items():
+        story.add("alloc", 1, address=address, size=size, weight=size, ips=[])
+        story.add("range", 2, address=address, size=size, name=name)
+        for _ in range(count):
+            story.touch(5, address + chance.randrange(in_use))
+        address += size
+    return story.save()
+
+
+DENSE = {"blk.0.up.weight": (12 * MB, 12 * MB, 300), "blk.0.down.weight": (6 * MB, 6 * MB, 150)}
+
+
+@pytest.mark.parametrize(
+    ("others", "shares"),
+    [
+        ({"cache_k_l0": (2 * MB, 2 * MB, 900)}, [0.6, 0.3, 0.1]),
+        ({"cache_k_l0": (64 * MB, MB // 4, 900)}, [0.657, 0.329, 0.014]),  # mostly unused
+        ({"cache_k_l0": (42 * MB, 42 * MB, 1500)}, [0.2, 0.1, 0.7]),  # a long context does come first
+        ({"cache_k_l0": (42 * MB, 42 * MB, 50)}, [0.6, 0.3, 0.1]),  # never more than its time allows
+        (
+            {"cache_k_l0": (2 * MB, 2 * MB, 900), "blk.0.experts": (160 * MB, 160 * MB, 500)},
+            [0.3, 0.15, 0.05, 0.5],
+        ),
+    ],
+)
+def test_time_spent_computing_on_the_kv_cache_does_not_pass_for_reads(path, others, shares):
+    rows = report(model_story(path, DENSE | others), "tensor")["rows"]
+    expected = dict(zip(DENSE | others, shares, strict=True))
+    assert {one["tensor"]: one["share_of_reads"] for one in rows} == pytest.approx(expected, abs=0.015)
+    assert [one["tensor"] for one in rows] == sorted(expected, key=expected.get, reverse=True)
+
+
+def test_reads_lead_the_text_and_the_page_with_the_time_beside_them(path):
+    model_story(path, DENSE | {"cache_k_l0": (MB // 4, MB // 4, 550)})
+    text = export(path, "text", "--by", "tensor").read_text()
+    assert re.search(r"of reads +of time.*\n +~65.8% +30.0% .* blk.0.up.weight", text)
+    assert "450 samples, so chance can move a share by 4.7 points" in " ".join(text.split())
     card = export(path, "html").read_text().partition("Heaviest data")[2].partition("Heaviest code")[0]
-    parts = ("the weights (2.10 MB)", "60.0%", "the KV cache (1.00 kB)", "40.0%", "can overstate its bytes")
+    parts = ("of reads", "up.weight", "≈\xa065.8%", "down.weight", "cache_k_l*", "worked out from the time")
     assert sorted(parts, key=card.index) == list(parts)
+    assert "kv_cache_time" in codes(report(path, "site")["notes"])
+
+
+def test_samples_of_traffic_are_taken_as_they_are(path):
+    rows = report(model_story(path, DENSE | {"cache_k_l0": (MB, MB, 550)}, BUSES), "tensor")["rows"]
+    assert (rows[0]["tensor"], rows[0]["share"], rows[0]["share_of_reads"]) == ("cache_k_l0", 0.55, None)
+
+
+def test_a_load_that_overwrote_its_address_finds_the_tensor_through_a_register(path):
+    story = Story(path, runtime="native")
+    story.add("code", 1, address=CODE, size=64, name="work", bytes="210040f9" * 16, positions=[])
+    story.add("alloc", 1, address=WEIGHTS, size=MB, weight=MB, ips=[])
+    story.add("range", 2, address=WEIGHTS, size=100, name="cache_k_l0")
+    story.add("stack", 5, cpu=0, ips=[CODE + 8], regs=[0, 0, WEIGHTS] + [0] * 30)
+    assert by("tensor", report(story.save(), "tensor")) == {"cache_k_l0": 1}
+
+
+def test_the_cost_of_a_breakpoint_is_not_blamed_on_the_program(path):
+    story = Story(path)
+    story.add("breakpoint", 1, address=CODE + 4, detour=TABLE, size=64)
+    for ip, kernel in ((CODE + 4, True), (TABLE, True), (TABLE + 8, False), (CODE + 4, False), (CODE, True)):
+        story.add("stack", 5, cpu=0, ips=[ip], kernel=kernel)
+    found = by("function", report(story.save(), "function"))
+    assert found == {"[memtraffic's breakpoints]": 3, "work": 1, "[kernel] for work": 1}

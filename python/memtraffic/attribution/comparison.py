@@ -102,12 +102,16 @@ def _cells(change: Json, measure: Measure) -> list[str]:
     sign = "-" if amount < 0 else "+" * (amount > 0)
     return [
         writers.clipped(change["name"], writers.LONGEST_SITE),
-        measure.label(round(change["before"])),
-        measure.label(round(change["after"])),
-        sign + measure.label(round(abs(amount))),
-        f"{amount / change['before']:+.1%}" if change["before"] else "new",
+        measure.mark + measure.label(round(change["before"])),
+        measure.mark + measure.label(round(change["after"])),
+        measure.mark + sign + measure.label(round(abs(amount))),
+        f"{measure.mark}{amount / change['before']:+.1%}" if change["before"] else "new",
         "within sampling noise" if change["noise"] and abs(amount) <= change["noise"] else "",
     ]
+
+
+def _caveats(table: views.Table) -> list[str]:
+    return [table.measure.caveat, *(note.text for note in writers.notes(table, shows_reads=False))]
 
 
 def compare(before: views.Table, after: views.Table, top: int) -> tables.Table:
@@ -120,10 +124,10 @@ def compare(before: views.Table, after: views.Table, top: int) -> tables.Table:
         noise = math.hypot(*(one["noise"] for one in rest))
         shown.append({"name": f"({len(rest):,} more)", "noise": noise, **sums})
     rows = [[after.view, "before", "after", "change", "", ""], *(_cells(one, measure) for one in shown)]
-    old, new = (writers.notes(table) for table in (before, after))
+    old, new = _caveats(before), _caveats(after)
     notes = [
-        f"{'' if note in old and note in new else 'before: ' if note in old else 'after: '}{note.text}"
-        for note in [*old, *(note for note in new if note not in old)]
+        f"{'' if text in old and text in new else 'before: ' if text in old else 'after: '}{text}"
+        for text in dict.fromkeys([*old, *new])
     ]
     title = f"{spoken(measure.name).capitalize()} by {writers.subject(after)}"
     whole = {

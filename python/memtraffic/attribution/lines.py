@@ -129,6 +129,12 @@ class NamedRange(Event, tag="range"):
     name: str
 
 
+class Breakpoint(Event, tag="breakpoint"):
+    address: Count
+    detour: Count
+    size: Count
+
+
 class Name(Event, tag="name"):
     id: int
     name: str
@@ -179,7 +185,8 @@ _Line = (
     Sampler | ModelFunction | Sample | Map | Text | Fork | Exec | Lost | Agent | Alloc | Free | Mmap | Munmap
 )
 _ManagedLine = Name | Object | Move | ObjectFree | Code | CodeFree | Pause | AgentNote
-_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(_Line | _ManagedLine | Pushed | NamedRange)}
+_OtherLine = Pushed | NamedRange | Breakpoint
+_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(_Line | _ManagedLine | _OtherLine)}
 
 
 @dataclass

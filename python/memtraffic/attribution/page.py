@@ -9,13 +9,17 @@ from importlib import resources
 from memtraffic import markup, tables
 from memtraffic.attribution import stacks, views, writers
 from memtraffic.attribution.profile import Measure, Profile
-from memtraffic.attribution.tensor_groups import is_kv_cache
-from memtraffic.labels import printable, size_label, spoken
+from memtraffic.labels import printable, spoken
 
 _NARROWEST = 0.002
 _DEEPEST = 150
 _HEAVIEST = 3
-_CHANGE_THE_MEANING = ("not_bytes", "few_samples", "samples_lost", "throttled")
+_NOTABLY_UNPLACED = 0.1
+# What holds for both cards is said once, under the code.
+_CHANGE_THE_MEANING = {
+    "code": ("not_bytes", "few_samples", "samples_lost", "throttled", "user_mode_only"),
+    "data": ("reads_from_time", "kv_cache_time", "records_lost", "no_recorder", "blocks_sampled"),
+}
 
 Paths = Counter[tuple[str, ...]]
 
@@ -70,37 +74,23 @@ def _part(table: views.Table, graph_view: str | None, top: int) -> Iterator[str]
         yield (_flame_graph(table.profile, graph_view) if graph_view else "") + _table(table, top)
 
 
-def _leaders(table: views.Table) -> list[tuple[str, int]]:
-    rows = [row for row in table.rows if row.get("kind") != "unplaced"][:_HEAVIEST]
-    by_code = table.view == "function"
-    return [(row["short_function"] if by_code else writers.data_name(row), row["weight"]) for row in rows]
-
-
-def _weights_and_cache(table: views.Table) -> list[tuple[str, int]]:
-    """By time, a small KV cache can outrank every kind of weight, so each is shown whole, with its size."""
-    sizes = {name: size for held in table.profile.tensors.values() for name, size in held.items()}
-    cache_size = sum(size for name, size in sizes.items() if is_kv_cache(name))
-    weights = [row for row in table.rows if row["share_of_weights"] is not None]
-    in_weights = sum(row["weight"] for row in weights)
-    in_tensors = sum(row["weight"] for row in table.rows if row["tensor"])
-    return [
-        (f"the weights ({size_label(sum(sizes.values()) - cache_size)})", in_weights),
-        *((f"of them, {row['tensor']}", row["weight"]) for row in weights[:1]),
-        (f"the KV cache ({size_label(cache_size)})", in_tensors - in_weights),
-    ]
-
-
 def _heaviest(table: views.Table, what: str) -> tables.Table:
     region = table.profile.region
     measure = spoken(table.measure.name) + (f" per {region.name}" if region and region.instances > 1 else "")
-    rows = [[what, "share", measure]]
-    codes = _CHANGE_THE_MEANING if what == "code" else ("kv_cache_time",)
-    notes = [note.text for note in writers.notes(table) if note.code in codes]
-    has_both = notes and any(row.get("share_of_weights") for row in table.rows)
-    for name, weight in _weights_and_cache(table) if has_both else _leaders(table):
-        amount = table.measure.label(round(weight / table.instances))
-        share = writers.percent(weight / table.total if table.total else None)
+    rows = [[what, "of reads" if table.has_reads else "share", measure]]
+    for row in [row for row in table.rows if row.get("kind") != "unplaced"][:_HEAVIEST]:
+        name = row["short_function"] if what == "code" else writers.data_name(row)
+        share = (
+            writers.share_of_reads([row])
+            if table.has_reads
+            else f"{table.measure.mark}{writers.percent(row['share'])}"
+        )
+        amount = table.measure.mark + table.measure.label(round(row["weight"] / table.instances))
         rows.append([writers.clipped(name, writers.LONGEST_SITE), share, amount])
+    unplaced = table.unplaced_share or 0
+    notes = [table.measure.caveat] * (what == "code")
+    notes += [note.text for note in writers.notes(table) if note.code in _CHANGE_THE_MEANING[what]]
+    notes += [f"{writers.percent(unplaced)} could not be placed"] * (unplaced >= _NOTABLY_UNPLACED)
     return tables.Table(f"Heaviest {what}{writers.scope(region)}", rows, "lrr", notes)
 
 
@@ -114,8 +104,9 @@ def parts(profile: Profile, top: int, grouping: str | None) -> tuple[list[tables
     heaviest = [_heaviest(table, what) for table, what in shown if table and table.rows]
     sections = [(tensors, None), (code, "function"), (sites, "access")]
     html_parts = [part for table, graph in sections if table for part in _part(table, graph, top)]
-    notes = (note for note in writers.notes(sites or code) if note.code != "no_tensors")
-    return heaviest, _section([*html_parts, *(f'<p class="note">{_text(note.text)}</p>' for note in notes)])
+    notes = (note for table, _ in sections if table for note in writers.notes(table))
+    texts = dict.fromkeys(note.text for note in notes if note.code != "no_tensors")
+    return heaviest, _section([*html_parts, *(f'<p class="note">{_text(text)}</p>' for text in texts)])
 
 
 def _section(parts: list[str]) -> str:

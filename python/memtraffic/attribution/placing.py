@@ -164,10 +164,14 @@ class Placer:
                 how = Placement(NO_ADDRESS, "stream", register=number)
                 yield self._at(process, address, stack_pointer, how), address
 
-    @staticmethod
-    def _by_registers(process: Process, registers: Sequence[int]) -> Placement:
-        sites = {block.site for value in registers if (block := process.blocks.at(untagged(value)))}
-        return Placement(sites.pop(), "registers") if len(sites) == 1 else Placement(NO_ADDRESS)
+    def _by_registers(self, process: Process, registers: Sequence[int]) -> Placement:
+        how = Placement(NO_ADDRESS, "registers")
+        in_blocks = filter(process.blocks.at, map(untagged, registers))
+        found = {self._at(process, address, None, how) for address in in_blocks}
+        if len({one.site for one in found}) != 1:
+            return Placement(NO_ADDRESS)
+        one = found.pop()
+        return one._replace(tensor=None) if found else one
 
     def place(self, process: Process, sample: Sample) -> Finding:
         if sample.t <= process.paused_until:

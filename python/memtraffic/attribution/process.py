@@ -43,6 +43,8 @@ class Process:
         self.moving: Ranges[Block] = Ranges()
         """Both places of an object that was moved at some unknown time around now."""
         self.named: Ranges[Tensor] = Ranges()
+        self.traps: frozenset[int] = frozenset()
+        """Where the tracer stops a thread."""
         self.objects: dict[int, Block] = {}
         self.paused_until = -1
         self.samples_before_recorder = 0

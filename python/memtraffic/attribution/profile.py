@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memtraffic.attribution.demangling import shortened
-from memtraffic.labels import size_label, time_label
+from memtraffic.doubts import Quality
+from memtraffic.labels import MARKS, size_label, time_label
 from memtraffic.result import Note
 
 # The standard library's headers, as GCC, Clang, the NDK and Rust name them.
@@ -44,6 +45,7 @@ Stack = tuple[Frame, ...]
 
 KERNEL = Frame("[kernel]")
 UNKNOWN = Frame("[unknown]")
+BREAKPOINTS = Frame("[memtraffic's breakpoints]")
 LOST = Frame("[lost samples]")
 
 
@@ -88,6 +90,14 @@ class Access(NamedTuple):
     tensor: Tensor | None = None
 
 
+class Data(NamedTuple):
+    """The tensors of one kind, or else the rest of a site."""
+
+    site: Site
+    kind: str | None
+    is_kv_cache: bool
+
+
 class Part(NamedTuple):
     """A region's instances. `instance` is the number of the only one, if one was asked for."""
 
@@ -102,7 +112,7 @@ class Measure:
 
     name: str
     unit: str
-    quality: str
+    quality: Quality
     method: str
 
     def label(self, weight: int | None) -> str:
@@ -111,6 +121,14 @@ class Measure:
         if self.unit == "nanoseconds":
             return time_label(weight)
         return "n/a" if weight is None else f"{weight:,}"
+
+    @property
+    def mark(self) -> str:
+        return MARKS.get(self.quality, "")
+
+    @property
+    def caveat(self) -> str:
+        return f"{self.quality}: {self.method}"
 
 
 @dataclass
@@ -134,6 +152,8 @@ class Profile:
     """The size of a site that no recorder saw allocated."""
     tensors: dict[Site, dict[str, int]] = field(default_factory=dict)
     """The size of each that a site holds, whether it was sampled or not."""
+    bytes_in_use: dict[Data, float] = field(default_factory=dict)
+    """How much the sampled addresses range over."""
     address_methods: Counter[str] = field(default_factory=Counter)
     lost_samples: int | None = 0
     notes: list[Note] = field(default_factory=list)

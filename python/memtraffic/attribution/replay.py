@@ -11,6 +11,7 @@ from memtraffic.attribution.callers import return_addresses
 from memtraffic.attribution.placing import Placement, Placer
 from memtraffic.attribution.process import Block, Process
 from memtraffic.attribution.profile import (
+    BREAKPOINTS,
     KERNEL,
     UNKNOWN,
     Access,
@@ -21,6 +22,7 @@ from memtraffic.attribution.profile import (
     Stack,
     Tensor,
 )
+from memtraffic.attribution.reads import Coverage
 from memtraffic.attribution.selection import Selection
 from memtraffic.attribution.streams import Spot, Streams
 from memtraffic.attribution.symbols import Modules
@@ -105,7 +107,7 @@ class Replay:
         self._placer = placer
         selection, self._depth, self._callers, self._architecture = scope
         self._times, self._times_alike = selection.times, selection.times_alike
-        self._streams = Streams()
+        self._streams, self._coverage = Streams(), Coverage()
         self._undecided: Counter[_Sampled] = Counter()
         self._names: dict[int, dict[int, Frame]] = defaultdict(dict)
         self._processes: dict[int, Process] = {}
@@ -132,6 +134,7 @@ class Replay:
                 if last_of[pid] is event:
                     self._processes.pop(pid, None)
         self._decide()
+        self._profile.bytes_in_use = self._coverage.bytes_in_use()
 
     def _process(self, pid: int) -> Process:
         if pid not in self._processes:
@@ -148,6 +151,12 @@ class Replay:
                 process.code.put(event.address, event.address + event.size, event)
             case lines.CodeFree() if code := process.code.at(event.address):
                 process.code.release(code.address, code.address + code.size, code)
+            case lines.Breakpoint():
+                process.traps |= {event.address}
+                detour = lines.Code(
+                    event.t, event.pid, event.detour, event.size, BREAKPOINTS.function, "", ()
+                )
+                process.code.put(event.detour, event.detour + event.size, detour)
             case lines.Agent():
                 process.runtimes |= {event.runtime}
                 self._profile.samples_without_recorder -= process.samples_before_recorder
@@ -230,7 +239,10 @@ class Replay:
         own = code_at(None)
         returns = return_addresses(process, sample, self._architecture) if self._callers and own else ()
         callers = tuple(process.frames(returns, starts_with_return=True))
-        own = (KERNEL, *own) if sample.kernel else own or (UNKNOWN,)
+        if own == (BREAKPOINTS,) or (sample.kernel and process.traps.intersection(sample.ips[:1])):
+            own, callers = (BREAKPOINTS,), ()
+        else:
+            own = (KERNEL, *own) if sample.kernel else own or (UNKNOWN,)
         if not self._placer:
             if sample.t in self._times:
                 self._count(Access(None, own + callers), sample.cpu, 1)
@@ -238,6 +250,7 @@ class Replay:
         nearest, seen = self._placer.place(process, sample)
         spot = Spot.of((sample.pid, *own[-1][:2]), sample.ips[0] if sample.ips else 0)
         self._streams.see(spot, seen)
+        self._coverage.see({(one.site, one.tensor, address) for one, address in seen if one.register is None})
         if sample.t not in self._times:
             return
         rivals = (one for one, _ in seen if one.site != nearest.site and one.site.kind not in _NOT_STREAMED)

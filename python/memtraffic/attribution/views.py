@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeVar
 from memtraffic.attribution.advice import Advice, advise
 from memtraffic.attribution.names import site_names
 from memtraffic.attribution.profile import KERNEL, Access, Frame, Measure, Profile, Site, acting_frame
-from memtraffic.attribution.tensor_groups import group_of, is_kv_cache
+from memtraffic.attribution.reads import shares_of_reads
+from memtraffic.attribution.tensor_groups import group_of
 from memtraffic.errors import MemtrafficError
 from memtraffic.result import Json
 
@@ -21,7 +22,7 @@ ALLOCATED = Measure(
 
 @dataclass
 class Table:
-    """Every row has `weight` and `share`, and rows are in order of weight."""
+    """Every row has `weight` and `share`, and rows are in order of any `share_of_reads`, then of weight."""
 
     view: str
     profile: Profile
@@ -37,6 +38,11 @@ class Table:
     @property
     def instances(self) -> int:
         return self.profile.region.instances if self.profile.region else 1
+
+    @property
+    def has_reads(self) -> bool:
+        """Whether shares of what is read were worked out from those of time."""
+        return any(row.get("share_of_reads") for row in self.rows)
 
     def short_site(self, site: str) -> str:
         return next((str(row["short_site"]) for row in self.rows if row.get("site") == site), site)
@@ -141,20 +147,15 @@ def _tensor_rows(profile: Profile, names: Names, grouping: str | None) -> Iterat
         for name, size in tensors.items():
             sizes[holder, group_of(name, grouping)] += size
     instances = profile.region.instances if profile.region and profile.measure.unit == "bytes" else None
-
-    def in_weights(members: Counter[Access]) -> int:
-        return sum(
-            n for access, n in members.items() if access.tensor and not is_kv_cache(access.tensor.name)
-        )
-
-    all_weights = in_weights(profile.weights)
+    reads = shares_of_reads(profile)
     for (site, tensor), members, row in _groups(profile, key):
         assert site
         row |= {"tensor": tensor} | _site_fields(profile, site, names)
         if tensor is not None:
             row |= {"size_bytes": sizes[site, tensor] or None, "allocations": None, "allocated_bytes": None}
             row["sampled"] = False
-        row["share_of_weights"] = row["weight"] / all_weights if in_weights(members) else None
+        is_estimated = reads and site.kind != "unplaced"
+        row["share_of_reads"] = sum(reads.get(access, 0) for access in members) if is_estimated else None
         known = instances and row["size_bytes"]
         row["bytes_over_size"] = row["weight"] / instances / row["size_bytes"] if known else None
         yield row | _frame_fields(profile, _heaviest_frame(members))
@@ -189,6 +190,7 @@ def table(profile: Profile, view: str, grouping: str | None = None) -> Table:
         rows = [row | {"weight_per_instance": row["weight"] / region.instances} for row in rows]
     rows.sort(
         key=lambda row: (
+            -(row.get("share_of_reads") or 0),
             -row["weight"],
             row.get("tensor") or "",
             row.get("site", ""),

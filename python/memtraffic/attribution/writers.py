@@ -7,7 +7,8 @@ from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from memtraffic.attribution.profile import Part
+from memtraffic.attribution.profile import Part, Profile
+from memtraffic.attribution.tensor_groups import is_kv_cache
 from memtraffic.attribution.views import Table
 from memtraffic.labels import printable, size_label, spoken
 from memtraffic.result import Json, Note
@@ -33,7 +34,7 @@ _CSV_KEYS = {
     "site": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
     "access": ["samples", *_SITE_KEYS, *_FRAME_KEYS],
     "allocation": _SITE_KEYS,
-    "tensor": ["samples", "tensor", "share_of_weights", "bytes_over_size", *_SITE_KEYS, *_FRAME_KEYS],
+    "tensor": ["samples", "tensor", "share_of_reads", "bytes_over_size", *_SITE_KEYS, *_FRAME_KEYS],
 }
 
 
@@ -49,6 +50,11 @@ def clipped(text: str, length: int) -> str:
 
 def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{100 * share:.1f}%"
+
+
+def share_of_reads(rows: list[Json]) -> str:
+    shares = [row["share_of_reads"] for row in rows if row["share_of_reads"] is not None]
+    return f"~{percent(sum(shares))}" if shares else "n/a"
 
 
 def _source(row: Json) -> str:
@@ -77,7 +83,7 @@ def data_name(row: Json) -> str:
 
 def columns(table: Table) -> list[Column]:
     first = [
-        Column("share", "r", lambda row: percent(row["share"])),
+        Column("of time" if table.has_reads else "share", "r", lambda row: percent(row["share"])),
         Column(spoken(table.measure.name), "r", lambda row: table.measure.label(row["weight"])),
     ]
     if table.instances > 1:
@@ -110,10 +116,8 @@ def columns(table: Table) -> list[Column]:
         )
         ratios = [times] if any(row["bytes_over_size"] is not None for row in table.rows) else []
         name = Column("tensor", "l", lambda row: row["tensor"] or clipped(data_name(row), _LONGEST_FUNCTION))
-        among = Column(
-            "of weights", "r", lambda row: percent(row["share_of_weights"]) if row["share_of_weights"] else ""
-        )
-        return [*first, among, size, *ratios, kind, name, Column("mostly used by", "l", _user)]
+        reads = [Column("of reads", "r", lambda row: share_of_reads([row]))] if table.has_reads else []
+        return [*reads, *first, size, *ratios, kind, name, Column("mostly used by", "l", _user)]
     return [
         *first,
         size,
@@ -137,13 +141,26 @@ def subject(table: Table) -> str:
 
 
 def title(table: Table) -> str:
-    return f"{spoken(table.measure.name).capitalize()} by {subject(table)}{scope(table.profile.region)}"
+    what = "reads and " * table.has_reads + spoken(table.measure.name)
+    return f"{what.capitalize()} by {subject(table)}{scope(table.profile.region)}"
 
 
-def notes(table: Table) -> list[Note]:
+def _about_reads(profile: Profile) -> Note:
+    taken = sum(n for one, n in profile.samples.items() if one.tensor and not is_kv_cache(one.tensor.name))
+    return Note(
+        "reads_from_time",
+        "the share of reads is worked out from the time: the KV cache and small data count as one pass over "
+        f"the part in use, at the pace of the weights. Those have {taken:,} samples, so chance can move a "
+        f"share by {100 / taken**0.5:.1f} points",
+    )
+
+
+def notes(table: Table, shows_reads: bool = True) -> list[Note]:
     found = table.profile.notes
     if table.view == "allocation":
         found = [note for note in found if note.code not in _ABOUT_SAMPLES]
+    if table.has_reads and shows_reads:
+        found = [*(note for note in found if note.code != "kv_cache_time"), _about_reads(table.profile)]
     if any(row.get("sampled") for row in table.rows):
         text = "a site marked ~ makes small blocks, of which only some were followed"
         text += (
@@ -157,10 +174,10 @@ def notes(table: Table) -> list[Note]:
 
 def summary(table: Table) -> Iterator[str]:
     profile, measure = table.profile, table.measure
-    yield f"{measure.label(table.total if table.rows else None)} in all, {measure.quality}: {measure.method}"
+    yield f"{measure.label(table.total if table.rows else None)} in all, {measure.caveat}"
     if table.view == "tensor" and table.total:
         in_tensors = sum(row["weight"] for row in table.rows if row["tensor"] is not None)
-        yield f"{percent(in_tensors / table.total)} is in tensors; other data is in parentheses"
+        yield f"{percent(in_tensors / table.total)} of that is in tensors; other data is in parentheses"
     if table.view == "allocation" or profile.is_modelled:
         return
     taken = sum(row["samples"] for row in table.rows if row["function"] != "[lost samples]")
@@ -190,8 +207,9 @@ def cells(table: Table, top: int) -> list[list[str]]:
     if rest := table.rows[top:]:
         weight = sum(row["weight"] for row in rest)
         last = [percent(weight / table.total if table.total else None), table.measure.label(weight)]
+        last[:0] = [share_of_reads(rest)] if table.has_reads else []
         more = f"({len(rest):,} more)"
-        rows.append(last + [more if column.title in _NAME_TITLES else "" for column in shown[2:]])
+        rows.append(last + [more if column.title in _NAME_TITLES else "" for column in shown[len(last) :]])
     return rows
 
 
