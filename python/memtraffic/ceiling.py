@@ -56,15 +56,15 @@ def _fields(
     return {"ceiling_share": rate / ceiling.bytes_per_s, "ceiling_verdict": verdict}
 
 
-def _direction(figure: RegionFigure) -> Direction:
+def rate_direction(figure: RegionFigure) -> Direction:
     """Writes that may be clean evictions would double the rate of a loop that only reads."""
     writes_are_sure = not {"high", "unknown"} & set(figure.doubts.write)
     return "total" if writes_are_sure or figure.read_bytes is None else "read"
 
 
 def _rate(region: Region, figure: RegionFigure) -> float | None:
-    moved = figure.of(_direction(figure))
-    if moved is None or not region.duration_ns or "modelled" in figure.doubts.of(_direction(figure)):
+    moved = figure.of(rate_direction(figure))
+    if moved is None or not region.duration_ns or "modelled" in figure.doubts.of(rate_direction(figure)):
         return None
     return moved * SECOND / region.duration_ns
 
@@ -89,7 +89,7 @@ def measured_share(result: Result, region: Region, row: int) -> Json:
     came_from_cache = (
         source.point == "core_bus" and beyond is not None and beyond < (figure.read_bytes or 0) // 2
     )
-    at_least = not (set(figure.doubts.of(_direction(figure))) - {"low"} or came_from_cache)
+    at_least = not (set(figure.doubts.of(rate_direction(figure))) - {"low"} or came_from_cache)
     most_rate = _most_rate(result, region, row)
     return _fields(result.ceiling, _rate(region, figure), at_least, most_rate, source.engine == "cpu")
 
@@ -118,7 +118,7 @@ def with_shares(result: Result) -> Result:
 def _sentence(
     result: Result, region: str | None, rate: float, basis: str, of: RegionFigure | Expectation
 ) -> Sentence:
-    mark = MARKS.get(of.quality.of(_direction(of)), "") if isinstance(of, RegionFigure) else ""
+    mark = MARKS.get(of.quality.of(rate_direction(of)), "") if isinstance(of, RegionFigure) else ""
     text = f"{'the whole run' if region is None else region}: {mark}{size_label(int(rate))}/s {basis}"
     if result.ceiling is None or of.ceiling_share is None:
         text += "; after 'memtraffic calibrate --save' it is compared with what this device streams"
@@ -144,7 +144,7 @@ def sentences(result: Result) -> Iterator[Sentence]:
         if rates and result.ceiling:
             # cpu-exit sees a part of what cpu does, so it can be higher only by error.
             rate, figure = max(rates, key=lambda pair: (pair[1].name != "cpu-exit", pair[0]))
-            basis = f"({figure.name}{', read' * (_direction(figure) == 'read')})"
+            basis = f"({figure.name}{', read' * (rate_direction(figure) == 'read')})"
             yield _sentence(result, region.name, rate, basis, figure)
     for one in {(one.region, one.expected_bytes): one for one in result.expectations}.values():
         if one.implied_bytes_per_s is not None and one.region not in measured:

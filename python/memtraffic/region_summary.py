@@ -11,7 +11,7 @@ from memtraffic.columns import Column, at_ranks
 from memtraffic.doubts import DIRECTIONS, Doubts
 from memtraffic.event_summary import region_events
 from memtraffic.labels import time_label
-from memtraffic.notes import FigureNote, doubts_from
+from memtraffic.notes import FigureNote, doubts_from, instance_causes
 from memtraffic.recorded_run import RecordedRun
 from memtraffic.result import InstanceTime, Json, Region, Statistics, figure_json
 from memtraffic.tracks import RegionTrack, Source, Span
@@ -91,9 +91,14 @@ class InstanceDoubts:
 
     def __init__(self, run: RecordedRun, name: str, source: Source) -> None:
         self._track, self._source = run.regions[name], source
-        self._shared = _standing_doubts(run, source) | doubts_from(_lasting_notes(run, name, source))
+        lasting = _lasting_notes(run, name, source)
+        further = Doubts.everywhere(*(doubt for doubt, _ in instance_causes(lasting, shared_once=False)))
+        self._shared = _standing_doubts(run, source) | doubts_from(lasting) | further
         self.of_kind = functools.cache(self._of_kind)
-        self.vary = bool(self._track.notes[source.id] or source.shortest_resolved_ns)
+        noted = self._track.notes[source.id]
+        self.codes = noted | {i: (*noted.get(i, ()), "instances_overlap") for i in self._track.overlapping()}
+        """Of each instance that has doubts of its own."""
+        self.vary = bool(self.codes or source.shortest_resolved_ns)
 
     def _of_kind(self, codes: tuple[str, ...], resolved: bool) -> Doubts:
         brevity = Doubts() if resolved else Doubts.everywhere("estimated")
@@ -102,7 +107,7 @@ class InstanceDoubts:
     def __getitem__(self, index: int) -> Doubts:
         track, source = self._track, self._source
         resolved = track.ends[index] - track.starts[index] >= source.shortest_resolved_ns
-        return self.of_kind(track.notes[source.id].get(index, ()), resolved)
+        return self.of_kind(self.codes.get(index, ()), resolved)
 
 
 class _Chosen:

@@ -177,6 +177,21 @@ class RegionTrack:
             return range(len(self))
         return [i for i, start in enumerate(self.starts) if span[0] <= start and self.ends[i] <= span[1]]
 
+    def is_sequential(self) -> bool:
+        """Whether each instance ends before the next one in the file begins, as is usual."""
+        return all(map(operator.le, self.ends, self.starts[1:]))
+
+    def overlapping(self) -> set[int]:
+        """The indices of the instances that share some time with another."""
+        found: set[int] = set()
+        latest = None
+        for i in () if self.is_sequential() else sorted(range(len(self)), key=self.starts.__getitem__):
+            if latest is not None and self.starts[i] < min(self.ends[latest], self.ends[i]):
+                found |= {latest, i}
+            if latest is None or self.ends[i] > self.ends[latest]:
+                latest = i
+        return found
+
     def extend(self, lines: list[RegionLine]) -> None:
         for tracks, rows in (
             (self.origins, [one.origins for one in lines]),

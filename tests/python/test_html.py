@@ -142,6 +142,7 @@ def test_the_bad_frame_is_plain_and_a_click_marks_it_in_the_timeline(show):
     numbers, reads = drawn(page, "instances", "[plot.data[0].x, plot.data[0].y]")
     assert (numbers, reads) == ([*range(1, 121)], [reads_of(frame) / MB for frame in range(1, 121)])
     assert page.locator("#worst button").all_inner_texts() == ["#78", "#120", "#119", "#118", "#117"]
+    assert "1 of these 120 bars: lower bounds." in page.inner_text("#instances .legend")
     page.click("#worst button")
     (mark,) = drawn(page, "timeline", "plot.layout.shapes")
     assert (mark["x0"], mark["x1"]) == (1.54, 1.56) and in_view(page) == pytest.approx([1.48, 1.62])
@@ -251,6 +252,32 @@ def test_the_model_has_bytes_by_number_and_no_times(show):
     page.click("text=Sums over all instances")
     after_the_warning = page.inner_text("main").partition("Per token")[2]
     assert not re.search(r"\d (ms|s)\b|B/s|Timeline", after_the_warning)
+
+
+def test_instances_that_overlap_are_upper_bounds(show):
+    lines = bursts().region("token", 33, 38, (1000, 100), (2000, 200), tid=71)
+    page = show(lines)
+    assert "2 of these 3 bars: upper bounds." in page.inner_text("#instances .legend")
+    assert "read 1.00 kB (measured)" in hover(page, 1, chart="instances")
+    assert "read ≤ 3.00 kB (upper bound)" in hover(page, 2, chart="instances")
+
+
+def test_ratios_and_rates_have_the_signs_of_their_bytes(tmp_path, capsys):
+    low = figure(7000, 1000, MEASURED | dict.fromkeys(("read", "total"), "lower_bound"))
+    ratios = {"read_ratio": 7, "write_ratio": 1, "total_ratio": 8}
+    expected = [{"region": None, "source": "cpu", "expected_bytes": 1000, **ratios}]
+    (tmp_path / "stat.json").write_text(json.dumps(result([CPU | low], expectations=expected)))
+    report.main([str(tmp_path / "stat.json"), "--format", "html"])
+    cells = re.findall(
+        ">([^<>]*(?:x|B/s))<", capsys.readouterr().out.partition("<main>")[2].replace("\xa0", " ")
+    )
+    assert [cell for cell in cells if "Linux" not in cell] == [
+        "≥ 175 kB/s",
+        "25.0 kB/s",
+        "≥ 7.00x",
+        "1.00x",
+        "≥ 8.00x",
+    ]
 
 
 def test_with_no_source_the_chart_is_of_times(show):

@@ -73,8 +73,8 @@ def _event_data(event: EventTrack) -> Json:
 def _figures(recording: Recording, name: str, source: Source, chosen: Sequence[int]) -> Json:
     track, doubts = recording.regions[name], InstanceDoubts(recording, name, source)
     alike = defaultdict(list)
-    for place, index in enumerate(chosen) if track.notes[source.id] else ():
-        if codes := track.notes[source.id].get(index):
+    for place, index in enumerate(chosen) if doubts.codes else ():
+        if codes := doubts.codes.get(index):
             alike[codes].append(place)
     return {
         "bytes": _directions([_some(track.column(source, d), chosen) for d in range(3)]),

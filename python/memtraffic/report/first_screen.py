@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from memtraffic import ceiling
 from memtraffic.doubts import Quality, quality_of
 from memtraffic.labels import SECOND, rate_label, size_label, spoken, time_label
-from memtraffic.markup import Html, amount, badge, joined, note, section, table, tag
+from memtraffic.markup import Html, amount, badge, joined, marked, note, section, table, tag
 from memtraffic.notes import BIASES
 from memtraffic.result import DIRECTIONS, Direction, Figure, Region, RegionFigure, Result, SourceFigure
 from memtraffic.tables import Table
@@ -120,7 +120,8 @@ def _directions(figure: Figure) -> Sequence[Direction]:
 
 def _rate(figure: Figure, direction: Direction, duration_ns: int) -> str:
     has_rate = not {"modelled", "unknown"} & set(figure.doubts.of(direction))
-    return rate_label(figure.of(direction), duration_ns) if has_rate else ""
+    rate = marked(rate_label(figure.of(direction), duration_ns), figure.quality.of(direction))
+    return rate if has_rate else ""
 
 
 def _run_card(name: str, place: str, figure: Figure, duration_ns: int) -> Html:
@@ -154,6 +155,7 @@ def _instance_card(result: Result, region: Region, source: SourceFigure, figure:
         quality = quality_of(figure.instance_doubts(widest))
         median, p95, worst = (amount(each.bytes(widest, one), quality) for one in ("median", "p95", "max"))
         parts.append(note(f"{WORDS[widest]}: median ", median, ", p95 ", p95, ", worst ", worst))
+    parts += [note(one.text) for one in figure.notes if one.code == "instances_overlap"]
     return _card(source.name, _place(source), *parts)
 
 

@@ -4,11 +4,12 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
+from memtraffic import ceiling
 from memtraffic.doubts import quality_of
 from memtraffic.labels import SECOND, event_place, rate_label, size_label, spoken, time_label
-from memtraffic.markup import SIGNS, Html, amount, note, section, table, tag
+from memtraffic.markup import SIGNS, Html, amount, marked, note, section, table, tag
 from memtraffic.report.first_screen import short_command
-from memtraffic.report.text import LEADING, some_names
+from memtraffic.report.text import LEADING, marked_ratios, some_names
 from memtraffic.result import DIRECTIONS, Event, Expectation, Figure, InstanceTime, Region, Result
 
 
@@ -37,8 +38,8 @@ def _instance_rows(region: Region) -> Iterator[list[str]]:
                 for d, statistic in LEADING
             ),
             time_label(region.time.mean_ns if region.time else None),
-            rate_label(figure.total_bytes, region.duration_ns),
-            _share(figure.ceiling_share),
+            marked(rate_label(figure.total_bytes, region.duration_ns), figure.quality.total),
+            marked(_share(figure.ceiling_share), figure.quality.of(ceiling.rate_direction(figure))),
         ]
 
 
@@ -87,11 +88,8 @@ def regions(result: Result) -> Html:
     )
 
 
-def _expectation_row(one: Expectation) -> list[str]:
-    ratios = (
-        "n/a" if ratio is None else f"{ratio:.2f}x"
-        for ratio in (one.read_ratio, one.write_ratio, one.total_ratio)
-    )
+def _expectation_row(result: Result, one: Expectation) -> list[str]:
+    ratios = marked_ratios(result, one, "{:.2f}x")
     return [
         one.region or "(whole run)",
         one.source or "",
@@ -108,7 +106,7 @@ def checks(result: Result) -> Html:
     return section(
         "Budgets and expectations",
         table([["Budget", "", "Verdict"], *budgets], "lll"),
-        table([headings, *map(_expectation_row, result.expectations)], "llrrrrrr"),
+        table([headings, *(_expectation_row(result, one) for one in result.expectations)], "llrrrrrr"),
     )
 
 

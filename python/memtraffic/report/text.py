@@ -161,19 +161,28 @@ def _spreads(result: Result) -> str:
     return text_table(rows, "llll")
 
 
+def _judged_figure(result: Result, expected: Expectation) -> Figure | None:
+    try:
+        return (result.region(expected.region) if expected.region else result).source(expected.source or "")
+    except KeyError:
+        return None
+
+
+def marked_ratios(result: Result, expected: Expectation, form: str) -> list[str]:
+    """Reads, writes and their total over what was expected, each with the mark of its quality."""
+    figure = _judged_figure(result, expected)
+    ratios = zip((expected.read_ratio, expected.write_ratio, expected.total_ratio), DIRECTIONS, strict=True)
+    return [
+        "n/a" if figure is None or ratio is None else MARKS.get(figure.quality.of(d), "") + form.format(ratio)
+        for ratio, d in ratios
+    ]
+
+
 def _expectation_row(result: Result, expected: Expectation) -> list[str]:
     name = size_label(expected.expected_bytes) + (f" per {expected.region}" if expected.region else "")
-    if expected.source is None:
-        return [name, "", "n/a", "n/a", "n/a"]
-    try:
-        quality = (
-            (result.region(expected.region) if expected.region else result).source(expected.source).quality
-        )
-    except KeyError:
-        return [f"{name} (no such region)", expected.source, "n/a", "n/a", "n/a"]
-    ratios = zip((expected.read_ratio, expected.write_ratio, expected.total_ratio), DIRECTIONS, strict=True)
-    cells = ("n/a" if ratio is None else f"{MARKS.get(quality.of(d), '')}{ratio:.3f}" for ratio, d in ratios)
-    return [name, expected.source, *cells]
+    if expected.source is not None and _judged_figure(result, expected) is None:
+        name += " (no such region)"
+    return [name, expected.source or "", *marked_ratios(result, expected, "{:.3f}")]
 
 
 def some_names(names: list[str]) -> str:

@@ -60,7 +60,7 @@ class InstanceChart {
       marker: { color: colour(direction), line: { width: 0 } },
     }));
     const merged = this.stride > 1 ? `Each bar is the largest of ${this.stride}, and the line is their mean.` : "";
-    this.viewport.legend(this.source === null ? [] : this.layers, merged);
+    this.viewport.legend(this.source === null ? [] : this.layers, [merged, this.doubtsOf(bars)].filter(Boolean).join(" "));
     if (merged) {
       const y = bars.map(({ mean }) => mean / unit.size);
       traces.push({ type: "scatter", mode: "lines", x: traces[0]?.x, y, line: { color: colour("text"), width: 1 } });
@@ -72,6 +72,19 @@ class InstanceChart {
     }));
     const xaxis = { range: [from, to], tickformat: "d", zeroline: false, ...(to - from < 12 ? { dtick: 1 } : {}) };
     plot(this.viewport.plot, traces, { height: 230, barmode: "stack", annotations, xaxis, yaxis: valueAxis(peak, unit) });
+  }
+
+  // A bar looks exact, so the legend says which of those in view are not.
+  doubtsOf(bars) {
+    if (this.source === null) return "";
+    const counts = new Map();
+    for (const { place } of bars) {
+      const { quality } = instanceBytes(this.region, this.source, this.whole, place);
+      if (quality !== "measured") counts.set(quality, (counts.get(quality) ?? 0) + 1);
+    }
+    const noun = (quality) => (quality.endsWith("bound") ? `${quality}s` : quality);
+    const subject = (count) => (count < bars.length ? `${count} of these ${bars.length} bars` : "All bars");
+    return [...counts].map(([quality, count]) => `${subject(count)}: ${noun(quality)}.`).join(" ");
   }
 
   barAt(x) {
