@@ -34,6 +34,7 @@ def test_instances_take_their_bytes_from_the_readings_around_them(tmp_path, reop
         "markers_lost",
         "interpolated",
         "read_failed",
+        "instances_overlap",
     }
     assert (result.source("cpu").quality.read, result.warnings[0].doubts) == ("measured", ("low",))
 
