@@ -229,6 +229,8 @@ static void on_entry(struct thread *thread, struct call call, const struct stop 
         modules_scan(thread, true);
         break;
     case HOOK_CATCH: /* being called was enough */
+    case HOOK_SIGNAL_MASK:
+    case HOOK_SIGNAL_ACTION:
         break;
     case HOOK_LANDING:
         if (thread->call_count && site_plant(thread, argument))
@@ -282,6 +284,8 @@ void calls_on_breakpoint(struct thread *thread, const struct stop *stop)
             site_lift(thread, site);
         return;
     }
+    if (!(hooks & ~signal_hooks()) && !resolves) /* a signal handler may call them on a stack of its own */
+        return;
     struct call call = machine_call(thread, stop);
     abandon_calls_under(thread, &call);
     for (size_t i = 0; i < tracer.hook_count; i++) {

@@ -90,14 +90,6 @@ void findings_note_decode(const struct thread *thread)
     seen.decoded = true;
 }
 
-static uint64_t hooks_with_role(enum hook_role role)
-{
-    uint64_t hooks = 0;
-    for (size_t i = 0; i < tracer.hook_count; i++)
-        hooks |= (uint64_t)(tracer.hooks[i].role == role) << i;
-    return hooks;
-}
-
 static void explain_absence(size_t hook, char *text, size_t size)
 {
     struct near_names near = {&tracer.names[hook]};
@@ -135,7 +127,7 @@ int findings_check_program(const char *path, struct mtp_error *err)
     if (!view_open(path, 0, &file))
         return 0;
     bool is_32_bit = elf_is_32_bit(file);
-    uint64_t found = elf_is_static(file) ? 0 : UINT64_MAX, decodes = hooks_with_role(HOOK_DECODE);
+    uint64_t found = elf_is_static(file) ? 0 : UINT64_MAX, decodes = tracer.hooks_with_role[HOOK_DECODE];
     if (!found)
         elf_each_function(file, find_in_program, &found);
     view_close(&file);
@@ -204,8 +196,8 @@ static void check_tokens(uint64_t decodes)
 
 void findings_conclude(void)
 {
-    check_users_hooks(hooks_with_role(HOOK_REGION) | hooks_with_role(HOOK_MARK));
-    uint64_t decodes = hooks_with_role(HOOK_DECODE), presents = hooks_with_role(HOOK_PRESENT);
+    check_users_hooks(tracer.hooks_with_role[HOOK_REGION] | tracer.hooks_with_role[HOOK_MARK]);
+    uint64_t decodes = tracer.hooks_with_role[HOOK_DECODE], presents = tracer.hooks_with_role[HOOK_PRESENT];
     if (decodes)
         check_tokens(decodes);
     if (presents && !(seen.called & presents))

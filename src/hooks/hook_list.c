@@ -41,6 +41,12 @@ static const struct hook system_hooks[] = {
     {"_longjmp", HOOK_LONGJMP},
     {"siglongjmp", HOOK_LONGJMP},
     {"__longjmp_chk", HOOK_LONGJMP},
+    /* See trap_signal.h. The rest of each libc's functions for signals end in these. */
+    {"pthread_sigmask", HOOK_SIGNAL_MASK},
+    {"sigprocmask", HOOK_SIGNAL_MASK},
+    {"sigprocmask64", HOOK_SIGNAL_MASK},
+    {"sigaction", HOOK_SIGNAL_ACTION},
+    {"sigaction64", HOOK_SIGNAL_ACTION},
 };
 
 _Static_assert(MTP_COUNT(token_hooks) + MTP_COUNT(frame_hooks) + MTP_COUNT(system_hooks) + MAX_USER_HOOKS <=

@@ -17,14 +17,18 @@ enum hook_role {
     HOOK_DECODE,  /* a token or a prefill. The argument is a large struct that begins with the count of tokens
                    */
     HOOK_WAIT,    /* returns once a decode's work is done */
-    HOOK_MODEL_FILE, /* the argument is the model's path */
-    HOOK_LOOKUP,     /* returns the address of the function that the argument names */
-    HOOK_LOADER,     /* libraries have come or gone */
-    HOOK_CATCH,      /* its caller has caught an exception */
-    HOOK_LANDING,    /* the argument is where an unwinder is about to resume the thread */
-    HOOK_SWITCH,     /* the thread goes on with another coroutine */
-    HOOK_LONGJMP,    /* the argument is where it jumps to */
+    HOOK_MODEL_FILE,    /* the argument is the model's path */
+    HOOK_LOOKUP,        /* returns the address of the function that the argument names */
+    HOOK_LOADER,        /* libraries have come or gone */
+    HOOK_CATCH,         /* its caller has caught an exception */
+    HOOK_LANDING,       /* the argument is where an unwinder is about to resume the thread */
+    HOOK_SWITCH,        /* the thread goes on with another coroutine */
+    HOOK_LONGJMP,       /* the argument is where it jumps to */
+    HOOK_SIGNAL_MASK,   /* it takes sigprocmask's arguments */
+    HOOK_SIGNAL_ACTION, /* the argument is a signal, whose action it gives or sets */
 };
+
+#define HOOK_ROLES (HOOK_SIGNAL_ACTION + 1)
 
 struct hook {
     const char *function;

@@ -48,8 +48,10 @@ static int prepare(struct mtp_error *err)
     const struct hook_plan *plan = tracer.plan;
     if (!(tracer.names = calloc(tracer.hook_count, sizeof *tracer.names)))
         return mtp_fail_memory(err);
-    for (size_t i = 0; i < tracer.hook_count; i++)
+    for (size_t i = 0; i < tracer.hook_count; i++) {
         name_parse(tracer.hooks[i].function, &tracer.names[i]);
+        tracer.hooks_with_role[tracer.hooks[i].role] |= UINT64_C(1) << i;
+    }
     char link[32], program[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", plan->ids[0]);
     if (plan->program)

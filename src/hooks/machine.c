@@ -1,6 +1,8 @@
 /* From the System V ABI for x86-64, the AAPCS64, syscall(2), and gdb's descriptions of both processors. */
 #include "hooks/machine.h"
 
+#include "hooks/tracee.h"
+
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -78,14 +80,14 @@ uint64_t machine_struct_argument(const struct stop *stop, unsigned index)
 bool registers_get(pid_t tid, struct registers *registers)
 {
     struct iovec place = {registers, sizeof *registers};
-    return ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRSTATUS, &place) == 0 &&
+    return tracee_request(PTRACE_GETREGSET, tid, NT_PRSTATUS, (uintptr_t)&place) &&
            place.iov_len == sizeof *registers;
 }
 
 bool registers_set(pid_t tid, const struct registers *registers)
 {
-    return ptrace(PTRACE_SETREGSET, tid, (void *)NT_PRSTATUS,
-                  &(struct iovec){(void *)registers, sizeof *registers}) == 0;
+    return tracee_request(PTRACE_SETREGSET, tid, NT_PRSTATUS,
+                          (uintptr_t) & (struct iovec){(void *)registers, sizeof *registers});
 }
 
 void registers_prepare_system_call(struct registers *registers, uint64_t at, long number,

@@ -152,6 +152,8 @@ static void take_symbol(const struct symbol *symbol, void *user)
             check_overloads(module, i, symbol->name);
         }
     }
+    if (!tracer.debugger->changes_code)
+        hooks &= ~signal_hooks();
     if (hooks && !symbol->indirect) {
         site_plant_entry(module->thread, address, hooks);
     } else if (hooks) {

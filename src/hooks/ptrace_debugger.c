@@ -5,14 +5,15 @@
 #include "hooks/modules.h"
 #include "hooks/sites.h"
 #include "hooks/tracee.h"
+#include "hooks/trap_signal.h"
 #include "os/file.h"
 #include "os/text.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -23,61 +24,79 @@ enum {
     OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
               PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
     CLONE3 = 435,
+    TRAP_OF_PERF_EVENT = 6,       /* TRAP_PERF, which the kernel sends without force */
     RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
 };
 
 static volatile sig_atomic_t asked_to_stop;
 static bool leaving;
 
-/* A field of /proc/TID/status, such as "\nTgid:". */
-static unsigned long long status_field(pid_t tid, const char *name, int base)
+static void let_go(struct thread *thread)
 {
-    char status[8192];
-    const char *field =
-        mtp_read_text(status, sizeof status, "/proc/%d/status", tid) ? NULL : strstr(status, name);
-    return field ? strtoull(field + strlen(name), NULL, base) : 0;
-}
-
-static void let_go(struct thread *thread, long signal_number)
-{
-    ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)signal_number);
+    tracee_request(PTRACE_DETACH, thread->tid, 0, 0);
     thread_remove(thread);
 }
 
-/* One that was hit but has not been delivered would end the program once we have left. */
-static bool has_trap_pending(pid_t tid)
+static bool is_last_of_its_process(const struct thread *thread)
 {
-    return (status_field(tid, "\nSigPnd:", 16) & ~status_field(tid, "\nSigBlk:", 16)) >> (SIGTRAP - 1) & 1;
+    for (size_t i = 0; i < tracer.thread_count; i++)
+        if (tracer.threads[i]->pid == thread->pid && tracer.threads[i] != thread)
+            return false;
+    return true;
 }
 
-static void resume(struct thread *thread, long signal_number, bool stays_stopped)
+/* While leaving, a thread goes on only as far as its next PTRACE_EVENT_STOP. */
+static void resume(struct thread *thread, int signal_number)
 {
-    if (leaving) {
-        sites_drop_stale(thread);
-        for (size_t i = 0; i < thread->space->site_count; i++)
-            site_lift(thread, &thread->space->sites[i]);
-        if (!has_trap_pending(thread->tid)) {
-            let_go(thread, signal_number);
-            return;
-        }
-        stays_stopped = false;
+    if (leaving)
+        tracee_request(PTRACE_INTERRUPT, thread->tid, 0, 0);
+    tracee_request(thread->calls_sigaction ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0,
+                   (uintptr_t)signal_number);
+}
+
+static bool is_stop_signal(int number)
+{
+    return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static void lift_all(const struct thread *thread)
+{
+    sites_drop_stale(thread);
+    for (size_t i = 0; i < thread->space->site_count; i++)
+        site_lift(thread, &thread->space->sites[i]);
+}
+
+static void take_leave_of(struct thread *thread)
+{
+    lift_all(thread);
+    /* A breakpoint that was hit but has not been delivered would end the program once we have left. */
+    if (trap_signal_is_pending(thread->tid)) {
+        tracee_request(PTRACE_CONT, thread->tid, 0, 0);
+        return;
     }
-    ptrace(stays_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL, (void *)signal_number);
+    /* Ignoring the signal would discard another thread's. */
+    if (thread->trap.action > TRAP_IGNORED ||
+        (thread->trap.action == TRAP_IGNORED && is_last_of_its_process(thread)))
+        trap_signal_mend_action(thread);
+    let_go(thread);
 }
 
-/* False if the trap is the program's own. */
-static bool on_trap(struct thread *thread)
+static void resume_from_event_stop(struct thread *thread, int signal_number)
 {
-    struct registers registers;
-    siginfo_t info;
-    if (!registers_get(thread->tid, &registers) || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) ||
-        info.si_code != TRAP_CODE)
-        return false;
-    uint64_t address = registers.values[REGISTER_PC] -= TRAP_ADVANCE;
-    struct site *site = site_find(thread->space, address);
-    if (!site || !memcmp(site->code, TRAP, TRAP_BYTES))
-        return false;
-    if (!leaving && site->planted && !site->detour && !tracee_make_detour(thread, &registers, site)) {
+    if (leaving)
+        take_leave_of(thread);
+    else if (is_stop_signal(signal_number))
+        tracee_request(PTRACE_LISTEN, thread->tid, 0, 0);
+    else
+        resume(thread, 0);
+}
+
+/* False if the site can be neither passed nor lifted. */
+static bool pass_breakpoint(struct thread *thread, struct registers *registers, struct site *site)
+{
+    struct stop stop = machine_stop(registers);
+    bool is_first_hit = site->planted && !site->detour;
+    if (is_first_hit && !tracee_make_detour(thread, site)) {
         findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
                       "process %d could not map a page for its breakpoints, so calls are missed",
                       thread->pid);
@@ -85,17 +104,46 @@ static bool on_trap(struct thread *thread)
         if (site->planted) /* or it would be hit for ever */
             return false;
     }
-    if (!leaving) {
-        struct stop stop = machine_stop(&registers);
-        calls_on_breakpoint(thread, &stop);
-        site = site_find(thread->space, address);
-        if (site && site->planted && site->detour) {
-            registers.values[REGISTER_PC] = site->detour;
-            boundary_announce(thread, site);
-        }
+    if (site->entry_of & tracer.hooks_with_role[HOOK_SIGNAL_MASK])
+        trap_signal_note_mask(thread, &stop);
+    thread->calls_sigaction =
+        site->entry_of & tracer.hooks_with_role[HOOK_SIGNAL_ACTION] && (int)stop.arguments[0] == SIGTRAP;
+    /* Go's runtime and Android's loader set their handlers early, with no function that we know. */
+    if (is_first_hit && thread->trap.action == TRAP_DEFAULT)
+        trap_signal_mend_action(thread);
+    calls_on_breakpoint(thread, &stop);
+    site = site_find(thread->space, stop.pc);
+    if (site && site->planted && site->detour) {
+        registers->values[REGISTER_PC] = site->detour;
+        boundary_announce(thread, site);
     }
-    registers_set(thread->tid, &registers);
     return true;
+}
+
+static void on_trap(struct thread *thread)
+{
+    struct registers registers = {0};
+    siginfo_t info = {0};
+    registers_get(thread->tid, &registers);
+    tracee_request(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info);
+    struct site *site = site_find(thread->space, registers.values[REGISTER_PC] -= TRAP_ADVANCE);
+    bool was_sent = info.si_code <= 0 || info.si_code == TRAP_OF_PERF_EVENT;
+    uint64_t blocking_mask = site || !was_sent ? trap_signal_blocking_mask(thread) : 0;
+    /* One that was sent while blocked has been pending, and stands for the breakpoint's too. */
+    bool is_ours = site && (was_sent ? blocking_mask != 0 : info.si_code == TRAP_CODE) &&
+                   memcmp(site->code, TRAP, TRAP_BYTES) != 0;
+    thread->trap_info = &info;
+    if (is_ours)
+        trap_signal_mend_mask(thread, blocking_mask);
+    if (is_ours && (leaving || pass_breakpoint(thread, &registers, site))) {
+        registers_set(thread->tid, &registers);
+        resume(thread, was_sent ? SIGTRAP : 0);
+    } else if (thread->trap.action > TRAP_IGNORED && !blocking_mask) {
+        trap_signal_deliver(thread);
+    } else {
+        resume(thread, was_sent && thread->trap.action == TRAP_IGNORED ? 0 : SIGTRAP);
+    }
+    thread->trap_info = NULL;
 }
 
 static uint64_t clone_flags(const struct thread *parent, int event)
@@ -110,9 +158,30 @@ static uint64_t clone_flags(const struct thread *parent, int event)
     return number == CLONE3 || number == SYS_clone ? flags : event == PTRACE_EVENT_VFORK ? CLONE_VM : 0;
 }
 
-static bool is_stop_signal(int number)
+static void set_dumpable(const struct thread *thread, bool on)
 {
-    return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    tracee_system_call(thread, SYS_prctl, (uint64_t[6]){PR_SET_DUMPABLE, on});
+}
+
+/* The child of an undumpable process has its breakpoints too, so it is made dumpable while we open its
+ * memory. */
+static void adopt_space(const struct thread *child, const struct space *parent)
+{
+    child->space->system_call = parent->system_call;
+    tracee_open_memory(child);
+    bool is_closed = !tracee_read(child, parent->system_call, &(char){0}, 1);
+    if (is_closed) {
+        set_dumpable(child, true);
+        tracee_open_memory(child);
+    }
+    sites_inherit(child, parent);
+    if (is_closed && !child->space->connection) {
+        findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
+                      "a child of an undumpable process may not be read, so its calls are missed");
+        lift_all(child);
+    }
+    if (is_closed)
+        set_dumpable(child, false);
 }
 
 /* A new thread waits in its first stop until we know whose it is, and it may have got there first. */
@@ -120,7 +189,7 @@ static void on_clone(struct thread *parent, int event)
 {
     unsigned long id;
     int status = 0;
-    if (ptrace(PTRACE_GETEVENTMSG, parent->tid, NULL, &id))
+    if (!tracee_request(PTRACE_GETEVENTMSG, parent->tid, 0, (uintptr_t)&id))
         return;
     pid_t tid = (pid_t)id;
     struct thread *child = thread_find(tid);
@@ -131,12 +200,12 @@ static void on_clone(struct thread *parent, int event)
     uint64_t flags = clone_flags(parent, event);
     struct space *space = flags & CLONE_VM ? parent->space : calloc(1, sizeof *space);
     thread_move(child, flags & CLONE_THREAD ? parent->pid : tid, space);
-    if (space && space != parent->space) {
-        tracee_open_memory(child);
-        sites_inherit(child, parent->space);
-    }
+    child->trap = parent->trap;
+    child->trap.was_reset |= child->pid != parent->pid; /* perhaps, by a thread that we have yet to hear of */
+    if (space && space != parent->space)
+        adopt_space(child, parent->space);
     if (space)
-        resume(child, 0, is_stop_signal(status ? WSTOPSIG(status) : child->first_stop));
+        resume_from_event_stop(child, status ? WSTOPSIG(status) : child->first_stop);
 }
 
 /* The kernel withholds privileges from a program that is traced. */
@@ -155,17 +224,18 @@ static bool gains_privileges(pid_t tid)
 static void on_exec(pid_t pid)
 {
     unsigned long former = 0;
-    ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former);
+    tracee_request(PTRACE_GETEVENTMSG, pid, 0, (uintptr_t)&former);
     struct thread *thread = thread_find((pid_t)former), *leader = thread_find(pid);
     if (leader && leader != thread)
         thread_remove(leader);
     struct space *space = thread ? calloc(1, sizeof *space) : NULL;
     if (!space) {
-        ptrace(PTRACE_DETACH, pid, NULL, NULL);
+        tracee_request(PTRACE_DETACH, pid, 0, 0);
         return;
     }
     thread_move(thread, pid, space);
     thread->tid = pid;
+    trap_signal_start(thread);
     tracee_open_memory(thread);
     struct registers registers;
     const char *obstacle = !registers_get(pid, &registers) ? "is a 32-bit program" : NULL;
@@ -180,12 +250,12 @@ static void on_exec(pid_t pid)
         mtp_read_text(name, sizeof name, "/proc/%d/comm", pid);
         findings_warn(MTP_NOTE_HOOKS_INCOMPLETE, "%s %s, so its calls and its children's are missed", name,
                       obstacle);
-        let_go(thread, 0);
+        let_go(thread);
         return;
     }
     if (!leaving)
         modules_scan(thread, false);
-    resume(thread, 0, false);
+    resume(thread, 0);
 }
 
 /* A few calls, such as epoll_wait, fail when the thread is stopped. arm64 has lost their first argument by
@@ -206,7 +276,7 @@ static void on_event(pid_t tid, int status)
     struct thread *thread = thread_find(tid);
     int event = status >> 16, number = WSTOPSIG(status);
     if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT) {
-        ptrace(PTRACE_DETACH, tid, NULL, NULL);
+        tracee_request(PTRACE_DETACH, tid, 0, 0);
         if (thread)
             thread_remove(thread);
     } else if (event == PTRACE_EVENT_EXEC) {
@@ -217,12 +287,18 @@ static void on_event(pid_t tid, int status)
     } else if (event == PTRACE_EVENT_STOP) {
         if (number == SIGTRAP)
             undo_interruption(tid);
-        resume(thread, 0, is_stop_signal(number));
+        resume_from_event_stop(thread, number);
     } else if (event) {
         on_clone(thread, event);
-        resume(thread, 0, false);
+        resume(thread, 0);
+    } else if (number == SYSTEM_CALL_STOP) {
+        if (thread->calls_sigaction)
+            trap_signal_follow_sigaction(thread);
+        resume(thread, 0);
+    } else if (number == SIGTRAP) {
+        on_trap(thread);
     } else {
-        resume(thread, number == SIGTRAP && on_trap(thread) ? 0 : number, false);
+        resume(thread, number);
     }
 }
 
@@ -238,7 +314,7 @@ static void leave(void)
 {
     leaving = true;
     for (size_t i = tracer.thread_count; i-- > 0;)
-        if (ptrace(PTRACE_INTERRUPT, tracer.threads[i]->tid, NULL, NULL))
+        if (!tracee_request(PTRACE_INTERRUPT, tracer.threads[i]->tid, 0, 0))
             thread_remove(tracer.threads[i]);
     int status;
     for (pid_t tid; follows_any() && (tid = waitpid(-1, &status, __WALL)) > 0;)
@@ -284,16 +360,17 @@ static int seize_thread(const char *name, void *user)
     pid_t tid = (pid_t)strtol(name, NULL, 10);
     if (thread_find(tid))
         return 0;
-    if (ptrace(PTRACE_SEIZE, tid, NULL, (void *)OPTIONS)) {
+    if (!tracee_request(PTRACE_SEIZE, tid, 0, OPTIONS)) {
         /* It has ended, or it came from a thread that we have and will be announced. */
         seizure->errnum = errno;
-        bool has_memory = status_field(tid, "\nVmSize:", 10);
-        return has_memory && status_field(tid, "\nTracerPid:", 10) != (unsigned)getpid() ? -seizure->errnum
-                                                                                         : 0;
+        bool has_memory = tracee_status(tid, "\nVmSize:", 10);
+        return has_memory && tracee_status(tid, "\nTracerPid:", 10) != (unsigned)getpid() ? -seizure->errnum
+                                                                                          : 0;
     }
     if (!(seizure->any = thread_add(tid)))
         return -ENOMEM;
     thread_move(seizure->any, seizure->pid, seizure->space);
+    trap_signal_start(seizure->any);
     seizure->found_more = true;
     return 0;
 }
@@ -301,11 +378,10 @@ static int seize_thread(const char *name, void *user)
 static int explain_refusal(pid_t pid, int errnum, struct mtp_error *err)
 {
     uint64_t scope = 0;
-    unsigned long long other = status_field(pid, "\nTracerPid:", 10);
-    if (other && other != (unsigned)getpid())
+    int other = (int)tracee_status(pid, "\nTracerPid:", 10);
+    if (other && other != getpid())
         return mtp_fail(err, MTP_E_BUSY,
-                        "cannot stop process %d at functions: process %llu is already tracing it", pid,
-                        other);
+                        "cannot stop process %d at functions: process %d is already tracing it", pid, other);
     mtp_fail_errno(err, errnum, "cannot stop process %d at functions: ptrace", pid);
     if (mtp_read_u64(&scope, "/proc/sys/kernel/yama/ptrace_scope") == 0 && scope)
         return mtp_suggest(err, "run as root, or sudo sysctl kernel.yama.ptrace_scope=0");
@@ -319,17 +395,18 @@ static int plant_in(pid_t pid, struct mtp_error *err)
     for (size_t i = 0; i < tracer.thread_count; i++) {
         struct thread *thread = tracer.threads[i];
         struct registers registers;
-        siginfo_t event = {0};
-        if (thread->pid != pid || ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) ||
-            waitid(P_PID, (id_t)thread->tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL) ||
-            event.si_code != CLD_TRAPPED)
+        bool stops = thread->pid == pid && tracee_request(PTRACE_INTERRUPT, thread->tid, 0, 0);
+        int status = stops ? tracee_next_stop(thread->tid, 0) : 0, event = status >> 8;
+        if (!status)
             continue;
         if (!registers_get(thread->tid, &registers))
             return mtp_fail(
                 err, MTP_E_UNAVAILABLE,
                 "process %d is a 32-bit program, and functions can be regions only in 64-bit ones", pid);
         tracee_open_memory(thread);
-        if (event.si_status >> 8 != PTRACE_EVENT_EXEC)
+        if (event == PTRACE_EVENT_STOP)
+            trap_signal_mend_action(thread);
+        if (event != PTRACE_EVENT_EXEC)
             modules_scan(thread, true);
         break;
     }
@@ -340,7 +417,7 @@ static int attach_to(pid_t id, struct mtp_error *err)
 {
     if (thread_find(id))
         return 0;
-    struct seizure seizure = {(pid_t)status_field(id, "\nTgid:", 10), calloc(1, sizeof(struct space))};
+    struct seizure seizure = {(pid_t)tracee_status(id, "\nTgid:", 10), calloc(1, sizeof(struct space))};
     int rc = seizure.space ? 0 : -ENOMEM;
     for (seizure.found_more = true; rc == 0 && seizure.found_more;) {
         seizure.found_more = false;
@@ -355,9 +432,7 @@ static int attach_to(pid_t id, struct mtp_error *err)
 
 static int attach(struct mtp_error *err)
 {
-    struct rlimit files; /* each process takes one */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    mtp_raise_fd_limit(); /* each process takes one */
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < tracer.plan->id_count; i++)
         rc = attach_to(tracer.plan->ids[i], err);

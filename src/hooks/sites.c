@@ -86,21 +86,22 @@ bool sites_drop_stale(const struct thread *thread)
     return space->site_count < before;
 }
 
-/* Other threads of the parent may have changed its sites since the fork, so the child's memory decides. */
+/* Other threads of the parent may have changed it since the fork, so the child's memory decides. */
 void sites_inherit(const struct thread *thread, const struct space *parent)
 {
-    bool is_readable =
-        !parent->site_count || tracer.debugger->read(thread, parent->sites->address, &(char){0}, 1);
-    if (!is_readable)
-        findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
-                      "a child of an undumpable process may not be read, so its calls are missed");
+    struct space *space = thread->space;
     for (size_t i = 0; i < parent->site_count; i++) {
         struct site site = parent->sites[i];
-        if (is_readable) {
+        site.announced = false;
+        unsigned char code[TRAP_BYTES];
+        if (tracer.debugger->read(thread, site.address, code, sizeof code)) {
             site.detour = 0;
-            site.planted = code_begins_with(thread, site.address, TRAP);
+            site.planted = !memcmp(code, TRAP, sizeof code);
         }
-        if (!add_site(thread->space, &site))
+        if (!add_site(space, &site))
             site_lift(thread, &site);
     }
+    for (size_t i = 0; i < parent->area_count; i++)
+        if (tracer.debugger->read(thread, parent->areas[i].end - 1, &(char){0}, 1))
+            space_add_area(space, parent->areas[i]);
 }

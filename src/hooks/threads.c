@@ -25,6 +25,16 @@ struct thread *thread_add(pid_t tid)
     return thread;
 }
 
+struct detour_area *space_add_area(struct space *space, struct detour_area area)
+{
+    struct detour_area *areas = mtp_grow(space->areas, space->area_count, sizeof *areas);
+    if (!areas)
+        return NULL;
+    space->areas = areas;
+    areas[space->area_count] = area;
+    return &areas[space->area_count++];
+}
+
 void space_release(struct space *space)
 {
     if (!space || --space->users)

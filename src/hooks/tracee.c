@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -20,8 +21,43 @@ enum {
     WORD = sizeof(long),
     AREA_BYTES = 64 << 10, /* whole pages of any size */
     LOWEST_ADDRESS = 1 << 20,
-    SYSTEM_CALL_STOP = SIGTRAP | 0x80,
+    MOST_TRIES = 3,
 };
+
+/* The kernel allocates to copy registers, and a thread whose registers we cannot set would run amiss. */
+bool tracee_request(int request, pid_t tid, uintptr_t address, uintptr_t data)
+{
+    for (int tries = 1; ptrace(request, tid, (void *)address, (void *)data); tries++)
+        if (errno != ENOMEM || tries == MOST_TRIES)
+            return false;
+    return true;
+}
+
+bool tracee_signal_mask(pid_t tid, int request, uint64_t *mask)
+{
+    return tracee_request(request, tid, sizeof *mask, (uintptr_t)mask);
+}
+
+uint64_t tracee_status(pid_t tid, const char *name, int base)
+{
+    char status[8192];
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        const char *field =
+            mtp_read_text(status, sizeof status, "/proc/%d/status", tid) ? NULL : strstr(status, name);
+        if (field)
+            return strtoull(field + strlen(name), NULL, base);
+    }
+    return 0;
+}
+
+int tracee_next_stop(pid_t tid, int flags)
+{
+    siginfo_t event = {0};
+    while (waitid(P_PID, (id_t)tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL | flags) &&
+           errno == EINTR) {
+    }
+    return event.si_code == CLD_TRAPPED ? event.si_status : 0;
+}
 
 /* Whole words only, so that nothing past the end of a mapping is touched. */
 static size_t transfer(pid_t tid, uint64_t address, unsigned char *bytes, size_t size, bool write)
@@ -38,17 +74,11 @@ static size_t transfer(pid_t tid, uint64_t address, unsigned char *bytes, size_t
             memcpy((char *)&word + skipped, bytes + done, part);
         else
             memcpy(bytes + done, (char *)&word + skipped, part);
-        if (write && ptrace(PTRACE_POKETEXT, tid, at, (void *)word))
+        if (write && !tracee_request(PTRACE_POKETEXT, tid, (uintptr_t)at, (uintptr_t)word))
             break;
         done += part;
     }
     return done;
-}
-
-void tracee_open_memory(const struct thread *thread)
-{
-    int fd = mtp_open(O_RDWR, "/proc/%d/mem", thread->tid);
-    thread->space->connection = MTP_MAX(fd, 0);
 }
 
 size_t tracee_read(const struct thread *thread, uint64_t address, void *buffer, size_t size)
@@ -58,20 +88,20 @@ size_t tracee_read(const struct thread *thread, uint64_t address, void *buffer, 
     return got > 0 ? (size_t)got : transfer(thread->tid, address, buffer, size, false);
 }
 
-static bool write_code(const struct thread *thread, uint64_t address, const void *code, size_t size)
+bool tracee_write(const struct thread *thread, uint64_t address, const void *bytes, size_t size)
 {
     int fd = thread->space->connection;
     /* The file comes second, because only ptrace writes a whole word at once. */
-    return transfer(thread->tid, address, (unsigned char *)code, size, true) == size ||
-           (fd && pwrite(fd, code, size, (off_t)address) == (ssize_t)size);
+    return transfer(thread->tid, address, (unsigned char *)bytes, size, true) == size ||
+           (fd && pwrite(fd, bytes, size, (off_t)address) == (ssize_t)size);
 }
 
 bool tracee_set_breakpoint(const struct thread *thread, const struct site *site, bool on)
 {
     if (!on)
-        return write_code(thread, site->address, site->code, TRAP_BYTES);
+        return tracee_write(thread, site->address, site->code, TRAP_BYTES);
     return machine_detour(&(struct detour){site->address}, site->code, site->address) &&
-           write_code(thread, site->address, TRAP, TRAP_BYTES);
+           tracee_write(thread, site->address, TRAP, TRAP_BYTES);
 }
 
 /* The vDSO has one near its start, and lies near the top. */
@@ -90,43 +120,50 @@ static uint64_t find_system_call(const struct thread *thread, const struct mappi
     return 0;
 }
 
-/* False if the thread is ending, which is left for the main loop to find. Only SIGSTOP can come between. */
-static bool run_to_system_call_stop(pid_t tid, bool *was_stopped)
+void tracee_open_memory(const struct thread *thread)
 {
-    for (long number = 0; ptrace(PTRACE_SYSCALL, tid, NULL, (void *)number) == 0;) {
-        siginfo_t event = {0};
-        while (waitid(P_PID, (id_t)tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL) && errno == EINTR) {
-        }
-        if (event.si_code != CLD_TRAPPED)
-            return false;
-        int kind = event.si_status >> 8;
-        if (event.si_status == SYSTEM_CALL_STOP)
-            return true;
-        if (kind && kind != PTRACE_EVENT_STOP)
-            return false;
-        *was_stopped = true;
-        number = kind ? 0 : event.si_status;
+    struct space *space = thread->space;
+    int fd = mtp_open(O_RDWR, "/proc/%d/mem", thread->tid);
+    space->connection = MTP_MAX(fd, 0);
+    /* Now, since the mappings of an undumpable process cannot be listed. */
+    for (int tries = 0; !space->system_call && tries < MOST_TRIES; tries++) {
+        struct mappings all = mappings_read(thread->tid);
+        space->system_call = find_system_call(thread, &all);
+        mappings_free(&all);
+    }
+}
+
+bool tracee_run_to(pid_t tid, int signal_number, int wanted)
+{
+    while (tracee_request(PTRACE_SYSCALL, tid, 0, (uintptr_t)signal_number)) {
+        int status = tracee_next_stop(tid, 0), event = status >> 8;
+        if (status == wanted || !status || (event && event != PTRACE_EVENT_STOP))
+            return status == wanted;
+        signal_number = event ? 0 : status;
     }
     return false;
 }
 
-static uint64_t make_system_call(const struct thread *thread, const struct registers *saved, uint64_t at,
-                                 long number, const uint64_t arguments[6])
+uint64_t tracee_system_call(const struct thread *thread, long number, const uint64_t arguments[6])
 {
-    struct registers registers = *saved;
-    uint64_t mask, everything = UINT64_MAX;
-    bool was_stopped = false;
-    registers_prepare_system_call(&registers, at, number, arguments);
-    if (!at || ptrace(PTRACE_GETSIGMASK, thread->tid, (void *)sizeof mask, &mask))
+    pid_t tid = thread->tid;
+    struct registers saved, registers;
+    uint64_t mask, everything = UINT64_MAX, all_but_trap = ~(UINT64_C(1) << (SIGTRAP - 1));
+    if (!thread->space->system_call || !registers_get(tid, &saved) ||
+        !tracee_signal_mask(tid, PTRACE_GETSIGMASK, &mask))
         return UINT64_MAX;
-    bool made = ptrace(PTRACE_SETSIGMASK, thread->tid, (void *)sizeof mask, &everything) == 0 &&
-                registers_set(thread->tid, &registers) &&
-                run_to_system_call_stop(thread->tid, &was_stopped) &&
-                run_to_system_call_stop(thread->tid, &was_stopped) && registers_get(thread->tid, &registers);
-    registers_set(thread->tid, saved);
-    ptrace(PTRACE_SETSIGMASK, thread->tid, (void *)sizeof mask, &mask);
-    if (was_stopped) /* so that it joins the rest of its process again */
-        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    registers = saved;
+    registers_prepare_system_call(&registers, thread->space->system_call, number, arguments);
+    bool made = tracee_signal_mask(tid, PTRACE_SETSIGMASK, &everything) && registers_set(tid, &registers) &&
+                tracee_run_to(tid, 0, SYSTEM_CALL_STOP) && tracee_run_to(tid, 0, SYSTEM_CALL_STOP) &&
+                registers_get(tid, &registers);
+    if (made && thread->trap_info && tracee_signal_mask(tid, PTRACE_SETSIGMASK, &all_but_trap) &&
+        tracee_run_to(tid, SIGTRAP, SIGTRAP))
+        tracee_request(PTRACE_SETSIGINFO, tid, 0, (uintptr_t)thread->trap_info);
+    registers_set(tid, &saved);
+    tracee_signal_mask(tid, PTRACE_SETSIGMASK, &mask);
+    /* So that it takes up a call that was interrupted, or joins its stopped process again. */
+    tracee_request(PTRACE_INTERRUPT, tid, 0, 0);
     return made ? registers.values[REGISTER_RESULT] : UINT64_MAX;
 }
 
@@ -151,44 +188,37 @@ static uint64_t find_gap_near(const struct mappings *all, uint64_t address)
 }
 
 /* The area is never unmapped, since a thread may be in it when we leave. */
-static struct detour_area *map_area(const struct thread *thread, const struct registers *registers,
-                                    uint64_t near)
+static struct detour_area *map_area(const struct thread *thread, uint64_t near)
 {
-    struct space *space = thread->space;
-    struct detour_area *areas = mtp_grow(space->areas, space->area_count, sizeof *areas);
-    if (!areas)
-        return NULL;
-    space->areas = areas;
     struct mappings all = mappings_read(thread->tid);
     const uint64_t arguments[6] = {find_gap_near(&all, near), AREA_BYTES, PROT_READ | PROT_EXEC,
                                    MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX};
-    uint64_t start = make_system_call(thread, registers, find_system_call(thread, &all), SYS_mmap, arguments);
+    uint64_t start = tracee_system_call(thread, SYS_mmap, arguments);
     mappings_free(&all);
-    if ((int64_t)start < 0)
-        return NULL;
-    areas[space->area_count] = (struct detour_area){start, start + AREA_BYTES};
-    return &areas[space->area_count++];
+    return (int64_t)start < 0
+               ? NULL
+               : space_add_area(thread->space, (struct detour_area){start, start + AREA_BYTES});
 }
 
 static bool place_detour(const struct thread *thread, struct site *site, struct detour_area *area)
 {
     struct detour detour = {area->next};
     if (area->next == area->end || !machine_detour(&detour, site->code, site->address) ||
-        !write_code(thread, detour.address, detour.code, detour.size))
+        !tracee_write(thread, detour.address, detour.code, detour.size))
         return false;
     site->detour = detour.address;
     area->next += DETOUR_BYTES;
     return true;
 }
 
-bool tracee_make_detour(const struct thread *thread, const struct registers *registers, struct site *site)
+bool tracee_make_detour(const struct thread *thread, struct site *site)
 {
     for (size_t i = 0; i < thread->space->area_count; i++)
         if (place_detour(thread, site, &thread->space->areas[i]))
             return true;
     /* Another thread may take the gap first. */
-    for (int tries = 0; tries < 3; tries++) {
-        struct detour_area *area = map_area(thread, registers, site->address);
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        struct detour_area *area = map_area(thread, site->address);
         if (!area || place_detour(thread, site, area))
             return area != NULL;
     }
@@ -208,10 +238,8 @@ static uint64_t find_exec_path(pid_t tid)
 void tracee_repeat_exec(const struct thread *thread)
 {
     struct registers registers;
-    struct mappings all = mappings_read(thread->tid);
-    uint64_t at = find_system_call(thread, &all), path = find_exec_path(thread->tid), count;
-    mappings_free(&all);
-    if (!at || !path || !run_to_system_call_stop(thread->tid, &(bool){false}) ||
+    uint64_t at = thread->space->system_call, path = find_exec_path(thread->tid), count;
+    if (!at || !path || !tracee_run_to(thread->tid, 0, SYSTEM_CALL_STOP) ||
         !registers_get(thread->tid, &registers))
         return;
     /* A new stack holds the number of arguments, the arguments and the environment. */

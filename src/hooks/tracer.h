@@ -31,7 +31,8 @@ struct space {
         uint32_t serial;
         bool from_above; /* an interface that is not `underneath` has presented */
     } frame;
-    int connection; /* to Valgrind's gdbserver, or to /proc/PID/mem; 0 if there is none */
+    uint64_t system_call; /* the address of such an instruction */
+    int connection;       /* to Valgrind's gdbserver, or to /proc/PID/mem; 0 if there is none */
 };
 
 /* A call whose return is awaited. */
@@ -51,6 +52,18 @@ struct decode {
     struct mtp_marker *returned; /* its end, unless the thread goes on to wait for the work */
 };
 
+enum {
+    TRAP_DEFAULT,
+    TRAP_IGNORED,
+};
+
+/* What the program has made of SIGTRAP. A new thread or process inherits it. */
+struct trap_signal {
+    uint64_t mask;
+    uint64_t action; /* one of the two above, or a handler */
+    bool was_reset;  /* the kernel has the default action, because of a breakpoint */
+};
+
 struct thread {
     pid_t pid, tid;
     struct space *space; /* NULL while a new thread's origin is unknown */
@@ -60,6 +73,9 @@ struct thread {
     struct decode decode;
     uint64_t landing; /* where an unwinder is about to resume it */
     int first_stop;   /* the signal that it was waiting with while its origin was unknown */
+    struct trap_signal trap;
+    bool calls_sigaction;  /* for SIGTRAP, and has yet to reach the kernel */
+    const void *trap_info; /* the siginfo_t of the SIGTRAP that it has stopped for, or NULL */
 };
 
 /* A thread's registers at a breakpoint. The arguments and the return address hold only at a function's entry.
@@ -94,8 +110,15 @@ extern struct tracer {
     struct hook_findings *findings;
     struct thread **threads;
     size_t thread_count;
+    uint64_t hooks_with_role[HOOK_ROLES];
     int lifeline;
 } tracer;
+
+/* They serve only to undo what a trap does to the program's signals. */
+static inline uint64_t signal_hooks(void)
+{
+    return tracer.hooks_with_role[HOOK_SIGNAL_MASK] | tracer.hooks_with_role[HOOK_SIGNAL_ACTION];
+}
 
 /* Tells memtraffic that no more markers will come. */
 void tracer_finish(void);
@@ -106,6 +129,8 @@ struct thread *thread_add(pid_t tid);
 /* Leaves its space and its open calls, if any, for those of `space`. */
 void thread_move(struct thread *thread, pid_t pid, struct space *space);
 void thread_remove(struct thread *thread);
+/* NULL when out of memory. */
+struct detour_area *space_add_area(struct space *space, struct detour_area area);
 void space_release(struct space *space);
 
 #endif

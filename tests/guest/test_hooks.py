@@ -5,7 +5,7 @@ import json
 import pytest
 from guest.machine import BYTES_PER_BUS_ACCESS
 from guest.test_app import APP, installed_app  # noqa: F401
-from hooks.cases import CASES, SUBJECT, Region, check
+from hooks.cases import CASES, HERE, OWN_TRAPS, SUBJECT, Region, check
 
 
 @pytest.fixture
@@ -22,6 +22,16 @@ def test_each_way_of_calling_and_leaving(guest, subject, step):
     first = "" if "work" in flags else "work"  # or a counter that never moves is taken for stuck
     result = guest.stat(f"--source cpu {flags} -- {subject} {first} {step}", root=False)
     check(result, expected, tolerance=0.01)
+
+
+def test_sigtrap_stays_blocked_handled_or_ignored(guest):
+    program = guest.compile(HERE / "own_traps.c", "-w")
+    alone, traced = (
+        guest.run("\n".join(f"{stat} {program} {steps}; echo $?" for steps in OWN_TRAPS), root=False).stdout
+        for stat in ("", "memtraffic stat --source none --region tick --")
+    )
+    assert traced == alone
+    assert [int(line) for line in alone.splitlines() if line.isdigit()] == list(OWN_TRAPS.values())
 
 
 def test_a_static_programs_function_over_adb(guest, subject, run, tmp_path):

@@ -39,6 +39,19 @@ CASES = {
     ),
 }
 
+# Steps of own_traps.c, and the exit status that they end with.
+OWN_TRAPS = {
+    "handle start_workers send_often show end_workers show": 0,
+    "ignore start_workers send_often end_workers show in_child": 0,
+    "handle block tick send tick tick show unblock show in_child": 0,
+    "block_all tick show in_child unblock tick show": 0,
+    "handle in_handler tick send show block_all_unseen tick show": 0,
+    "handle_once block tick unblock send block tick unblock show send": 133,
+    "handle tick send show reset_unseen send": 133,
+    "handle block tick show crash": 133,
+    "ignore tick send show crash": 133,
+}
+
 
 def check(result, expected, tolerance=0.0, slack_bytes=0):
     regions = {region["name"]: region for region in result["regions"]}

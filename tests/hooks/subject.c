@@ -3,6 +3,7 @@
 #define _GNU_SOURCE 1
 #include "runtime.h"
 #include "spend.h"
+#include "steps.h"
 
 #include <dlfcn.h>
 #include <err.h>
@@ -268,6 +269,12 @@ static void undumpable(void)
 {
     work();
     prctl(PR_SET_DUMPABLE, 0);
+    if (fork() == 0) {
+        calls();
+        ping(0);
+        _exit(prctl(PR_GET_DUMPABLE));
+    }
+    wait_for_child();
     calls();
 }
 
@@ -289,23 +296,13 @@ static void identity(void)
 
 int main(int argc, char **argv)
 {
-#define STEP(name)                                                                                           \
-    {                                                                                                        \
-#name, name                                                                                          \
-    }
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } steps[] = {STEP(work),     STEP(undumpable), STEP(pause_coroutine),
-                 STEP(generate), STEP(calls),      STEP(recursion),
-                 STEP(delegate), STEP(race),       STEP(children),
-                 STEP(jumps),    STEP(plugin),     STEP(ifunc),
-                 STEP(awkward),  STEP(signals),    STEP(busy),
-                 STEP(serve),    STEP(identity)};
+    const struct step steps[] = {STEP(work),     STEP(undumpable), STEP(pause_coroutine),
+                                 STEP(generate), STEP(calls),      STEP(recursion),
+                                 STEP(delegate), STEP(race),       STEP(children),
+                                 STEP(jumps),    STEP(plugin),     STEP(ifunc),
+                                 STEP(awkward),  STEP(signals),    STEP(busy),
+                                 STEP(serve),    STEP(identity),   {0}};
     self = argv[0];
-    for (int i = 1; i < argc; i++)
-        for (size_t j = 0; j < sizeof steps / sizeof *steps; j++)
-            if (!strcmp(argv[i], steps[j].name))
-                steps[j].run();
+    take_steps(steps, argc, argv);
     return 0;
 }

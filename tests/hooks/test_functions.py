@@ -94,7 +94,7 @@ def test_an_ifunc_that_the_loader_chose_before_we_looked(subject):
         on_phone(["--region", "strcmp"], subject, *words, LD_BIND_NOW="1")["regions"][0]["count"]
         for words in (["none"], ["none", "none"])
     ]
-    assert counts[1] - counts[0] == (HERE / "subject.c").read_text().count("STEP(") - 1
+    assert counts[1] - counts[0] == (HERE / "subject.c").read_text().count("STEP(")
 
 
 def warning(result):

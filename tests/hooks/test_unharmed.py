@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import support
+from hooks.cases import HERE, OWN_TRAPS
 from sim.simulator.runs import wait_until
 
 STAT = [str(support.MEMTRAFFIC), "stat", "--json", "--source", "none"]
@@ -66,6 +67,40 @@ def test_signals_status_and_preloads_are_the_programs_own(subject, plugin):
     assert alone.returncode == -signal.SIGUSR2
     assert (traced.returncode, traced.stdout) == (128 + signal.SIGUSR2, alone.stdout)
     assert counts(traced.stderr) == {"tick": 3}
+
+
+@pytest.fixture
+def own_traps(build):
+    return build("own_traps", HERE / "own_traps.c")
+
+
+@pytest.mark.parametrize(("steps", "status"), OWN_TRAPS.items())
+def test_sigtrap_stays_blocked_handled_or_ignored(own_traps, steps, status, tmp_path):
+    command = [own_traps, *steps.split()]
+    alone = subprocess.run(command, cwd=tmp_path, **PIPES)
+    traced = subprocess.run([*STAT, "--region", "tick", "--", *command], cwd=tmp_path, **PIPES)
+    assert alone.returncode == (status and -signal.SIGTRAP)
+    assert (traced.returncode, traced.stdout) == (status, alone.stdout)
+    assert counts(traced.stderr)["tick"] >= steps.count("tick")
+
+
+@pytest.mark.parametrize("action", ["handle", "ignore"])
+def test_sigtrap_is_left_as_it_was_found(own_traps, action):
+    def signals():
+        threads = os.listdir(f"/proc/{server.pid}/task")
+        return {
+            (tid, name): status_of(tid, name) for tid in threads for name in ("SigBlk", "SigIgn", "SigCgt")
+        }
+
+    with subprocess.Popen([own_traps, action, "start_workers", "serve"], **PIPES) as server:
+        ask(server)
+        before = signals()
+        run = attach(server, "--region", "tick")
+        ask(server)
+        run.terminate()
+        assert counts(run.communicate()[0].splitlines()[-1])["tick"] >= 1
+        assert signals() == before
+        ask(server)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -161,14 +196,14 @@ def test_a_setuid_program_keeps_its_privileges(subject):
     assert "gains privileges" in traced.stderr
 
 
-def test_a_program_that_makes_itself_undumpable_is_still_followed(subject):
+def test_a_program_that_makes_itself_undumpable_is_still_followed_and_so_is_its_child(subject):
     user = {"user": 12346, "group": 12346} if os.geteuid() == 0 else {}  # root could read it anyway
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         ours, program = shutil.copy(STAT[0], folder), shutil.copy(subject, folder)
-        command = [ours, *STAT[1:], "--region", "work", "--", program, "undumpable"]
+        command = [ours, *STAT[1:], "--region", "work", "--region", "ping", "--", program, "undumpable"]
         done = subprocess.run(command, capture_output=True, text=True, **user)
-    assert (done.returncode, counts(done.stderr)) == (0, {"work": 4})
+    assert (done.returncode, counts(done.stderr)) == (0, {"work": 7, "ping": 1})
 
 
 def test_more_processes_than_the_limit_on_open_files(subject):
