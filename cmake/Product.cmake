@@ -52,6 +52,10 @@ if(MEMTRAFFIC_STATIC_PROGRAM)
   set(for_size -Os "$<$<C_COMPILER_ID:Clang>:SHELL:-Xclang -Oz>")
   target_compile_options(memtraffic_objects PRIVATE ${for_size})
   target_compile_options(memtraffic_cli PRIVATE ${for_size})
+  if(MEMTRAFFIC_ABI STREQUAL arm64)
+    # An address then takes one instruction. The link fails if this code's own data ever lies over 1 MiB away.
+    target_compile_options(memtraffic_cli PRIVATE -mcmodel=tiny)
+  endif()
   set_property(SOURCE src/cpu/ceiling.c src/cpu/trial.c src/cli/calibrate_run.c APPEND PROPERTY COMPILE_OPTIONS
     -O3 "$<$<C_COMPILER_ID:Clang>:-Xclang;-O3>")
 else()
