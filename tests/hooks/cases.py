@@ -21,7 +21,7 @@ CASES = {
     "calls": ("--region work --mark lap=work", {"work": Region(3, 6), "lap": Region(2, 6, unfinished=1)}),
     "recursion": ("--region ping", {"ping": Region(2, 8)}),
     "delegate": ("--region delegate", {"delegate": Region(1, 3)}),
-    "race": ("--region tick", {"tick": Region(200, 0)}),
+    "race": ("--region tick", {"tick": Region(200, None)}),
     "children": ("--region work --region split", {"work": Region(5, 10), "split": Region(1, None)}),
     "jumps": ("--region risky", {"risky": Region(3, 6, unfinished=2)}),
     "generate": ("--tokens --expect token=2MiB", {"prefill": Region(2, 7), "token": Region(3, 6)}),
