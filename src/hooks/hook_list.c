@@ -90,11 +90,19 @@ static int check(const struct hook_list *list, const struct hook *hook, struct m
     return 0;
 }
 
+/* The = that ends NAME, or NULL. One that is part of an operator does not. */
+static const char *find_end_of_name(const char *spec)
+{
+    const char *sign = strchr(spec, '='), *keyword = strstr(spec, "operator");
+    if (!sign || !keyword || keyword > sign || (keyword > spec && !strchr(": ", keyword[-1])))
+        return sign;
+    keyword += strlen("operator");
+    return sign < keyword + strspn(keyword, " " OPERATOR_SIGNS) ? NULL : sign;
+}
+
 int hook_list_add(struct hook_list *list, const char *spec, enum hook_role role, struct mtp_error *err)
 {
-    const char *sign = strchr(spec, '='), *keyword = strstr(spec, "::operator");
-    if (sign && ((keyword && keyword < sign) || mtp_starts_with(spec, "operator=")))
-        sign = NULL;
+    const char *sign = find_end_of_name(spec);
     char *region = sign ? strndup(spec, (size_t)(sign - spec)) : strdup(spec);
     char *function = strdup(sign ? sign + 1 : spec);
     int rc = region && function ? 0 : mtp_fail_memory(err);

@@ -14,13 +14,18 @@ enum {
 };
 
 static const char operators[][6] = {
-    "cl()", "ix[]", "pl+",  "mi-",  "ml*",  "dv/",  "aS=", "pL+=",
-    "mI-=", "mL*=", "dV/=", "ls<<", "rs>>", "eq==", "lt<",
+    "cl()", "ix[]", "pl+",  "mi-",  "ml*",  "dv/",  "aS=",   "pL+=",  "mI-=",  "mL*=", "dV/=",
+    "ls<<", "rs>>", "eq==", "ne!=", "lt<",  "gt>",  "le<=",  "ge>=",  "ss<=>", "rm%",  "an&",
+    "or|",  "eo^",  "rM%=", "aN&=", "oR|=", "eO^=", "lS<<=", "rS>>=", "ps+",   "ng-",  "de*",
+    "ad&",  "co~",  "nt!",  "aa&&", "oo||", "pp++", "mm--",  "pt->",
 };
 /* What GCC and clang append to the name of a copy. The cold part of a function is no entry. */
 static const char *const copy_suffixes[] = {".constprop.", ".isra.", ".part.",
                                             ".lto_priv.",  ".llvm.", ".__uniq."};
-static const char *const hidden_scopes[] = {"_GLOBAL__N", "__cxx11", "__1", "__ndk1"};
+static const char *const hidden_scopes[] = {"_GLOBAL__N", "__cxx11", "__1", "__ndk1", "__fs"};
+/* A symbol does not tell which namespaces are inline. These are the forms that libraries give to theirs. */
+static const char *const version_scopes[] = {"v[0-9]",  "v[0-9]*[0-9]", "_V[0-9]",
+                                             "__[0-9]", "lts_[0-9]*",   "*abi_v[0-9]*"};
 
 /* Each of these returns what follows the thing that it is named for, or NULL. */
 
@@ -160,7 +165,7 @@ static void strip_brackets(const char *at, char *plain)
 {
     for (int depth = 0; *at; at++) {
         bool after_operator = strlen(plain) >= 8 && !strcmp(plain + strlen(plain) - 8, "operator");
-        int sign = mtp_starts_with(at, "()") ? 2 : (int)strspn(at, "[]+-*/=<>");
+        int sign = mtp_starts_with(at, "()") ? 2 : (int)strspn(at, OPERATOR_SIGNS);
         if (mtp_starts_with(at, ANONYMOUS)) {
             at += strlen(ANONYMOUS) - 1;
         } else if (depth == 0 && after_operator && sign) {
@@ -197,6 +202,42 @@ void name_parse(const char *typed, struct function_name *name)
     }
 }
 
+static bool is_version(const char *scope)
+{
+    for (size_t i = 0; i < MTP_COUNT(version_scopes); i++)
+        if (mtp_matches(version_scopes[i], scope))
+            return true;
+    return false;
+}
+
+/* Cuts the last component off, and returns it. The rest is NULL after the first. */
+static const char *take_last(char **plain)
+{
+    char *whole = *plain, *colon = strrchr(whole, ':');
+    if (colon && colon > whole)
+        colon[-1] = '\0';
+    else
+        *plain = NULL;
+    return *plain ? colon + 1 : whole;
+}
+
+static bool plain_name_matches(const struct function_name *name, char *found)
+{
+    char copy[MAX_FUNCTION_NAME], *wanted = memcpy(copy, name->plain, sizeof copy);
+    if (strcmp(take_last(&wanted), take_last(&found)) != 0)
+        return false;
+    bool is_qualified = wanted != NULL;
+    while (wanted && found) {
+        const char *scope = take_last(&wanted), *other = take_last(&found);
+        while (strcmp(scope, other) != 0) {
+            if (!found || !is_version(other))
+                return false;
+            other = take_last(&found);
+        }
+    }
+    return !wanted && (!found || (is_qualified && !name->rooted));
+}
+
 bool name_matches(const struct function_name *name, const char *symbol)
 {
     char plain[MAX_FUNCTION_NAME];
@@ -205,10 +246,6 @@ bool name_matches(const struct function_name *name, const char *symbol)
         (mangled && mtp_starts_with(name->typed, "_Z") && !strcmp(mangled, name->typed + 2)))
         return true;
     /* Go's names have brackets of their own, and are taken only as they are. */
-    if (!strstr(symbol, name->clue) || !name->plain[0] || !plain_name_of(symbol, plain))
-        return false;
-    size_t length = strlen(name->plain), outer = strlen(plain) - length;
-    if (strlen(plain) < length || strcmp(plain + outer, name->plain) != 0)
-        return false;
-    return outer == 0 || (!name->rooted && strchr(name->plain, ':') && plain[outer - 1] == ':');
+    return strstr(symbol, name->clue) && name->plain[0] && plain_name_of(symbol, plain) &&
+           plain_name_matches(name, plain);
 }

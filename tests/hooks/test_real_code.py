@@ -21,9 +21,12 @@ def library(name):
 
 
 def without_brackets(name):
+    name, keyword, sign = re.match(r"(.*?)(?:(operator)(\(\)|[^\w ]+?)(?: ?<\w.*|\[abi.*)?)?$", name).groups(
+        ""
+    )
     while (shorter := re.sub(r"<[^<>]*>|\[abi:\w+\]|__cxx11::", "", name)) != name:
         name = shorter
-    return name
+    return name + keyword + sign
 
 
 def test_plain_names_are_those_of_the_demangler():
@@ -34,7 +37,8 @@ def test_plain_names_are_those_of_the_demangler():
     symbols = [row[-1] for row in rows if row[-2] in "TW" and re.match(r"_Z(?!T|G|Z|N?K?S[absiod])", row[-1])]
     ours = lines_of(support.program("hook_probe"), "names", given=symbols)
     pairs = zip(ours, lines_of("c++filt", "--no-params", given=symbols), strict=True)
-    named = [(plain, without_brackets(theirs)) for plain, theirs in pairs if "operator" not in theirs]
+    unnamed = re.compile(r"operator(?: |,|.*::)")  # conversions, new, delete and the comma
+    named = [(plain, without_brackets(theirs)) for plain, theirs in pairs if not unnamed.search(theirs)]
     assert len(named) > 2000
     assert [pair for pair in named if pair[0] != pair[1]] == []
 
