@@ -92,7 +92,7 @@ static void follow(struct record_job *job)
 static int finish(struct record_job *job)
 {
     struct result result = {0};
-    run_hooks_expect(&job->run, &job->options.checks);
+    run_hooks_conclude(&job->run, &job->options.checks);
     result_of_run(&result, &job->run.measured);
     struct report report = {&result, &result, 1, 0, &job->options.checks};
     int status = result.out_of_memory ? complain(EXIT_OUR_FAULT, "out of memory") : 0;

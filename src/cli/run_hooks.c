@@ -58,10 +58,25 @@ void run_hooks_stop(struct run *run, void (*serve)(struct run *run, uint64_t unt
             measurement_warn(&run->measured, findings->warnings[i].code, "%s", findings->warnings[i].text);
 }
 
-void run_hooks_expect(const struct run *run, struct checks *checks)
+/* A region with no instance passes no gate, but one that has others' instances would. */
+static void warn_of_missing_parts(struct run *run)
 {
-    if (!run->hooks.tracer || !run->hooks.findings->token_bytes ||
-        !mtp_region_table_has(&run->measured.regions, TOKEN_REGION) || expects_of_tokens(checks))
+    const struct hook_list *list = &run->options->hooks;
+    for (size_t i = 0; i < list->count; i++)
+        if (hook_is_in(run->hooks.findings->silent, i) &&
+            mtp_region_table_has(&run->measured.regions, list->items[i].region))
+            measurement_warn(&run->measured, MTP_NOTE_HOOKS_INCOMPLETE,
+                             "no call of %s was seen, so the region %s may lack a part",
+                             list->items[i].function, list->items[i].region);
+}
+
+void run_hooks_conclude(struct run *run, struct checks *checks)
+{
+    if (!run->hooks.tracer)
+        return;
+    warn_of_missing_parts(run);
+    if (!run->hooks.findings->token_bytes || !mtp_region_table_has(&run->measured.regions, TOKEN_REGION) ||
+        expects_of_tokens(checks))
         return;
     char spec[64];
     snprintf(spec, sizeof spec, TOKEN_REGION "=%" PRIu64, run->hooks.findings->token_bytes);

@@ -9,7 +9,8 @@
 int run_hooks_start(struct run *run);
 /* Calls `serve` until the tracer has sent its last marker, and takes over its warnings. */
 void run_hooks_stop(struct run *run, void (*serve)(struct run *run, uint64_t until_ns));
-/* After the stop: expects a token to read the model's weights, unless the user has said what to expect. */
-void run_hooks_expect(const struct run *run, struct checks *checks);
+/* After the stop: warns of regions that lack a function, and expects a token to read the model's weights
+ * unless the user has said what to expect. */
+void run_hooks_conclude(struct run *run, struct checks *checks);
 
 #endif

@@ -186,7 +186,7 @@ static int run_once(struct stat_job *job, bool *interrupted)
         status = run_start(&run);
     if (status == 0) {
         follow(job, &run);
-        run_hooks_expect(&run, &job->options.checks);
+        run_hooks_conclude(&run, &job->options.checks);
         result_of_run(&job->runs[job->run_count++], &run.measured);
         status = run_status(&run);
     }

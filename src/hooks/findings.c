@@ -196,8 +196,14 @@ static void check_tokens(uint64_t decodes)
 
 void findings_conclude(void)
 {
-    check_users_hooks(tracer.hooks_with_role[HOOK_REGION] | tracer.hooks_with_role[HOOK_MARK]);
+    uint64_t users = tracer.hooks_with_role[HOOK_REGION] | tracer.hooks_with_role[HOOK_MARK];
+    check_users_hooks(users);
     uint64_t decodes = tracer.hooks_with_role[HOOK_DECODE], presents = tracer.hooks_with_role[HOOK_PRESENT];
+    tracer.findings->silent =
+        (users & ~seen.called) | (seen.decoded ? 0 : decodes) | (seen.called & presents ? 0 : presents);
+    if (seen.decoded && !(seen.called & tracer.hooks_with_role[HOOK_WAIT]))
+        findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
+                      "--tokens saw no wait for a decode, so a GPU's work may be left out");
     if (decodes)
         check_tokens(decodes);
     if (presents && !(seen.called & presents))

@@ -30,6 +30,7 @@ struct hook_findings {
     } warnings[MAX_HOOK_WARNINGS];
     size_t warning_count;
     uint64_t token_bytes; /* what a token must read of the model's weights, or 0 */
+    uint64_t silent;      /* the set of hooks that should have made instances, and made none */
     bool finished;
 };
 

@@ -79,6 +79,29 @@ def test_warm_up_is_skipped_and_budgets_hold(subject):
     assert on_phone(flags, subject, "calls")["regions"][0]["count"] == 2
 
 
+@pytest.mark.parametrize("other", ["--region step=wrok", "--region step=ping", "--tokens", "--frames"])
+def test_no_budget_passes_on_a_region_that_lacks_a_function(subject, other):
+    region = {"--tokens": "token", "--frames": "frame"}.get(other, "step")
+    flags = f"--source cpu --region {region}=work {other} --budget {region}:cpu.read<=1GB"
+    done = device("pixel6").run("stat", "--json", *flags.split(), "--", subject, "calls")
+    assert done.status == 123
+    assert "hooks_incomplete" in [each["code"] for each in done.json["warnings"]]
+
+
+def test_a_region_of_its_own_that_has_no_instance_fails_no_other(subject):
+    flags = ["--region", "work", "--region", "wrok", "--budget", "work:cpu.read<=2MiB"]
+    assert warning(on_phone(flags, subject, "calls"))[0] == "function_not_found"
+
+
+def test_tokens_are_in_doubt_if_their_wait_cannot_be_seen(subject, tmp_path):
+    program = tmp_path / "program"
+    subprocess.run(
+        [support.tool("objcopy"), "--strip-symbol=ggml_backend_sched_synchronize", subject, program],
+        check=True,
+    )
+    assert warning(on_phone(CASES["generate"][0].split(), program, "generate"))[0] == "hooks_incomplete"
+
+
 def test_a_recording_has_each_instance_with_its_own_process(subject, tmp_path):
     flags = "--source", "cpu", "--region", "work", "-o", str(tmp_path / "run.jsonl")
     assert device("pixel6").run("record", *flags, "--", subject, "children").status == 0
