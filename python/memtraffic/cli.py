@@ -99,6 +99,7 @@ def run(args: list[str]) -> int:
         if options:
             raise UsageError(f"'{verb}' reads files on this machine, so leave out --adb")
         gc.disable()  # it would walk a long recording's lists again and again, and find nothing
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or importing NumPy sets every core spinning
         return int(importlib.import_module(f"memtraffic.{verb}").main(args[1:]))
     if verb not in DEVICE_VERBS:
         hint = (

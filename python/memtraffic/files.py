@@ -129,9 +129,9 @@ def lines_of(path: StrPath) -> Iterator[Json]:
 
 def _check_order(loaded: Recording, name: str) -> None:
     for source in loaded.sources:
-        if not source.times_rise and (times := source.times.tolist()) != sorted(times):
+        if not source.times_rise(strictly=False):
             raise MemtrafficError(f"{name} is damaged: the time of {source.name} runs backwards")
-        if source.totals.falls:
+        if source.totals.falls():
             raise MemtrafficError(f"{name} is damaged: a running total of {source.name} falls")
 
 

@@ -142,7 +142,9 @@ class RecordedRun:
         rows = [sample.v for sample in samples]
         for source, columns in zip(self.sources, columns_of(rows, len(self.sources)), strict=True):
             read_at = times
-            if None in columns[0]:  # there may be lines with no reading of it
+            if (
+                isinstance(columns[0], list) and None in columns[0]
+            ):  # there may be lines with no reading of it
                 has_reading = [row[source.id] for row in rows]
                 read_at = list(compress(times, has_reading))
                 columns = [list(compress(column, has_reading)) for column in columns]

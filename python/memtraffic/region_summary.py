@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
-from memtraffic.columns import Column, at_ranks
+from memtraffic.columns import Column, at_ranks, differences, sum_of
 from memtraffic.doubts import DIRECTIONS, Doubts
 from memtraffic.event_summary import region_events
 from memtraffic.labels import time_label
@@ -55,7 +55,7 @@ def _statistics(values: Sequence[int]) -> Statistics | None:
         return None
     count = len(values)
     median, p95, most = at_ranks(values, [(count * percent + 99) // 100 - 1 for percent in (50, 95, 100)])
-    return Statistics((sum(values) + count // 2) // count, median, p95, most)
+    return Statistics((sum_of(values) + count // 2) // count, median, p95, most)
 
 
 def _lasting_notes(run: RecordedRun, name: str, source: Source) -> list[FigureNote]:
@@ -117,11 +117,13 @@ class _Chosen:
         self.run, self.name = run, name
         self.track = run.regions.get(name) or RegionTrack(len(run.sources))
         self.indices = self.track.within(span)
-        starts, ends = (list(_pick(times, self.indices)) for times in (self.track.starts, self.track.ends))
-        lengths = list(map(operator.sub, ends, starts))
-        self.duration_ns = _covered(starts, ends)
-        self.extent_ns = max(ends, default=0) - min(starts, default=0)
-        self.overlap = self.duration_ns < sum(lengths)
+        starts, ends = (_pick(times, self.indices) for times in (self.track.starts, self.track.ends))
+        lengths = differences(ends, starts)
+        summed_ns = sum_of(lengths)
+        in_order = bool(starts) and self.track.is_sequential()
+        self.duration_ns = summed_ns if in_order else _covered(starts, ends)
+        self.extent_ns = ends[-1] - starts[0] if in_order else max(ends, default=0) - min(starts, default=0)
+        self.overlap = self.duration_ns < summed_ns
         statistics = _statistics(lengths)
         self.time = InstanceTime(*vars(statistics).values()) if statistics else InstanceTime()
 
@@ -175,7 +177,7 @@ class _Chosen:
         for direction in range(3):
             amounts = self.track.column(source, direction)
             read = _known_in(amounts, self.indices)
-            each, placed = list(_pick(amounts, read)), read
+            each, placed = _pick(amounts, read), read
             spreads.append(_statistics(each))
             # Only instances that overlap in time share bytes: those of shared counters are scaled up, and
             # would seem to.
@@ -184,7 +186,7 @@ class _Chosen:
                 placed = _known_in(origins, read)
                 moved.append(_counted_once(_pick(origins, placed), _pick(amounts, placed)))
             else:
-                moved.append(sum(each) if each else None)
+                moved.append(sum_of(each) if each else None)
             read_counts += [len(placed)] if placed else []
         notes = list(self._notes(source, min(read_counts, default=0)))
         figure = figure_json(moved, _standing_doubts(self.run, source) | doubts_from(notes))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, repeat
 from typing import NamedTuple
 
-from memtraffic.columns import Column, Triples, columns_of, packed
+from memtraffic.columns import Column, Triples, columns_of, holds_for_all, packed
 from memtraffic.doubts import DIRECTIONS, Doubts, Qualities
 from memtraffic.lines import EventLine, RegionLine, SourceLine
 from memtraffic.notes import FigureNote, doubts_from
@@ -63,16 +63,15 @@ class Source(SourceLine):
         self.notes: list[FigureNote] = []
         self.incidents: dict[str, Incidents] = {}
         self.times = packed([start_ns])
-        self.totals = Triples(running=True)
+        self.totals = Triples()
         self.totals.extend([(0, 0, 0)])
-        self.times_rise = True
-        """False once a reading is no later than the one before."""
 
-    def extend(self, times: list[int], columns: list[list[int | None]]) -> None:
-        if times:
-            self.times_rise &= self.times[-1] < times[0] and all(map(operator.lt, times, times[1:]))
+    def extend(self, times: list[int], columns: list[Column]) -> None:
         self.times.fromlist(times)
         self.totals.extend_columns(columns)
+
+    def times_rise(self, *, strictly: bool) -> bool:
+        return holds_for_all(operator.lt if strictly else operator.le, self.times[:-1], self.times[1:])
 
     @property
     def quality(self) -> Qualities:
@@ -119,7 +118,7 @@ class Source(SourceLine):
             for column, direction in zip(columns, DIRECTIONS, strict=True)
         ]
         wanted = [column if is_known else None for column, is_known in zip(columns, known, strict=True)]
-        return Series.of(self.times, wanted, self.times_rise)
+        return Series.of(self.times, wanted, self.times_rise(strictly=True))
 
     def intervals(self) -> Iterator[Interval]:
         """They add up to the source's total exactly."""
@@ -179,7 +178,7 @@ class RegionTrack:
 
     def is_sequential(self) -> bool:
         """Whether each instance ends before the next one in the file begins, as is usual."""
-        return all(map(operator.le, self.ends, self.starts[1:]))
+        return holds_for_all(operator.le, self.ends[:-1], self.starts[1:])
 
     def overlapping(self) -> set[int]:
         """The indices of the instances that share some time with another."""

@@ -1,33 +1,31 @@
-"""Packed columns, and percentiles that sort only a part of them."""
+"""Packed columns, of which long ones go through NumPy."""
 
+import operator
 import random
 
 import pytest
-from memtraffic.columns import Triples, at_ranks, packed
-
-COUNT = 20_000
-SHAPES = {
-    "random": lambda i, chance: chance.randrange(2**40),
-    "growing": lambda i, chance: i,
-    "constant": lambda i, chance: 7,
-    "a tail": lambda i, chance: 9000 if chance.random() < 0.05 else 9,
-    "in step with the sample": lambda i, chance: 10**6 + i if i % 20 else i,
-    "against the sample": lambda i, chance: i if i % 20 else 10**6 + i,
-}
+from memtraffic.columns import Triples, at_ranks, differences, holds_for_all, packed, sum_of
 
 
-@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
-def test_ranks_are_those_of_a_whole_sort(shape):
+@pytest.mark.parametrize("count", [100, 30_000])
+@pytest.mark.parametrize("pack", [packed, list])
+def test_short_and_long_columns_are_exact_to_64_bits(count, pack):
     chance = random.Random(1)
-    values = [shape(i, chance) for i in range(COUNT)]
-    ranks = [0, COUNT // 2, COUNT * 95 // 100, COUNT - 1]
-    assert at_ranks(packed(values), ranks) == [sorted(values)[rank] for rank in ranks]
+    values = [2**64 - 2 - chance.randrange(2**20) for _ in range(count)]
+    column, ordered = pack(values), pack(sorted(values))
+    ranks = [0, count // 2, count * 95 // 100, count - 1]
+    assert at_ranks(column, ranks) == [ordered[rank] for rank in ranks] and list(column) == values
+    assert sum_of(column) == sum(values)
+    assert list(differences(column, pack([1] * count))) == [value - 1 for value in values]
+    assert holds_for_all(operator.le, ordered[:-1], ordered[1:])
+    ordered[-1] = ordered[-2] - 1
+    assert not holds_for_all(operator.le, ordered[:-1], ordered[1:])
 
 
 def test_a_fall_is_seen_across_batches_and_unknown_values():
-    totals = Triples(running=True)
+    totals = Triples()
     totals.extend([(5, 5, 10), None])
     totals.extend([(None, 6, None)])
-    assert not totals.falls
+    assert not totals.falls()
     totals.extend([(4, 6, 10)])
-    assert totals.falls and totals.column(0) == [5, None, None, 4]
+    assert totals.falls() and totals.column(0) == [5, None, None, 4]
