@@ -75,7 +75,8 @@ static _Noreturn void become_tracer(pid_t parent)
 {
     stand_apart(parent);
     if (prepare(&tracer.findings->failure) == 0) {
-        mtp_write_all(tracer.lifeline, "", 1);
+        if (mtp_write_all(tracer.lifeline, "", 1)) /* leaving ends memtraffic's wait too */
+            kill(getpid(), SIGTERM);
         tracer.debugger->run();
     }
     _exit(0);

@@ -193,7 +193,7 @@ static void on_clone(struct thread *parent, int event)
         return;
     pid_t tid = (pid_t)id;
     struct thread *child = thread_find(tid);
-    while (!child && waitpid(tid, &status, __WALL) < 0 && errno == EINTR) {
+    while (!child && waitpid(tid, &status, __WALL) < 0 && errno != ECHILD) {
     }
     if (!child && (!WIFSTOPPED(status) || !(child = thread_add(tid))))
         return;
@@ -302,6 +302,16 @@ static void on_event(pid_t tid, int status)
     }
 }
 
+/* False once no thread is left. */
+static bool take_event(void)
+{
+    int status;
+    pid_t tid = waitpid(-1, &status, __WALL);
+    if (tid > 0)
+        on_event(tid, status);
+    return tid > 0 || errno != ECHILD;
+}
+
 static bool follows_any(void)
 {
     for (size_t i = 0; i < tracer.thread_count; i++)
@@ -316,9 +326,8 @@ static void leave(void)
     for (size_t i = tracer.thread_count; i-- > 0;)
         if (!tracee_request(PTRACE_INTERRUPT, tracer.threads[i]->tid, 0, 0))
             thread_remove(tracer.threads[i]);
-    int status;
-    for (pid_t tid; follows_any() && (tid = waitpid(-1, &status, __WALL)) > 0;)
-        on_event(tid, status);
+    while (follows_any() && take_event()) {
+    }
 }
 
 /* The request may come just before a wait begins, so the alarm repeats it. */
@@ -338,9 +347,8 @@ static void run(void)
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_request_to_stop}, NULL);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_request_to_stop}, NULL);
     sigprocmask(SIG_UNBLOCK, &requests, NULL);
-    int status;
-    for (pid_t tid; !asked_to_stop && (tid = waitpid(-1, &status, __WALL)) > 0;)
-        on_event(tid, status);
+    while (!asked_to_stop && take_event()) {
+    }
     sigprocmask(SIG_BLOCK, &requests, NULL);
     leave();
     tracer_finish();

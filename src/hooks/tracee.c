@@ -54,7 +54,7 @@ int tracee_next_stop(pid_t tid, int flags)
 {
     siginfo_t event = {0};
     while (waitid(P_PID, (id_t)tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL | flags) &&
-           errno == EINTR) {
+           errno != ECHILD) {
     }
     return event.si_code == CLD_TRAPPED ? event.si_status : 0;
 }

@@ -31,6 +31,11 @@ def static_subject(build):
 
 
 @pytest.fixture
+def own_traps(build):
+    return build("own_traps", HERE / "own_traps.c")
+
+
+@pytest.fixture
 def plugin(build):
     return build("plugin.so", "-shared", "-fPIC", "-s", "-Wl,-Bsymbolic", HERE / "plugin.c")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import support
-from hooks.cases import HERE, OWN_TRAPS
+from hooks.cases import OWN_TRAPS
 from sim.simulator.runs import wait_until
 
 STAT = [str(support.MEMTRAFFIC), "stat", "--json", "--source", "none"]
@@ -67,11 +67,6 @@ def test_signals_status_and_preloads_are_the_programs_own(subject, plugin):
     assert alone.returncode == -signal.SIGUSR2
     assert (traced.returncode, traced.stdout) == (128 + signal.SIGUSR2, alone.stdout)
     assert counts(traced.stderr) == {"tick": 3}
-
-
-@pytest.fixture
-def own_traps(build):
-    return build("own_traps", HERE / "own_traps.c")
 
 
 @pytest.mark.parametrize(("steps", "status"), OWN_TRAPS.items())

@@ -12,11 +12,15 @@ from .seccomp import signed
 
 CANNOT_FAIL = re.compile(
     r"exit.*|get(p|pp|t|u|eu|g|eg)id|rt_sig.*|restart_syscall|sched_yield|umask|futex|brk"
-    r"|clock_gettime|set_robust_list|set_tid_address|rseq|arch_prctl|munmap|madvise|sigaltstack|close"
+    r"|clock_gettime|set_robust_list|set_tid_address|rseq|arch_prctl|munmap|madvise|sigaltstack|close|alarm"
 )
 PATH_ARGUMENT = dict.fromkeys(("open", "stat", "lstat", "access", "readlink", "execve", "mkdir"), 0)
 PATH_ARGUMENT |= dict.fromkeys(("openat", "newfstatat", "statx", "faccessat", "faccessat2", "readlinkat"), 1)
 TAKES_DESCRIPTOR = re.compile(r"p?(read|write)(v|64)?|ioctl|getdents64|fstat|fcntl|flock|lseek|f(data)?sync")
+
+# The other requests fail only if the thread has been killed.
+PTRACE_REQUESTS = {1: "PEEK", 4: "POKE", 0x4204: "GETREGSET", 0x4205: "SETREGSET", 0x4206: "SEIZE"}
+IN_TRACER = "tracer: "
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,10 @@ class Tracer:
             return
         if call.task.execs != 1 or CANNOT_FAIL.fullmatch(call.name) or self._is_from_loader(call):
             return
-        subject = self._subject(call)
+        if call.name == "ptrace" and call.args[0] not in PTRACE_REQUESTS:
+            return
+        is_tracer = Path(f"/proc/{call.tid}/comm").read_text() == "mtp-tracer\n"
+        subject = IN_TRACER * is_tracer + self._subject(call)
         self._seen[call.name, subject] += 1
         nth = self._seen[call.name, subject]
         self.calls.append(Fault(call.name, nth, subject=subject))
@@ -72,6 +79,8 @@ class Tracer:
         subject = ""
         if call.name in PATH_ARGUMENT:
             subject = call.string(call.args[PATH_ARGUMENT[call.name]])
+        elif call.name == "ptrace":
+            subject = PTRACE_REQUESTS[call.args[0]]
         elif TAKES_DESCRIPTOR.fullmatch(call.name):
             handle = self._device.descriptors.find(call, call.args[0])
             link = f"/proc/{call.tid}/fd/{signed(call.args[0])}"
