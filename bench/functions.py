@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,12 +21,21 @@ def output(flags: list[str], command: Command, environment: dict[str, str]) -> s
     return subprocess.check_output(words, env=ENVIRONMENT | environment, text=True, stderr=subprocess.DEVNULL)
 
 
+def medians(text: str) -> list[float]:
+    return [
+        statistics.median(map(float, column))
+        for column in zip(*map(str.split, text.splitlines()), strict=True)
+    ]
+
+
 def against_markers() -> None:
-    lines = output(["--region", "hooked"], [PROGRAMS / "function_cost"], {}).splitlines()
-    hooked, marked = (
-        statistics.median(map(float, column)) for column in zip(*map(str.split, lines), strict=True)
-    )
+    program = PROGRAMS / "function_cost"
+    hooked, marked = medians(output(["--region", "hooked"], [program, "hot"], {}))
+    (cold,) = medians(output(["--region", "hooked"], [program, "cold"], {}))
+    (bare,) = medians(subprocess.check_output([program, "bare"], text=True))
     show_ratio("region at a function / one made by markers", hooked, marked, "<= 6", "us", 1e3)
+    show_ratio("two bare ptrace stops / the same", bare, marked, "", "us", 1e3)
+    show("region at a function with cold caches, us", cold / 1e3, "", "")
 
 
 def show_slowdown(what: str, rate: Callable[[list[str]], float], flag: str) -> None:
@@ -75,6 +85,6 @@ def frames() -> None:
 
 
 if __name__ == "__main__":
-    against_markers()
-    tokens()
-    frames()
+    for part in (against_markers, tokens, frames):
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()

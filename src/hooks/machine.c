@@ -90,6 +90,15 @@ bool registers_set(pid_t tid, const struct registers *registers)
                           (uintptr_t) & (struct iovec){(void *)registers, sizeof *registers});
 }
 
+void registers_set_pc(pid_t tid, const struct registers *registers)
+{
+#if defined(__x86_64__) /* in a third of the time */
+    tracee_request(PTRACE_POKEUSER, tid, REGISTER_PC * sizeof(uint64_t), registers->values[REGISTER_PC]);
+#else
+    registers_set(tid, registers);
+#endif
+}
+
 void registers_prepare_system_call(struct registers *registers, uint64_t at, long number,
                                    const uint64_t arguments[6])
 {

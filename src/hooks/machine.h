@@ -55,6 +55,8 @@ struct registers {
 /* False also for a 32-bit thread. */
 bool registers_get(pid_t tid, struct registers *registers);
 bool registers_set(pid_t tid, const struct registers *registers);
+/* When nothing else has changed. */
+void registers_set_pc(pid_t tid, const struct registers *registers);
 void registers_prepare_system_call(struct registers *registers, uint64_t at, long number,
                                    const uint64_t arguments[6]);
 uint64_t registers_system_call_argument(const struct registers *registers, unsigned index);

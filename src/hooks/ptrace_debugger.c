@@ -136,7 +136,7 @@ static void on_trap(struct thread *thread)
     if (is_ours)
         trap_signal_mend_mask(thread, blocking_mask);
     if (is_ours && (leaving || pass_breakpoint(thread, &registers, site))) {
-        registers_set(thread->tid, &registers);
+        registers_set_pc(thread->tid, &registers);
         resume(thread, was_sent ? SIGTRAP : 0);
     } else if (thread->trap.action > TRAP_IGNORED && !blocking_mask) {
         trap_signal_deliver(thread);
