@@ -78,7 +78,8 @@ def test_llama_cli_gives_its_tokens(tmp_path):
     weights = real_programs.bytes_per_token(real_programs.write_model(tmp_path / "m.gguf", **SMALL))
     words = "-p hello -n 8 -t 2 --single-turn --ignore-eos --no-mmap --no-warmup"
     command = ["env", "-C", tmp_path, real_programs.llama("llama-cli"), "-m", "m.gguf", *words.split()]
-    command += ["--grammar", "root ::= [ -~]*"]  # it refuses its own output if that is not UTF-8
+    # It refuses its own output if that is not UTF-8, and may stop early where the grammar allows an end.
+    command += ["--grammar", "root ::= [ -~]{100,}"]
     result, regions = stat(
         tmp_path / "result", ["--tokens", "--source", "none"], command, real_programs.LLAMA_ENV
     )
