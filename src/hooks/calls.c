@@ -2,6 +2,7 @@
  * stack itself is never changed, so unwinders and pointer authentication see what they always do. */
 #include "hooks/calls.h"
 
+#include "hooks/batches.h"
 #include "hooks/boundary.h"
 #include "hooks/findings.h"
 #include "hooks/machine.h"
@@ -141,10 +142,22 @@ static void present(struct thread *thread, const struct hook *hook)
 
 static void begin_decode(struct thread *thread, struct call *call, const struct stop *stop)
 {
-    int32_t tokens = 0;
-    tracer.debugger->read(thread, machine_struct_argument(stop, call->hook->argument), &tokens,
-                          sizeof tokens);
+    static bool has_seen_one;
+    unsigned argument = call->hook->argument;
+    uint64_t tokens = 0;
     finish_decode(thread);
+    if (!call->hook->private_batch) {
+        tracer.debugger->read(thread, machine_struct_argument(stop, argument), &tokens, sizeof(int32_t));
+    } else if ((int)stop->arguments[argument - 1] != 1) {
+        return;
+    } else if (!(tokens = batch_tokens(thread->space, stop->arguments[argument]))) {
+        if (has_seen_one || tracer.plan->program) /* else it was filled before we attached */
+            findings_warn(MTP_NOTE_HOOKS_INCOMPLETE,
+                          "--tokens did not see a batch being filled, so its decode is missed");
+        has_seen_one = true;
+        return;
+    }
+    has_seen_one = true;
     findings_note_decode(thread);
     begin(thread, call, tokens == 1 ? TOKEN_REGION : PREFILL_REGION);
 }
@@ -211,6 +224,12 @@ static void on_entry(struct thread *thread, struct call call, const struct stop 
     case HOOK_DECODE:
         if (!outer)
             begin_decode(thread, &call, stop);
+        break;
+    case HOOK_BATCH_ADD:
+        batch_add_token(thread->space, argument);
+        break;
+    case HOOK_BATCH_EMPTY:
+        batch_empty(thread->space, argument);
         break;
     case HOOK_WAIT:
         if (!outer && thread->decode.returned)

@@ -179,10 +179,10 @@ static void check_users_hooks(uint64_t hooks)
 static void check_tokens(uint64_t decodes)
 {
     if (!(seen.found & decodes))
-        findings_warn(
-            MTP_NOTE_FUNCTION_NOT_FOUND,
-            "--tokens found no llama_decode: the program is not llama.cpp, or is linked statically and "
-            "stripped. For another runtime, use --region token=FUNCTION");
+        findings_warn(MTP_NOTE_FUNCTION_NOT_FOUND,
+                      "--tokens found no llama_decode or llama_process: the program is not llama.cpp, or is "
+                      "linked statically and "
+                      "stripped. For another runtime, use --region token=FUNCTION");
     else if (!seen.decoded)
         findings_warn(MTP_NOTE_FUNCTION_NOT_CALLED, "--tokens saw no decode");
     else if (seen.several_models || !seen.model_bytes)

@@ -12,15 +12,18 @@ static const struct hook token_hooks[] = {
        wait. */
     {"llama_decode", HOOK_DECODE, TOKEN_REGION, 1},
     {"ggml_backend_sched_synchronize", HOOK_WAIT},
-    {"llama_model_load_from_file", HOOK_MODEL_FILE},
-    {"llama_load_model_from_file", HOOK_MODEL_FILE},
+    {"llama_model_load_from_file llama_load_model_from_file", HOOK_MODEL_FILE},
+    /* llama.cpp f5e6915c2: llama.h, where these succeed llama_decode. */
+    {"llama_process", HOOK_DECODE, TOKEN_REGION, 2, .private_batch = true},
+    {"llama_batch_ext_add llama_batch_ext_add_token llama_batch_ext_add_embd llama_batch_ext_add_embd_row",
+     HOOK_BATCH_ADD},
+    {"llama_batch_ext_clear llama_batch_ext_free", HOOK_BATCH_EMPTY},
 };
 
 /* From the Khronos registries. A function that is looked up may be the driver's own, which has no symbol. */
 static const struct hook frame_hooks[] = {
     {"vkQueuePresentKHR", HOOK_PRESENT, FRAME_REGION, .underneath = true},
-    {"vkGetDeviceProcAddr", HOOK_LOOKUP, .argument = 1},
-    {"vkGetInstanceProcAddr", HOOK_LOOKUP, .argument = 1},
+    {"vkGetDeviceProcAddr vkGetInstanceProcAddr", HOOK_LOOKUP, .argument = 1},
     {"eglSwapBuffers", HOOK_PRESENT, FRAME_REGION},
     {"eglSwapBuffersWithDamageKHR", HOOK_PRESENT, FRAME_REGION},
     {"eglSwapBuffersWithDamageEXT", HOOK_PRESENT, FRAME_REGION},
@@ -30,23 +33,15 @@ static const struct hook frame_hooks[] = {
 
 static const struct hook system_hooks[] = {
     /* What dynamic loaders call for a debugger's sake: glibc and musl, then bionic. */
-    {"_dl_debug_state", HOOK_LOADER},
-    {"rtld_db_dlactivity", HOOK_LOADER},
+    {"_dl_debug_state rtld_db_dlactivity", HOOK_LOADER},
     /* The ways to leave a function other than by its return. */
     {"__cxa_begin_catch", HOOK_CATCH},
     {"_Unwind_SetIP", HOOK_LANDING, .argument = 1}, /* Rust's panics have no catch function */
-    {"swapcontext", HOOK_SWITCH},
-    {"jump_fcontext", HOOK_SWITCH},
-    {"longjmp", HOOK_LONGJMP},
-    {"_longjmp", HOOK_LONGJMP},
-    {"siglongjmp", HOOK_LONGJMP},
-    {"__longjmp_chk", HOOK_LONGJMP},
+    {"swapcontext jump_fcontext", HOOK_SWITCH},
+    {"longjmp _longjmp siglongjmp __longjmp_chk", HOOK_LONGJMP},
     /* See trap_signal.h. The rest of each libc's functions for signals end in these. */
-    {"pthread_sigmask", HOOK_SIGNAL_MASK},
-    {"sigprocmask", HOOK_SIGNAL_MASK},
-    {"sigprocmask64", HOOK_SIGNAL_MASK},
-    {"sigaction", HOOK_SIGNAL_ACTION},
-    {"sigaction64", HOOK_SIGNAL_ACTION},
+    {"pthread_sigmask sigprocmask sigprocmask64", HOOK_SIGNAL_MASK},
+    {"sigaction sigaction64", HOOK_SIGNAL_ACTION},
 };
 
 _Static_assert(MTP_COUNT(token_hooks) + MTP_COUNT(frame_hooks) + MTP_COUNT(system_hooks) + MAX_USER_HOOKS <=

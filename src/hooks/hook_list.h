@@ -11,12 +11,13 @@
 #define FRAME_REGION "frame"
 
 enum hook_role {
-    HOOK_REGION,  /* a call is an instance */
-    HOOK_MARK,    /* a call ends one of the thread's instances and begins the next */
-    HOOK_PRESENT, /* the same for the whole process, since any thread may present */
-    HOOK_DECODE,  /* a token or a prefill. The argument is a large struct that begins with the count of tokens
-                   */
-    HOOK_WAIT,    /* returns once a decode's work is done */
+    HOOK_REGION,        /* a call is an instance */
+    HOOK_MARK,          /* a call ends one of the thread's instances and begins the next */
+    HOOK_PRESENT,       /* the same for the whole process, since any thread may present */
+    HOOK_DECODE,        /* a token or a prefill. The argument is the batch */
+    HOOK_BATCH_ADD,     /* the argument is a private batch, which gains a token */
+    HOOK_BATCH_EMPTY,   /* or loses them all */
+    HOOK_WAIT,          /* returns once a decode's work is done */
     HOOK_MODEL_FILE,    /* the argument is the model's path */
     HOOK_LOOKUP,        /* returns the address of the function that the argument names */
     HOOK_LOADER,        /* libraries have come or gone */
@@ -31,11 +32,14 @@ enum hook_role {
 #define HOOK_ROLES (HOOK_SIGNAL_ACTION + 1)
 
 struct hook {
-    const char *function;
+    const char *function; /* a row of ours that begins no region may list several, with spaces between */
     enum hook_role role;
-    const char *region;   /* NULL if it begins none */
-    unsigned argument;    /* from 0 */
-    bool underneath;      /* other interfaces are built on this one, and then only their presents count */
+    const char *region; /* NULL if it begins none */
+    unsigned argument;  /* from 0 */
+    bool underneath;    /* other interfaces are built on this one, and then only their presents count */
+    /* The batch is given by its address, after a kind of work that is 1 for a decode. Otherwise it is a large
+     * struct that begins with the count of tokens. */
+    bool private_batch;
     size_t region_number; /* the same for all of the user's hooks that share a region */
 };
 

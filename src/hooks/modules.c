@@ -139,6 +139,16 @@ static void check_overloads(struct module *module, size_t hook, const char *symb
             typed);
 }
 
+static bool is_listed(const char *list, const char *name)
+{
+    if (name[0] == '_' && name[1] == 'Z') /* most symbols are C++'s, and no row has one */
+        return false;
+    for (const char *at = list; (at = strstr(at, name)); at++)
+        if ((at == list || at[-1] == ' ') && strchr(" ", at[strlen(name)]))
+            return true;
+    return false;
+}
+
 static void take_symbol(const struct symbol *symbol, void *user)
 {
     struct module *module = user;
@@ -147,7 +157,7 @@ static void take_symbol(const struct symbol *symbol, void *user)
     for (size_t i = 0; i < tracer.hook_count && is_code_of(module, address); i++) {
         bool is_users = hook_is_users(&tracer.hooks[i]);
         if (is_users ? name_matches(&tracer.names[i], symbol->name)
-                     : !strcmp(tracer.hooks[i].function, symbol->name)) {
+                     : is_listed(tracer.hooks[i].function, symbol->name)) {
             hooks |= UINT64_C(1) << i;
             check_overloads(module, i, symbol->name);
         }

@@ -44,6 +44,7 @@ void space_release(struct space *space)
     free(space->sites);
     free(space->modules);
     free(space->areas);
+    free(space->batches);
     free(space);
 }
 

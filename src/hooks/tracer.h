@@ -26,6 +26,10 @@ struct space {
         uint64_t next, end;
     } * areas;
     size_t area_count;
+    struct batch {
+        uint64_t address, tokens;
+    } * batches;
+    size_t batch_count;
     struct {
         pid_t tid; /* the first that presented; it lends its id to every frame */
         uint32_t serial;

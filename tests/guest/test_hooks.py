@@ -16,7 +16,7 @@ def subject(guest):
     )
 
 
-@pytest.mark.parametrize("step", ["race", "children", "jumps", "generate", "ifunc", "awkward"])
+@pytest.mark.parametrize("step", ["race", "children", "jumps", "generate", "process", "ifunc", "awkward"])
 def test_each_way_of_calling_and_leaving(guest, subject, step):
     flags, expected = CASES[step]
     first = "" if "work" in flags else "work"  # or a counter that never moves is taken for stuck

@@ -20,3 +20,20 @@ __attribute__((noinline)) int llama_decode(void *context, struct llama_batch bat
     queued_megabytes = batch.wants_logits ? batch.token_count : 0;
     return context != NULL;
 }
+
+__attribute__((noinline)) int llama_batch_ext_add_token(struct llama_batch *batch)
+{
+    return batch->token_count++;
+}
+
+__attribute__((noinline)) void llama_batch_ext_clear(struct llama_batch *batch)
+{
+    batch->token_count = 0;
+}
+
+__attribute__((noinline)) int llama_process(void *context, int decodes, struct llama_batch *batch)
+{
+    spend(1);
+    queued_megabytes = decodes ? batch->token_count : 0;
+    return context != NULL;
+}

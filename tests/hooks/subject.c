@@ -212,6 +212,22 @@ static void generate(void)
     }
 }
 
+/* An encode is no instance, and each batch has its own count. */
+static void process(void)
+{
+    struct llama_batch prompt = {0}, next = {0};
+    llama_batch_ext_add_token(&next);
+    for (int i = 0; i < 3; i++)
+        llama_batch_ext_add_token(&prompt);
+    llama_process(NULL, 0, &prompt);
+    for (int i = 0; i < 3; i++) {
+        llama_process(NULL, 1, i ? &next : &prompt);
+        ggml_backend_sched_synchronize();
+        llama_batch_ext_clear(&next);
+        llama_batch_ext_add_token(&next);
+    }
+}
+
 static void on_signal(int number)
 {
     dprintf(STDOUT_FILENO, "signal %d\n", number);
@@ -296,12 +312,25 @@ static void identity(void)
 
 int main(int argc, char **argv)
 {
-    const struct step steps[] = {STEP(work),     STEP(undumpable), STEP(pause_coroutine),
-                                 STEP(generate), STEP(calls),      STEP(recursion),
-                                 STEP(delegate), STEP(race),       STEP(children),
-                                 STEP(jumps),    STEP(plugin),     STEP(ifunc),
-                                 STEP(awkward),  STEP(signals),    STEP(busy),
-                                 STEP(serve),    STEP(identity),   {0}};
+    const struct step steps[] = {STEP(work),
+                                 STEP(undumpable),
+                                 STEP(pause_coroutine),
+                                 STEP(generate),
+                                 STEP(process),
+                                 STEP(calls),
+                                 STEP(recursion),
+                                 STEP(delegate),
+                                 STEP(race),
+                                 STEP(children),
+                                 STEP(jumps),
+                                 STEP(plugin),
+                                 STEP(ifunc),
+                                 STEP(awkward),
+                                 STEP(signals),
+                                 STEP(busy),
+                                 STEP(serve),
+                                 STEP(identity),
+                                 {0}};
     self = argv[0];
     take_steps(steps, argc, argv);
     return 0;

@@ -93,13 +93,12 @@ def test_a_region_of_its_own_that_has_no_instance_fails_no_other(subject):
     assert warning(on_phone(flags, subject, "calls"))[0] == "function_not_found"
 
 
-def test_tokens_are_in_doubt_if_their_wait_cannot_be_seen(subject, tmp_path):
+@pytest.mark.parametrize("inlined", ["ggml_backend_sched_synchronize", "llama_batch_ext_add_token"])
+def test_tokens_are_in_doubt_if_their_wait_or_their_batch_cannot_be_seen(subject, inlined, tmp_path):
     program = tmp_path / "program"
-    subprocess.run(
-        [support.tool("objcopy"), "--strip-symbol=ggml_backend_sched_synchronize", subject, program],
-        check=True,
-    )
-    assert warning(on_phone(CASES["generate"][0].split(), program, "generate"))[0] == "hooks_incomplete"
+    subprocess.run([support.tool("objcopy"), f"--strip-symbol={inlined}", subject, program], check=True)
+    result = on_phone(CASES["process"][0].split(), program, "generate", "process")
+    assert warning(result)[0] == "hooks_incomplete"
 
 
 def test_a_recording_has_each_instance_with_its_own_process(subject, tmp_path):
