@@ -6,10 +6,12 @@ import random
 import re
 import struct
 
+import gguf
 import pytest
 import real_programs
 from attribution.profiles import codes, export, report
 from attribution.story import BUSES, CLOCK, CODE, Story
+from memtraffic.attribution import gguf_header
 from memtraffic.attribution.demangling import shortened
 from memtraffic.attribution.tensor_groups import group_of
 from memtraffic.errors import UsageError
@@ -180,12 +182,17 @@ def test_a_mapped_safetensors_file_has_its_tensors_by_layer_and_kind(path, name)
 def test_a_mapped_gguf_file_has_its_tensors(path):
     model = path.with_name("model.gguf")
     sizes = real_programs.write_model(model, layers=1, width=64, hidden=64, vocabulary=300)
+    theirs = [(one.data_offset, (one.name, one.n_bytes)) for one in gguf.GGUFReader(model).tensors]
+    assert list(gguf_header.tensors(model.read_bytes())) == theirs
     story, last = mapped(path, model), list(sizes)[-1]
     end = WEIGHTS + model.stat().st_size
     for address, count in ((end - sizes[last], 4), (end - sizes[last] - 1, 2), (WEIGHTS, 1)):
         story.touch(5, address, count)
     found = by("tensor", report(story.save(), "tensor", "--symfs", model))
     assert found == {"blk.0.ffn_down.weight": 4, "blk.0.ffn_up.weight": 2, None: 1}
+
+
+ENDLESS_GGUF = struct.pack("<4sIQQQ1sIIQ", b"GGUF", 3, 0, 1, 1, b"k", 9, 0, 2**60)  # an array of bytes
 
 
 @pytest.mark.parametrize(
@@ -196,6 +203,8 @@ def test_a_mapped_gguf_file_has_its_tensors(path):
         (lambda good: good.replace(b"[0, 8192]", b"[0, -819]"), "cannot read"),
         (lambda good: bytes(len(good)), "cannot read"),
         (lambda good: (struct.pack("<Q", 16000) + b'{"a":{"b":').ljust(len(good), b"["), "cannot read"),
+        (lambda good: good.replace(b"[8192, 12288]", b"[8192, 92288]"), "past the end"),
+        (lambda good: ENDLESS_GGUF.ljust(len(good), b"\0"), "header is damaged"),
         (lambda good: b"GGUF\3\0\0\0" + b"\xff" * (len(good) - 8), "cannot read"),
     ],
 )

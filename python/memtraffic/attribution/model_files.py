@@ -21,13 +21,6 @@ class _Entry(msgspec.Struct):
     data_offsets: tuple[Count, Count] = (0, 0)
 
 
-def _gguf_tensors(path: Path) -> Iterator[tuple[int, Tensor]]:
-    from gguf import GGUFReader
-
-    for one in GGUFReader(path).tensors:
-        yield int(one.data_offset), Tensor(one.name, int(one.n_bytes))
-
-
 def _safetensors(header: bytes) -> Iterator[tuple[int, Tensor]]:
     for name, entry in msgspec.json.decode(header, type=dict[str, _Entry | None]).items():
         start, end = entry.data_offsets if entry else (0, 0)
@@ -39,7 +32,9 @@ def _tensors_in(path: Path) -> list[tuple[int, Tensor]]:
     with path.open("rb") as file:
         start = file.read(9)
         if start.startswith(b"GGUF"):
-            return list(_gguf_tensors(path))
+            from memtraffic.attribution import gguf_header
+
+            return list(gguf_header.tensors(start + file.read(_LONGEST_HEADER - len(start))))
         length = int.from_bytes(start[:8], "little")
         if start[8:] == b"{" and 0 < length <= _LONGEST_HEADER:
             return list(_safetensors(start[8:] + file.read(length - 1)))
@@ -69,7 +64,10 @@ class ModelFiles:
         if path not in self._read:
             self._read[path] = Ranges()
             try:
-                for offset, tensor in _tensors_in(path):
+                found = _tensors_in(path)
+                if max((offset + tensor.size for offset, tensor in found), default=0) > path.stat().st_size:
+                    raise ValueError("a tensor reaches past the end of the file")
+                for offset, tensor in found:
                     self._read[path].put(offset, offset + tensor.size, tensor)
             except (
                 OSError,
