@@ -329,6 +329,11 @@ def test_a_core_that_counts_both_directions_together_leaves_only_the_total(lay):
     assert (row.read_bytes, row.write_bytes, row.total_bytes) == (None, None, LENGTH * 2100 * 16)
 
 
+def test_two_sets_of_events_on_one_cpu_do_not_share_a_width(lay):
+    trace = game().perf([0x60, 0x61], perf_samples()).perf([0x17, 0x18], perf_samples(), sequence=9)
+    assert "two sets of events" in lay(trace, "--bus-width", "16").unavailable[0].reason
+
+
 @pytest.mark.parametrize("samples", [perf_samples(pause=range(1000, 2000)), perf_samples([1])])
 def test_a_cpu_that_gave_no_samples_for_a_time_makes_the_row_too_low(lay, samples):
     assert "low" in lay(game().perf([0x60, 0x61], samples), "--bus-width", "16").source("cpu").doubts.read
@@ -342,7 +347,8 @@ def test_what_we_ask_of_a_phone_is_what_we_can_read(lay):
     state.data_sources.add(ds_descriptor={"name": "gpu.counters.powervr", "gpu_counter_descriptor": offered})
     cluster = {"events": "bus reads, bus writes", "bytes_per_count_from": "table", "uncertain": False}
     clusters = [cluster | {"cpus": [n], "core": "A", "bytes_per_count": 16 << n} for n in range(2)]
-    wanted = config.sections("com.example.game", None, children=False)
+    wanted = config.sections(["com.example.game", "*", "a,b", "", "x" * 92], None, children=False)
+    assert wanted.data_sources[0].config.ftrace_config.atrace_apps == ["com.example.game"]
     assert not config.add_cpu_counters(wanted, [*clusters, clusters[0] | {"bytes_per_count": None}], 2 * MS)
     assert not config.add_gpu_counters(wanted, TracingServiceState(), 2 * MS)
     assert config.add_gpu_counters(wanted, state, 2 * MS)

@@ -15,6 +15,7 @@ class Process:
     pid: int
     uid: int
     abi: str
+    name: str
 
     @property
     def user(self) -> int:
@@ -27,7 +28,7 @@ def processes(device: Device, package: str) -> list[Process]:
     rows = [row for row in map(str.split, listing.splitlines()[1:]) if len(row) == 4]
     zygotes_32 = {pid for pid, _, _, name in rows if name == "zygote"}  # the other is zygote64
     return [
-        Process(int(pid), int(uid), "armv7" if parent in zygotes_32 else device.abi)
+        Process(int(pid), int(uid), "armv7" if parent in zygotes_32 else device.abi, name)
         for pid, parent, uid, name in rows
         if name.partition(":")[0] == package
     ]

@@ -59,6 +59,28 @@ def options_in(arguments: Sequence[str]) -> Iterator[Option]:
         yield Option(flag, value, words)
 
 
+class Options:
+    """A verb's options, each with the words that it was written in."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._all = list(options_in(words))
+
+    def has(self, *flags: str) -> bool:
+        return any(option.flag in flags for option in self._all)
+
+    def values(self, *flags: str) -> list[str]:
+        return [option.value or "" for option in self._all if option.flag in flags]
+
+    def last(self, *flags: str) -> str | None:
+        return next(reversed(self.values(*flags)), None)
+
+    def only(self, *flags: str) -> list[str]:
+        return [word for option in self._all if option.flag in flags for word in option.words]
+
+    def without(self, *flags: str) -> list[str]:
+        return [word for option in self._all if option.flag not in flags for word in option.words]
+
+
 def parse(arguments: list[str]) -> CommandLine:
     """Anything wrong is passed on as it is, for the program on the phone to complain of."""
     line = CommandLine(arguments[0])

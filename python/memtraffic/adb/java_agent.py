@@ -7,11 +7,11 @@ will meet, attach first, and leave the agent to wait for the recording.
 import os
 import secrets
 from collections.abc import Callable
-from itertools import pairwise
 from pathlib import Path
 
 from memtraffic import native
 from memtraffic.adb import app
+from memtraffic.adb.command_line import Options
 from memtraffic.adb.device import Device
 from memtraffic.adb.discovery import AdbError
 from memtraffic.errors import MemtrafficError
@@ -22,12 +22,6 @@ LIBRARY = native.JAVA_AGENT
 # An app may run code only from its own folder. A loaded copy must not change, so we rename over it.
 _COPY = """mkdir -p code_cache && cd code_cache &&
 { cmp -s "$1" "$2" || { cp -f "$1" "$2.new" && chmod 500 "$2.new" && mv -f "$2.new" "$2"; }; } && pwd"""
-
-
-def _value_of(flag: str, options: list[str]) -> str | None:
-    joined = [word.removeprefix(f"{flag}=") for word in options if word.startswith(f"{flag}=")]
-    apart = [value for word, value in pairwise(options) if word == flag]
-    return next(iter(joined + apart), None)
 
 
 def _find_library(abi: str) -> Path:
@@ -47,16 +41,17 @@ def _attach(device: Device, package: str, address: str) -> None:
         device.run(["cmd", "activity", "attach-agent", str(process.pid), agent])
 
 
-def attach_to_app(device: Device, verb: str, options: list[str], say: Callable[[str], None]) -> list[str]:
+def attach_to_app(device: Device, verb: str, words: list[str], say: Callable[[str], None]) -> list[str]:
     """The options to add to the verb's. An app is recorded even without the agent."""
-    package = _value_of("--app", options)
-    if verb != "record" or "--objects" not in options or not package:
+    options = Options(words)
+    package = options.last("--app")
+    if verb != "record" or not options.has("--objects") or not package:
         return []
     address = f"memtraffic-agents-{secrets.token_hex(8)}/{secrets.token_hex(8)}"
     try:
         _attach(device, package, address)
     except MemtrafficError as error:
         say(f"cannot attach the Java agent to {package}: {error}")
-    if _value_of("--object-size", options):
+    if options.has("--object-size"):
         say("--object-size does not reach an app's agent, which follows every object from 12 KiB")
     return [f"--agent-address={address}"]

@@ -23,12 +23,14 @@ class ForeignProgramError(MemtrafficError):
     exit_status = 126  # as a shell says of a file that it cannot run
 
 
-def _require_runnable(path: Path) -> None:
+def _require_runnable(path: Path, abi: str) -> None:
     with path.open("rb") as file:
         start = file.readline(256) + file.read(20)
     foreign_elf = start.startswith(b"\x7fELF") and start[18:20] not in _ELF_ARM_MACHINES
     if foreign_elf or start.startswith(_WORKSTATION_FORMATS):
         raise ForeignProgramError(f"{path} is not built for an Arm phone; cross-compile it, as with the NDK")
+    if start.startswith(b"\x7fELF\x02") and abi == "armv7":
+        raise ForeignProgramError(f"{path} is a 64-bit program, and this phone runs only 32-bit ones")
     if start.startswith(b"#!") and start.partition(b"\n")[0].endswith(b"\r"):
         raise ForeignProgramError(f"{path} has Windows line ends, which the phone's shell cannot run")
 
@@ -36,7 +38,10 @@ def _require_runnable(path: Path) -> None:
 def _files_in(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
-    for folder, _, names in os.walk(path, followlinks=True):
+    for folder, inner, names in os.walk(path, followlinks=True):
+        # A link to a folder above it would send the same files again and again.
+        above = {each.resolve() for each in (Path(folder), *Path(folder).parents)}
+        inner[:] = [name for name in inner if Path(folder, name).resolve() not in above]
         yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
 
 
@@ -100,7 +105,7 @@ def _program_at(device: Device, command: list[str]) -> int | None:
 
 def _remove_other_libraries(device: Device, folder: str, libraries: Libraries) -> None:
     """The program would load a plug-in that an earlier build had."""
-    names = device.shell(f"ls {folder}").stdout.splitlines()
+    names = device.shell(shlex.join(["ls", folder])).stdout.splitlines()
     stale = [name for name in names if name.endswith(".so") and name not in libraries.found]
     if stale := [f"{folder}/{name}" for name in stale if not (libraries.home / name).exists()]:
         device.shell(shlex.join(["rm", "-f", *stale]))
@@ -152,7 +157,7 @@ class Shipment:
     def _add_program(self, name: str) -> str:
         """It gets a folder for each build, since builds have libraries of the same names."""
         path = Path(name)
-        _require_runnable(path)
+        _require_runnable(path, self._device.abi)
         build = transfer.fingerprint(str(path.resolve().parent))[:8]
         remote = _copy_of(name, self._files) or f"{OUR_FOLDER}/commands/{build}/{path.name}"
         self._wanted[remote] = path

@@ -71,7 +71,8 @@ def _recording_chunks(stream: io.BufferedReader, line: CommandLine) -> Iterator[
         yield header
     for copy in line.pushed if header.startswith(b'{"type":"header"') and header.endswith(b"\n") else ():
         origin = {"path": copy.remote, "from": str(copy.local), "size": copy.size, "mtime_ns": copy.mtime_ns}
-        yield json.dumps({"type": "pushed", **origin}, separators=(",", ":")).encode() + b"\n"
+        text = json.dumps({"type": "pushed", **origin}, separators=(",", ":"), ensure_ascii=False)
+        yield text.encode(errors="replace") + b"\n"  # a path that is not UTF-8 must not spoil the recording
     yield from iter(stream.read1, b"")
 
 
@@ -118,7 +119,8 @@ def _fetch_result(device: Device, line: CommandLine, result: OutputFile) -> int:
     except MemtrafficError as error:
         rescue = shlex.join(["adb", "-s", device.serial, "pull", remote])
         raise MemtrafficError(f"{error}. Any result is still on the phone: {rescue}") from error
-    device.run(["rm", "-f", remote])
+    with contextlib.suppress(AdbError):  # the result is here, which is what counts
+        device.run(["rm", "-f", remote])
     return status
 
 

@@ -24,30 +24,41 @@ from memtraffic.adb.remote_run import RemoteRun
 
 _STARTED = b"started\n"
 # Android lets perfetto write only to its own folder, and read no file of the shell's. Before Android 13 it
-# cannot say when tracing has begun. $1 is the trace's name, $2 its configuration, $3 the seconds to settle.
+# cannot say when tracing has begun, and the shell keeps it as a child so as to be sure of its pid. One that
+# hangs is killed, which also ends its session. $1 is the trace's name, $2 its configuration, $3 the
+# seconds to settle, and $4 how often to wait for its end.
 _TRACE = """trap : HUP INT TERM PIPE
-file=/data/misc/perfetto-traces/$1
+name=$1 file=/data/misc/perfetto-traces/$1
 [ -d "${file%/*}" ] || file=$PWD/$1
-flag=--background settle=1
-perfetto --help 2>&1 | grep -q -e --background-wait && flag=--background-wait settle=$3
-pid=$(echo "$2" | base64 -d | perfetto $flag -c - -o "$file")
-tracing() { case $(cat "/proc/${pid:-0}/cmdline" 2>/dev/null) in *"$file"*) true ;; *) false ;; esac; }
-sleep "$settle"
+if perfetto --help 2>&1 | grep -q -e --background-wait; then
+    pid=$(echo "$2" | base64 -d | perfetto --background-wait -c - -o "$file")
+    sleep "$3"
+else
+    echo "$2" | base64 -d | perfetto -c - -o "$file" >/dev/null &
+    pid=$!
+    sleep 1
+fi
+tracing() { case $(cat "/proc/${pid:-0}/cmdline" 2>/dev/null) in *"$name"*) true ;; *) false ;; esac; }
 if tracing; then
     echo started
     read -r _
     sleep "$3"
     tracing && kill -TERM "$pid"
-    while tracing; do sleep 0.1; done
+    waits=0
+    while tracing && [ $((waits += 1)) -lt $4 ]; do sleep 0.1; done
+    tracing && kill -KILL "$pid"
     cat "$file"
     status=$?
 fi
 rm -f "$file"
 exit ${status:-1}"""
+_WAITS_FOR_THE_END = 600  # of 0.1 s
+# A pid that is left in its file would be interrupted by the next producer.
 _PRODUCER = """trap : HUP INT TERM PIPE
 gpu_counter_producer -f >/dev/null 2>&1 </dev/null &
 read -r _
-kill $! 2>/dev/null && rm -f /data/local/tmp/gpu_counter_producer.pid"""
+file=/data/local/tmp/gpu_counter_producer.pid
+{ kill $! || grep -qw $! $file; } 2>/dev/null && rm -f $file"""
 
 
 def has_program(device: Device, name: str) -> bool:
@@ -82,14 +93,20 @@ class Capture:
         self._answered, self._started = threading.Event(), False
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115  closed by close()
         encoded = base64.b64encode(config.SerializeToString()).decode()
-        arguments = [f"memtraffic-{secrets.token_hex(8)}", encoded, str(settle_seconds)]
-        self._run = RemoteRun(device, ["sh", "-c", _TRACE, "sh", *arguments], self._consume, self._messages)
-        try:
+        arguments = [
+            f"memtraffic-{secrets.token_hex(8)}",
+            encoded,
+            str(settle_seconds),
+            str(_WAITS_FOR_THE_END),
+        ]
+        with contextlib.ExitStack() as on_failure:
+            on_failure.enter_context(self._messages)
+            words = ["sh", "-c", _TRACE, "sh", *arguments]
+            self._run = RemoteRun(device, words, self._consume, self._messages)
+            on_failure.callback(self._run.stop)
             while not self._answered.wait(0.1):  # Windows delivers Ctrl-C only between waits
                 pass
-        except BaseException:
-            self._run.stop()
-            raise
+            on_failure.pop_all()
         if not self._started:
             self.close()
 

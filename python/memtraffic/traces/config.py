@@ -1,6 +1,8 @@
 """What we ask Perfetto on the phone to trace."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import (
     DataSourceConfig,
@@ -20,11 +22,13 @@ _MS = SECOND // 1000
 _BUFFER_KB = 64 * 1024
 # Perfetto ends by itself this long after a run should have, in case nothing is left to stop it.
 _SPARE_NS, _LONGEST_NS = 600 * SECOND, 24 * 3600 * SECOND
+# atrace splits its list at commas, takes * for all, and fails whole on a name that fits in no property.
+_ATRACE_APP = re.compile(r"[\w.:/-]{1,91}", re.ASCII)
 _MOST_CPU_SAMPLES_A_SECOND = 250  # each one wakes every CPU
 
 
-def sections(app: str | None, duration_ns: int | None, *, children: bool) -> TraceConfig:
-    """The category gfx has every app's presents. An app's own sections need its name."""
+def sections(process_names: Iterable[str], duration_ns: int | None, *, children: bool) -> TraceConfig:
+    """The category gfx has every app's presents. An app's own sections need its processes' names."""
     config = TraceConfig(write_into_file=True, file_write_period_ms=1000, max_file_size_bytes=MAX_TRACE_BYTES)
     config.duration_ms = min((duration_ns or _LONGEST_NS) + _SPARE_NS, _LONGEST_NS) // _MS
     config.flush_period_ms = 5000
@@ -33,8 +37,7 @@ def sections(app: str | None, duration_ns: int | None, *, children: bool) -> Tra
     ftrace.ftrace_events.append("ftrace/print")
     ftrace.atrace_categories.append("gfx")
     ftrace.drain_period_ms = 250
-    if app:
-        ftrace.atrace_apps.append(app)
+    ftrace.atrace_apps.extend(name for name in dict.fromkeys(process_names) if _ATRACE_APP.fullmatch(name))
     if children:
         ftrace.ftrace_events.append("task/task_newtask")
         _add(config, "linux.process_stats")

@@ -93,6 +93,12 @@ class CpuCounters:
         if not groups:
             fix = "trace the raw events 0x60 and 0x61 as followers, which needs Android 15"
             return Unavailable(DATA_SOURCE, "the trace has no samples of the CPU's bus events", fix)
+        # A release that does not know target_cpu gives every CPU the events of every cluster.
+        if mixed := {
+            cpu for g in self._groups.values() for cpu in g.samples if g.events != groups.get(cpu, g).events
+        }:
+            reason = f"CPUs {cpu_list(sorted(mixed))} have two sets of events, whose counts differ in bytes"
+            return Unavailable(DATA_SOURCE, reason)
         width_of = {cpu: w for w in widths for cpu in (w.cpus or groups)}
         if unknown := sorted(groups.keys() - width_of.keys()):
             reason = f"a trace does not say how many bytes a count is on CPUs {cpu_list(unknown)}"

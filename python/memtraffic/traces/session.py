@@ -12,7 +12,8 @@ from pathlib import Path
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TraceConfig
 
 from memtraffic import checks, specs
-from memtraffic.adb import app, command_line
+from memtraffic.adb import app
+from memtraffic.adb.command_line import Options
 from memtraffic.adb.device import Device
 from memtraffic.adb.discovery import AdbError
 from memtraffic.adb.remote_run import script_for
@@ -34,28 +35,6 @@ _JUDGED_HERE = ("--frames", "--surface", "--expect", "--budget", "--require")
 # The trial run has only the options that decide which sources work, and those whose syntax it checks for us.
 _TRIED = [*_TARGETS, *_EVENTS, "--cpu", "--source", "--unlock", "--user-only", "--use-devfreq-counters"]
 _TRIED += ["--duration", "-I", "--interval", "--skip", "--expect", "--budget"]
-
-
-class Options:
-    """A verb's options, each with the words that it was written in."""
-
-    def __init__(self, words: Sequence[str]) -> None:
-        self._all = list(command_line.options_in(words))
-
-    def has(self, *flags: str) -> bool:
-        return any(option.flag in flags for option in self._all)
-
-    def values(self, *flags: str) -> list[str]:
-        return [option.value or "" for option in self._all if option.flag in flags]
-
-    def last(self, *flags: str) -> str | None:
-        return next(reversed(self.values(*flags)), None)
-
-    def only(self, *flags: str) -> list[str]:
-        return [word for option in self._all if option.flag in flags for word in option.words]
-
-    def without(self, *flags: str) -> list[str]:
-        return [word for option in self._all if option.flag not in flags for word in option.words]
 
 
 def _target(device: Device, options: Options) -> list[str]:
@@ -86,12 +65,11 @@ def _trial(device: Device, options: list[str], has_command: bool) -> tuple[Resul
     words = [device.install(), "record", TRACED_FLAG, "-o", "-", *options, "--duration", "1ms"]
     done = device.shell(script_for(words + ["--", "true"] * has_command))
     lines = done.stdout.splitlines()
-    if not lines or not lines[-1].startswith('{"type":"end"'):
-        said = (
-            done.stderr.strip().removeprefix("memtraffic: ") or f"the run ended with status {done.returncode}"
-        )
-        raise (UsageError if done.returncode == EXIT_USAGE else MemtrafficError)(said)
-    return Result.from_json(json.loads(lines[-1])["result"]), json.loads(lines[0])["interval_ns"]
+    if lines and lines[-1].startswith('{"type":"end"'):
+        with contextlib.suppress(ValueError):  # an old adb does not tell when it was cut off
+            return Result.from_json(json.loads(lines[-1])["result"]), json.loads(lines[0])["interval_ns"]
+    said = done.stderr.strip().removeprefix("memtraffic: ") or f"the run ended with status {done.returncode}"
+    raise (UsageError if done.returncode == EXIT_USAGE else MemtrafficError)(said)
 
 
 def _blame_the_app(recording: Recording) -> None:
@@ -130,11 +108,19 @@ class Session:
     def _sources_asked(self) -> list[str]:
         return re.findall(r"[^,\s]+", ",".join(self._given.values("--source")).lower())
 
+    def _process_names(self) -> list[str]:
+        """atrace matches whole names, so the package's would leave out a process such as PACKAGE:render."""
+        if package := self._given.last("--app"):
+            return [package, *(process.name for process in app.processes(self._device, package))]
+        pids = re.findall("[0-9]+", ",".join(self._given.values("-p", "--pid")))
+        texts = (self._device.shell(f"cat /proc/{pid}/cmdline").stdout for pid in pids)
+        return [text.partition("\0")[0] for text in texts]
+
     def _start(self, *, children: bool) -> None:
         duration_ns = None
         with contextlib.suppress(ValueError):
             duration_ns = specs.parse_time(self._given.last("--duration") or "")
-        wanted = config.sections(self._given.last("--app"), duration_ns, children=children)
+        wanted = config.sections(self._process_names(), duration_ns, children=children)
         asked = self._sources_asked() or ([] if self._given.has(*_EVENTS) else ["cpu", "gpu"])
         lacking = set(asked) - {source.engine for source in self._trial.sources}
         self._expected: dict[str, str] = {}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from memtraffic import additions, checks, files
-from memtraffic.adb.command_line import CommandLine
+from memtraffic.adb.command_line import CommandLine, Options
 from memtraffic.adb.device import Device
 from memtraffic.adb.discovery import AdbError
 from memtraffic.errors import EXIT_FAILURE, MemtrafficError, UsageError
@@ -17,7 +17,7 @@ from memtraffic.report.data import result_csv, result_json
 from memtraffic.report.text import result_text
 from memtraffic.result import Result
 from memtraffic.traces import capture
-from memtraffic.traces.session import Options, Session
+from memtraffic.traces.session import Session
 
 Recorder = Callable[[Device, CommandLine, OutputFile], int]
 """Runs a verb on the phone, brings its output to the file, and returns its exit status."""
