@@ -1,7 +1,8 @@
-"""Programs that we did not write, from their packages, and a made-up model for llama.cpp."""
+"""Programs that we did not write, from their packages, and made-up models for llama.cpp and ONNX Runtime."""
 
 import os
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -75,6 +76,41 @@ def _add_vocabulary(writer, size):
 def bytes_per_token(sizes):
     """A token reads every tensor whole, but for the embeddings, of which it reads one row."""
     return sum(sizes.values()) - sizes["token_embd.weight"]
+
+
+def write_onnx_model(path, layers, rows):
+    """Writes a chain of matrix products with random weights. Returns the weights' bytes."""
+    import onnx
+
+    make = onnx.helper
+    values = numpy.random.default_rng(1).standard_normal((layers, 768, 768), numpy.float32) / 32
+    graph = make.make_graph(
+        [make.make_node("MatMul", [f"x{n}", f"w{n}"], [f"x{n + 1}"]) for n in range(layers)],
+        "chain",
+        *([make.make_tensor_value_info(f"x{n}", onnx.TensorProto.FLOAT, [rows, 768])] for n in (0, layers)),
+        [onnx.numpy_helper.from_array(one, f"w{n}") for n, one in enumerate(values)],
+    )
+    onnx.save(make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 17)]), path)
+    return values.nbytes
+
+
+_INFER = """
+import sys, memtraffic, numpy, onnxruntime
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+session = onnxruntime.InferenceSession(sys.argv[1], options)
+kinds = {"tensor(float)": numpy.float32, "tensor(int64)": numpy.int64}
+shape_of = lambda one: [size if isinstance(size, int) else 2 for size in one.shape]
+inputs = {one.name: numpy.ones(shape_of(one), kinds[one.type]) for one in session.get_inputs()}
+for _ in range(int(sys.argv[2])):
+    with memtraffic.region("inference"):
+        session.run(None, inputs)
+"""
+
+
+def onnx_inferences(model, count):
+    """The command that runs a model in ONNX Runtime, each time in the region `inference`."""
+    return [sys.executable, "-c", _INFER, model, str(count)]
 
 
 @contextmanager

@@ -39,7 +39,8 @@ def record(path, *arguments, status=0, event="cpu-clock", **options):
 
 
 def lines(path, kind):
-    return [line for line in map(json.loads, path.read_text().splitlines()) if line["type"] == kind]
+    candidates = (text for text in path.read_text().splitlines() if f'"{kind}"' in text)
+    return [line for line in map(json.loads, candidates) if line["type"] == kind]
 
 
 def export(path, form, *arguments):

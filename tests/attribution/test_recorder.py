@@ -107,7 +107,7 @@ def test_a_full_buffer_drops_and_counts(host, path):
     addresses = {blocks[0]["address"], blocks[-1]["address"]}
     frees = [line for line in lines(path, "free") if line["address"] in addresses]
     assert lost > 0 and len(blocks) + len(frees) + lost == 200001  # with the one mapping
-    assert {"records_lost", "samples_lost"} <= set(codes(report(path, "site")["notes"]))
+    assert {"records_lost", "samples_lost"} <= set(codes(report(path, "site", "--depth", 1)["notes"]))
 
 
 def test_the_host_outlives_memtraffic(host, path):

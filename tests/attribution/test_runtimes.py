@@ -5,8 +5,6 @@ import re
 import sys
 from collections import Counter
 
-import numpy
-import onnx
 import pytest
 import real_programs
 from attribution.profiles import codes, lines, record, report
@@ -74,32 +72,12 @@ def test_ggml_is_found_where_python_loaded_it_out_of_sight(path):
     assert [(one["name"], one["size"]) for one in lines(path, "range")] == [("mine", 4000)]
 
 
-INFER = """
-import sys, memtraffic, numpy, onnxruntime
-options = onnxruntime.SessionOptions()
-options.intra_op_num_threads = 1
-session = onnxruntime.InferenceSession(sys.argv[1], options)
-rows = numpy.ones((16, 768), numpy.float32)
-for _ in range(100):
-    with memtraffic.region("inference"):
-        session.run(None, {"x0": rows})
-"""
-
-
 def test_onnx_runtimes_weights_come_first(path):
-    layers, make = 8, onnx.helper
-    values = numpy.random.default_rng(1).standard_normal((layers, 768, 768), numpy.float32) / 32
-    graph = make.make_graph(
-        [make.make_node("MatMul", [f"x{n}", f"w{n}"], [f"x{n + 1}"]) for n in range(layers)],
-        "chain",
-        *([make.make_tensor_value_info(f"x{n}", onnx.TensorProto.FLOAT, [16, 768])] for n in (0, layers)),
-        [onnx.numpy_helper.from_array(one, f"w{n}") for n, one in enumerate(values)],
-    )
     file = path.with_name("chain.onnx")
-    onnx.save(make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 17)]), file)
-    record(path, *OFTEN, "--", sys.executable, "-c", INFER, file)
+    size = real_programs.write_onnx_model(file, layers=8, rows=16)
+    record(path, *OFTEN, "--", *real_programs.onnx_inferences(file, 100))
     first = report(path, "site", "--region", "inference")["rows"][0]
-    assert first["size_bytes"] == pytest.approx(values.nbytes, rel=0.05) and first["share"] > 0.5
+    assert first["size_bytes"] == pytest.approx(size, rel=0.05) and first["share"] > 0.5
 
 
 NAMED = """
@@ -116,6 +94,6 @@ with memtraffic.region("step"):
 
 def test_a_program_names_its_own_tensors(path):
     record(path, *OFTEN, "--", sys.executable, "-c", NAMED)
-    table = report(path, "tensor", "--region", "step")
+    table = report(path, "tensor", "--region", "step", "--depth", 1)  # Python's source lines are slow to read
     found = [(one["tensor"], one["size_bytes"]) for one in table["rows"] if one["tensor"]]
     assert found == [("keys", 48 << 20), ("values", 16 << 20)] and "no_tensors" not in codes(table["notes"])

@@ -45,6 +45,8 @@ class Process:
         self.named: Ranges[Tensor] = Ranges()
         self.traps: frozenset[int] = frozenset()
         """Where the tracer stops a thread."""
+        self.sites: dict[tuple[int, ...], Site] = {}
+        """Those of heap blocks, by their return addresses, for as long as the code stays where it is."""
         self.objects: dict[int, Block] = {}
         self.paused_until = -1
         self.samples_before_recorder = 0
@@ -54,7 +56,7 @@ class Process:
         child.samples_before_recorder = 0
         child.maps, child.code, child.objects = self.maps.copy(), self.code.copy(), dict(self.objects)
         child.blocks, child.mmaps, child.moving = self.blocks.copy(), self.mmaps.copy(), self.moving.copy()
-        child.named = self.named.copy()
+        child.named, child.sites = self.named.copy(), {}
         return child
 
     def add_mapping(self, new: Map) -> None:

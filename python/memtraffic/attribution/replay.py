@@ -32,6 +32,7 @@ _STANDARD = ("_Znw", "_Zna", "_ZNSt", "_ZNKSt", "_ZSt", "_ZN9__gnu_cxx", "__rust
 _WRAPPERS = ("xmalloc", "xcalloc", "xrealloc", "reallocarray", "strdup", "strndup", "g_malloc")
 _ALLOCATORS = (*_STANDARD, *_WRAPPERS, "ggml_aligned_malloc")
 _NOT_STREAMED = ("unplaced", "stack")
+_MOVES_CODE = (lines.Map, lines.Munmap, lines.Code, lines.CodeFree)
 _RECORDER = "libmemtraffic-malloc.so"
 
 
@@ -142,6 +143,8 @@ class Replay:
         return self._processes[pid]
 
     def _play(self, process: Process, event: lines.Event) -> None:
+        if isinstance(event, _MOVES_CODE):
+            process.sites.clear()
         match event:
             case lines.Sample() if event.t in self._times_alike:
                 self._take_sample(process, event)
@@ -168,8 +171,11 @@ class Replay:
     def _play_native(self, process: Process, event: lines.Event) -> None:
         match event:
             case lines.Alloc():
-                site = Site("heap", stack=_site_stack(process, event.ips, self._depth))
-                new = self._allocate(site, event, event.weight)
+                if event.ips not in process.sites:
+                    process.sites[event.ips] = Site(
+                        "heap", stack=_site_stack(process, event.ips, self._depth)
+                    )
+                new = self._allocate(process.sites[event.ips], event, event.weight)
                 process.runtimes |= {"native"}
                 process.blocks.put(new.address, max(new.end, new.address + 1), new)
             case lines.Free() if block := process.blocks.at(untagged(event.address)):
