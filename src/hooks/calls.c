@@ -140,6 +140,20 @@ static void present(struct thread *thread, const struct hook *hook)
     mark(thread, space->frame.tid, hook->region, &space->frame.serial);
 }
 
+/* A return is awaited only to tell a present that another hands on. That doubles the cost of a frame, so it
+ * is given up for as long as all presents come by one function. */
+static bool may_be_handed_on(struct space *space, const struct call *call)
+{
+    enum {
+        TRIAL_PRESENTS = 4
+    };
+    space->frame.has_several_ways |=
+        space->frame.count && (space->frame.entry != call->entry || space->frame.hook != call->hook);
+    space->frame.entry = call->entry;
+    space->frame.hook = call->hook;
+    return ++space->frame.count <= TRIAL_PRESENTS || space->frame.has_several_ways;
+}
+
 static void begin_decode(struct thread *thread, struct call *call, const struct stop *stop)
 {
     static bool has_seen_one;
@@ -216,10 +230,10 @@ static void on_entry(struct thread *thread, struct call call, const struct stop 
             await_return(thread, &call);
         break;
     case HOOK_PRESENT:
-        if (!outer) {
+        if (!outer)
             present(thread, hook);
+        if (may_be_handed_on(thread->space, &call) && !outer)
             await_return(thread, &call);
-        }
         break;
     case HOOK_DECODE:
         if (!outer)

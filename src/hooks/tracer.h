@@ -34,6 +34,9 @@ struct space {
         pid_t tid; /* the first that presented; it lends its id to every frame */
         uint32_t serial;
         bool from_above; /* an interface that is not `underneath` has presented */
+        bool has_several_ways;
+        uint64_t entry, count; /* of the latest present, and how many there were */
+        const struct hook *hook;
     } frame;
     uint64_t system_call; /* the address of such an instruction */
     int connection;       /* to Valgrind's gdbserver, or to /proc/PID/mem; 0 if there is none */

@@ -26,6 +26,7 @@ CASES = {
     "jumps": ("--region risky", {"risky": Region(3, 6, unfinished=2)}),
     "generate": ("--tokens --expect token=2MiB", {"prefill": Region(2, 7), "token": Region(3, 6)}),
     "process": ("--tokens --expect token=2MiB", {"prefill": Region(1, 4), "token": Region(2, 4)}),
+    "frames": ("--frames", {"frame": Region(8, 8, unfinished=1)}),
     "ifunc": ("--region dispatched", {"dispatched": Region(2, 4)}),
     "awkward": (
         " ".join(f"--region first={name}" for name in AWKWARD)

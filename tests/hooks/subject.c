@@ -228,6 +228,26 @@ static void process(void)
     }
 }
 
+KEPT static void eglSwapBuffers(void)
+{
+    counter++;
+}
+
+KEPT static void eglSwapBuffersWithDamageKHR(void)
+{
+    eglSwapBuffers();
+    counter++;
+}
+
+/* Only the last two presents are handed on. */
+static void frames(void)
+{
+    for (int i = 0; i < 9; i++) {
+        spend(1);
+        (i < 7 ? eglSwapBuffers : eglSwapBuffersWithDamageKHR)();
+    }
+}
+
 static void on_signal(int number)
 {
     dprintf(STDOUT_FILENO, "signal %d\n", number);
@@ -312,25 +332,11 @@ static void identity(void)
 
 int main(int argc, char **argv)
 {
-    const struct step steps[] = {STEP(work),
-                                 STEP(undumpable),
-                                 STEP(pause_coroutine),
-                                 STEP(generate),
-                                 STEP(process),
-                                 STEP(calls),
-                                 STEP(recursion),
-                                 STEP(delegate),
-                                 STEP(race),
-                                 STEP(children),
-                                 STEP(jumps),
-                                 STEP(plugin),
-                                 STEP(ifunc),
-                                 STEP(awkward),
-                                 STEP(signals),
-                                 STEP(busy),
-                                 STEP(serve),
-                                 STEP(identity),
-                                 {0}};
+    const struct step steps[] = {STEP(work),     STEP(undumpable), STEP(pause_coroutine), STEP(generate),
+                                 STEP(frames),   STEP(process),    STEP(calls),           STEP(recursion),
+                                 STEP(delegate), STEP(race),       STEP(children),        STEP(jumps),
+                                 STEP(plugin),   STEP(ifunc),      STEP(awkward),         STEP(signals),
+                                 STEP(busy),     STEP(serve),      STEP(identity),        {0}};
     self = argv[0];
     take_steps(steps, argc, argv);
     return 0;
