@@ -1,5 +1,6 @@
 """`--frames` with each step made to fail. Tracing stops, and the figure is right, doubted or an error."""
 
+import contextlib
 import itertools
 import json
 import threading
@@ -10,7 +11,8 @@ import memtraffic
 import pytest
 from memtraffic import MemtrafficError
 from memtraffic.adb import command_line, verbs
-from memtraffic.traces import capture, session, verb
+from memtraffic.output import OutputFile
+from memtraffic.traces import capture, session
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TraceConfig
 from python.fake_phone import PACKAGE, FakePhone
 from python.made_up import GPU, MS, Lines
@@ -52,10 +54,10 @@ def measure(tmp_path, monkeypatch):
         phone = FakePhone.at(tmp_path / str(next(numbers)), FILES, **faults)
         output = phone.root / "output"
         words = [name, "--app", PACKAGE, "--frames", "-o", str(output), *["--json"] * (name == "stat")]
-        recorder = verbs._fetch_result if name == "stat" else verbs._stream_recording
         message = None
         try:
-            assert verb.run(phone, command_line.parse(words), recorder, print) or output.exists()
+            with contextlib.closing(OutputFile(output)) as file:
+                assert verbs._run_verb(phone, command_line.parse(words), file) or output.exists()
         except (MemtrafficError, KeyboardInterrupt) as error:
             message = str(error)
         finally:

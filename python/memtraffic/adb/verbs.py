@@ -130,29 +130,36 @@ def _warn_of_unused_input() -> None:
         _say("standard input does not reach a command on the phone; --push the file and name it instead")
 
 
+def _run_verb(device: Device, line: CommandLine, result: OutputFile | None) -> int:
+    recorder = _stream_recording if line.verb == "record" else _fetch_result
+    if line.verb in _MEASURING_VERBS and "--frames" in line.options:
+        from memtraffic.traces import verb as traced
+
+        if traced.takes(device, line):
+            return traced.run(device, line, result, recorder, _say)
+    if result:
+        return recorder(device, line, result)
+    if line.result_file == "-":
+        is_recording = line.verb == "record"
+        return _print_recording(device, line) if is_recording else _run(device, line, line.result_flag, "-")
+    interactive = line.verb == "top" and sys.stdin.isatty() and sys.stdout.isatty()
+    return _run_on_terminal(device, line) if interactive else _run(device, line)
+
+
 def main(serial: str | None, root: bool, args: list[str]) -> int:
     """Runs a device verb on a phone, and returns its exit status. `args` starts at the verb."""
     line = command_line.parse(args)
     if line.to_push and line.verb not in _MEASURING_VERBS:
         raise UsageError("--push goes with stat and record")
     files = local_command.asked_for(line.to_push)
-    device = Device.connect(serial, root=root)
-    if line.verb in _MEASURING_VERBS:
-        local_command.Shipment(device, line, files).send(_say)
-    if line.command and line.verb in _MEASURING_VERBS:
-        _warn_of_unused_input()
-    if line.result_file:
-        line.options += java_agent.attach_to_app(device, line.verb, line.options, _say)
-    if line.verb in _MEASURING_VERBS and "--frames" in line.options:
-        from memtraffic.traces import verb as traced
-
-        if traced.takes(device, line):
-            return traced.run(device, line, _fetch_result if line.verb == "stat" else _stream_recording, _say)
-    if line.result_file is None:
-        interactive = line.verb == "top" and sys.stdin.isatty() and sys.stdout.isatty()
-        return _run_on_terminal(device, line) if interactive else _run(device, line)
-    if line.result_file == "-":
-        is_recording = line.verb == "record"
-        return _print_recording(device, line) if is_recording else _run(device, line, line.result_flag, "-")
-    with contextlib.closing(OutputFile(line.result_file)) as result:
-        return (_stream_recording if line.verb == "record" else _fetch_result)(device, line, result)
+    # Opened first, so that a bad path costs neither a measurement nor the sending of a model.
+    result = OutputFile(line.result_file) if line.result_file not in (None, "-") else None
+    with contextlib.closing(result) if result else contextlib.nullcontext():
+        device = Device.connect(serial, root=root)
+        if line.verb in _MEASURING_VERBS:
+            local_command.Shipment(device, line, files).send(_say)
+        if line.command and line.verb in _MEASURING_VERBS:
+            _warn_of_unused_input()
+        if line.result_file:
+            line.options += java_agent.attach_to_app(device, line.verb, line.options, _say)
+        return _run_verb(device, line, result)

@@ -36,10 +36,10 @@ def takes(device: Device, line: CommandLine) -> bool:
 
 
 class _Output:
-    """Opened before the run, so that a bad path costs no measurement."""
+    """The file of -o, or else a standard stream."""
 
-    def __init__(self, line: CommandLine, say: Callable[[str], None]) -> None:
-        self._file = OutputFile(line.result_file) if line.result_file not in (None, "-") else None
+    def __init__(self, line: CommandLine, file: OutputFile | None, say: Callable[[str], None]) -> None:
+        self._file = file
         self._stream = sys.stdout.buffer if line.result_file else sys.stderr.buffer
         self._is_recording, self._say = line.verb == "record", say
 
@@ -54,10 +54,6 @@ class _Output:
             self._file.write(piece)
         if not self._is_recording:
             self._file.publish()
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
 
 
 def _form(line: CommandLine) -> str:
@@ -115,13 +111,13 @@ def _status(result: Result, session: Session, status: int, say: Callable[[str], 
     return status
 
 
-def run(device: Device, line: CommandLine, record: Recorder, say: Callable[[str], None]) -> int:
+def run(
+    device: Device, line: CommandLine, file: OutputFile | None, record: Recorder, say: Callable[[str], None]
+) -> int:
     form = _form(line)
     words = line.options if line.verb == "record" else Options(line.options).without(*_FORMS)
-    with (
-        contextlib.closing(_Output(line, say)) as output,
-        contextlib.closing(Session(device, words, has_command=bool(line.command))) as session,
-    ):
+    output = _Output(line, file, say)
+    with contextlib.closing(Session(device, words, has_command=bool(line.command))) as session:
         path = session.folder / "recording"
         inner = dataclasses.replace(
             line, verb="record", options=session.options, result_flag="-o", result_file=str(path)
