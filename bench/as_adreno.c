@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/kgsl_read.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
@@ -27,7 +28,8 @@ EXPORTED int open(const char *path, int flags, ...)
     va_start(arguments, flags);
     int mode = va_arg(arguments, int);
     va_end(arguments);
-    return openat(AT_FDCWD, strcmp(path, "/dev/kgsl-3d0") ? path : "/dev/full", flags, mode);
+    int (*next)(const char *, int, ...) = (int (*)(const char *, int, ...))dlsym(RTLD_NEXT, "open");
+    return next(strcmp(path, "/dev/kgsl-3d0") ? path : "/dev/full", flags, mode);
 }
 
 EXPORTED int ioctl(int fd, unsigned long request, void *argument)
