@@ -203,3 +203,16 @@ def test_a_marked_programs_regions_are_exact_across_clusters(each_guest):
     row = cpu_row(region)
     assert (region["name"], region["count"]) == ("token", 3)
     assert (row["read_bytes"], row["max_bytes"]) == (3000 * BYTES_PER_BUS_ACCESS, 1005 * BYTES_PER_BUS_ACCESS)
+
+
+def test_a_marker_makes_one_read_for_each_cpu_and_at_most_one_check(guest):
+    marked = guest.compile_marked(HERE / "programs/play.c", "-DMARKED")
+
+    def system_calls(regions):
+        mounted = "unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing; exec \"$@\"' sh"
+        counted = f"perf stat -x, -o /tmp/calls -e raw_syscalls:sys_enter {marked}"
+        guest.run(f"{mounted} memtraffic stat --source cpu -- {counted}" + " begin=a end=a" * regions)
+        return int(guest.read("/tmp/calls").splitlines()[-1].split(",")[0])
+
+    # The rounding allows for the wait at the first marker, which takes more calls in some runs.
+    assert 8 <= round((system_calls(101) - system_calls(1)) / 200) <= 9
