@@ -118,7 +118,7 @@ static int open_session(struct run *run, const char *sources)
     struct mtp_error err;
     mtp_selection_parse(sources, &selection, &err);
     config.sources = sources;
-    config.allow_empty = true;
+    config.allow_empty = config.request.tended = true;
     int status =
         config.request.command && !selection.runs_command ? hold_command(run, config.request.command) : 0;
     if (status)
@@ -330,6 +330,8 @@ static void wait_once(struct run *run, uint64_t wake_ns)
     size_t count = mtp_link_server_watch(&run->server, fds);
     bool watch_input = run->options->stop_on_eof && !run->interrupted;
     fds[count] = (struct pollfd){.fd = watch_input ? STDIN_FILENO : -1, .events = POLLIN};
+    uint64_t tend_ns = mtp_session_tend(run->measured.session, mtp_now_ns());
+    wake_ns = MTP_MIN(wake_ns, tend_ns);
     signals_wait(fds, count + watch_input,
                  MTP_MIN(MTP_MIN(wake_ns, run->kill_ns), mtp_link_server_due_ns(&run->server)));
     mtp_link_server_serve(&run->server, fds, count);

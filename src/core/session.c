@@ -276,6 +276,21 @@ uint64_t mtp_session_sample_fast(struct mtp_session *session)
     return update_windows(session, FAST);
 }
 
+uint64_t mtp_session_tend(struct mtp_session *session, uint64_t now_ns)
+{
+    uint64_t due_ns = UINT64_MAX;
+    for (size_t i = 0; i < session->window_count; i++) {
+        struct mtp_shared_source *shared = session->windows[i]->shared;
+        if (!shared->source.tend_ns)
+            continue;
+        pthread_mutex_lock(&shared->lock);
+        shared->source.ops->tend(&shared->source);
+        pthread_mutex_unlock(&shared->lock);
+        due_ns = MTP_MIN(due_ns, now_ns + shared->source.tend_ns);
+    }
+    return due_ns;
+}
+
 void mtp_session_end(struct mtp_session *session)
 {
     update_windows(session, END);

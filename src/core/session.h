@@ -40,6 +40,8 @@ int mtp_session_explain_absence(const struct mtp_session *session, const char *w
 
 /* The bare steps behind the public start, stop and close, without regions or a timeline. */
 int mtp_session_begin(struct mtp_session *session, struct mtp_error *err);
+/* For a request that is `tended`. It returns the time by which to call it again, or UINT64_MAX. */
+uint64_t mtp_session_tend(struct mtp_session *session, uint64_t now_ns);
 void mtp_session_end(struct mtp_session *session);
 void mtp_session_destroy(struct mtp_session *session);
 

@@ -35,6 +35,7 @@ struct mtp_request {
     bool per_core, per_thread; /* split rows into parts, and counters into several */
     bool unlock;
     bool look_only; /* a source that would disturb other users only adds its rows, and counts nothing */
+    bool tended;    /* the caller's own loop calls mtp_session_tend, which spares a thread */
     bool user_only; /* the CPU leaves out kernel mode on purpose */
     size_t reserved_counters;               /* of each core's, to be left for a sampler */
     bool traffic;                           /* false: only the events are wanted of this source, and no row */
@@ -138,6 +139,7 @@ struct mtp_source {
     struct mtp_fact *facts;
     size_t fact_count;
     uint64_t poll_ns; /* if not 0, `read` is called this often while a session runs */
+    uint64_t tend_ns; /* if not 0, `tend` needs calling this often. Only for a request that is `tended` */
     /* Optional: what a marker can read for itself, so that it need not wait for memtraffic. They belong to
      * the source, and are fixed by open. The groups give all the rows, and the KGSL counters the first. */
     const struct mtp_direct_group *direct;
@@ -182,6 +184,8 @@ struct mtp_source_ops {
     /* A cheaper read for a timeline's ticks. It raises only the rows' bytes, and leaves every doubt for the
      * next `read` to find. False if that is needed now. */
     bool (*read_fast)(struct mtp_source *source);
+    /* Empties buffers that would overflow before the next read. */
+    void (*tend)(struct mtp_source *source);
     /* At a session's stop, before the last read: wait for data up to `stop_ns`. Counting goes on afterwards.
      */
     void (*settle)(struct mtp_source *source, uint64_t stop_ns);

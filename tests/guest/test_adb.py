@@ -176,4 +176,5 @@ def test_the_whole_system_needs_root(run, guest):
 def test_counters_that_never_move_are_not_saved_as_a_calibration(run, guest):
     result = run("calibrate", "--save", status=125)
     assert "no core could be calibrated" in result.stderr
-    assert "calibration" not in guest.run("ls /data/local/tmp").stdout
+    saved = guest.run("cat /data/local/tmp/memtraffic.calibration; rm /data/local/tmp/*.calibration").stdout
+    assert "ceiling_bytes_per_s" in saved and "bytes_per_count" not in saved

@@ -74,6 +74,8 @@ static int cpu_open(struct mtp_source *source, const struct mtp_request *asked, 
         mtp_parts_open(&cpu->parts, &cpu->traffic, &cpu->set, &request, source);
     if (rc == 0)
         mtp_exec_watch_open(&cpu->exec_watch, &cpu->set, &request);
+    if (cpu->exec_watch.buffers)
+        *(request.tended ? &source->tend_ns : &source->poll_ns) = MTP_EXEC_WATCH_NS;
     if (request.target == MTP_TARGET_SYSTEM)
         source->poll_ns = HOTPLUG_POLL_NS;
     return rc;
@@ -107,10 +109,15 @@ static int cpu_read(struct mtp_source *source, struct mtp_error *err)
         mtp_traffic_update(&cpu->traffic, &cpu->set, source);
         rc = mtp_parts_update(&cpu->parts, source) ? rc : mtp_fail_memory(err);
     }
-    struct mtp_dropped dropped = mtp_exec_watch_read(&cpu->exec_watch);
-    if (dropped.any)
-        note_dropped(&dropped, source);
+    mtp_exec_watch_read(&cpu->exec_watch);
+    if (cpu->exec_watch.dropped.any)
+        note_dropped(&cpu->exec_watch.dropped, source);
     return rc;
+}
+
+static void cpu_tend(struct mtp_source *source)
+{
+    mtp_exec_watch_read(&((struct cpu *)source->state)->exec_watch);
 }
 
 /* Direct groups have whole widths, so no rounding can make the next read fall below this one. */
@@ -148,6 +155,7 @@ const struct mtp_source_ops mtp_cpu_ops = {
     .read = cpu_read,
     .close = cpu_close,
     .read_fast = cpu_read_fast,
+    .tend = cpu_tend,
     .knows_event = cpu_knows_event,
     .list = mtp_list_cpu_events,
 };

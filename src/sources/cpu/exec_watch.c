@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An exec leaves about 1 kB, so each CPU may start 1,500 programs a second. */
-#define DRAIN_EVERY_NS (20 * MTP_MILLISECOND)
 enum {
     BUFFER_BYTES = 32 << 10,
     LONGEST_RECORD = PATH_MAX + 64,
@@ -72,22 +70,25 @@ static struct mtp_perf_buffer *oldest(const struct mtp_exec_watch *watch, uint64
     return found;
 }
 
-static bool may_have_overflowed(const struct mtp_exec_watch *watch)
+static size_t most_unread(const struct mtp_exec_watch *watch)
 {
-    for (size_t i = 0; i < watch->buffer_count; i++)
-        if (mtp_perf_buffer_unread(&watch->buffers[i]) > BUFFER_BYTES - LONGEST_RECORD)
-            return true;
-    return false;
+    size_t most = 0;
+    for (size_t i = 0; i < watch->buffer_count; i++) {
+        size_t unread = mtp_perf_buffer_unread(&watch->buffers[i]);
+        most = MTP_MAX(most, unread);
+    }
+    return most;
 }
 
 /* A task may move between CPUs, so the buffers are merged by time. */
-static void drain(void *user)
+void mtp_exec_watch_read(struct mtp_exec_watch *watch)
 {
-    struct mtp_exec_watch *watch = user;
+    size_t unread = most_unread(watch);
+    if (unread == 0)
+        return;
     struct perf_event_header header;
-    pthread_mutex_lock(&watch->lock);
     uint64_t now_ns = mtp_clock_ns(CLOCK_MONOTONIC);
-    bool has_holes = may_have_overflowed(watch);
+    bool has_holes = unread > BUFFER_BYTES - LONGEST_RECORD;
     const struct mtp_perf_buffer *previous = NULL;
     for (struct mtp_perf_buffer *buffer; (buffer = oldest(watch, now_ns, &header)); previous = buffer) {
         struct record record = {0};
@@ -98,7 +99,6 @@ static void drain(void *user)
             memset(watch->under_way, 0, sizeof watch->under_way);
         follow(watch, &record);
     }
-    pthread_mutex_unlock(&watch->lock);
 }
 
 static int watch_task(struct mtp_exec_watch *watch, const struct mtp_request *request, pid_t tid, int cpu)
@@ -135,36 +135,22 @@ void mtp_exec_watch_open(struct mtp_exec_watch *watch, const struct mtp_counter_
         return;
     watch->buffer_count = (size_t)set->cpu_limit;
     watch->before_first_program = request->target == MTP_TARGET_COMMAND;
-    pthread_mutex_init(&watch->lock, NULL);
     int rc = 0;
     for (size_t i = 0; i < set->task_count; i++)
         MTP_EACH_CPU (cpu, &set->topology->present)
             rc = rc ? rc : watch_task(watch, request, set->tasks[i].tid, cpu);
-    if (rc || mtp_ticker_start(&watch->ticker, DRAIN_EVERY_NS, drain, watch))
+    if (rc)
         mtp_exec_watch_close(watch);
-}
-
-struct mtp_dropped mtp_exec_watch_read(struct mtp_exec_watch *watch)
-{
-    if (!watch->buffers)
-        return (struct mtp_dropped){0};
-    drain(watch);
-    pthread_mutex_lock(&watch->lock);
-    struct mtp_dropped dropped = watch->dropped;
-    pthread_mutex_unlock(&watch->lock);
-    return dropped;
 }
 
 void mtp_exec_watch_close(struct mtp_exec_watch *watch)
 {
     if (!watch->buffers)
         return;
-    mtp_ticker_stop(&watch->ticker);
     for (size_t i = 0; i < watch->buffer_count; i++)
         mtp_perf_buffer_unmap(&watch->buffers[i]);
     for (size_t i = 0; i < watch->fd_count; i++)
         mtp_close(&watch->fds[i]);
-    pthread_mutex_destroy(&watch->lock);
     free(watch->buffers);
     free(watch->fds);
     memset(watch, 0, sizeof *watch);

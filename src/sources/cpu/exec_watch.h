@@ -7,10 +7,11 @@
 #define MTP_SOURCES_CPU_EXEC_WATCH_H
 
 #include "os/perf_buffer.h"
-#include "os/ticker.h"
 #include "sources/cpu/counter_set.h"
 
 #define MTP_PROGRAM_NAME_SIZE 16
+/* An exec leaves about 1 kB, so with reads this often each CPU may start 1,500 programs a second. */
+#define MTP_EXEC_WATCH_NS (20 * MTP_MILLISECOND)
 
 struct mtp_dropped {
     char program[MTP_PROGRAM_NAME_SIZE]; /* the first that lost its counters */
@@ -24,9 +25,6 @@ struct mtp_exec_watch {
     size_t buffer_count;
     int *fds;
     size_t fd_count;
-    struct mtp_ticker ticker;
-
-    pthread_mutex_t lock; /* over the buffers and these */
     struct mtp_exec {
         uint32_t pid; /* 0: the place is free */
         char program[MTP_PROGRAM_NAME_SIZE];
@@ -38,7 +36,8 @@ struct mtp_exec_watch {
 /* Follows the tasks of a counter set that is open. Where the kernel refuses, it sees nothing. */
 void mtp_exec_watch_open(struct mtp_exec_watch *watch, const struct mtp_counter_set *set,
                          const struct mtp_request *request);
-struct mtp_dropped mtp_exec_watch_read(struct mtp_exec_watch *watch);
+/* Brings `dropped` up to date. */
+void mtp_exec_watch_read(struct mtp_exec_watch *watch);
 void mtp_exec_watch_close(struct mtp_exec_watch *watch);
 
 #endif
