@@ -79,6 +79,8 @@ def markers() -> None:
     linked = run(*STAT, PROGRAMS / "marker_cost", "regions")
     show_ratio("region under stat / bare reads", linked["ours_ns"], linked["bare_ns"], "<= 1.15", "ns")
     markers_with_gpu()
+    spaced = run(*STAT, PROGRAMS / "marker_cost", "spaced")
+    show_ratio("one mark after a pause / bare reads", spaced["ours_ns"], spaced["bare_ns"], "", "ns")
     (alone,) = take_turns(301, [PROGRAMS / "marker_cost", "regions"])  # one run lasts only 2 ms
     loop = f"the timing loop alone takes {alone['bare_ns']:.2g} ns"
     show("region with nobody measuring, ns", alone["ours_ns"], "< 10", loop)
@@ -88,8 +90,8 @@ def markers() -> None:
 
 def start_up() -> None:
     ours, perf = take_turns(101, [*STAT, "true"], [*PERF, "--", "true"])
-    show_ratio("stat -- true, wall time / perf stat", ours["wall_ns"], perf["wall_ns"], "<= 0.33", "ms", 1e6)
-    show_ratio("its peak memory / perf stat", ours["peak_kb"], perf["peak_kb"], "<= 0.2", "kB")
+    show_ratio("stat -- true, wall time / perf stat", ours["wall_ns"], perf["wall_ns"], "<= 0.22", "ms", 1e6)
+    show_ratio("its peak memory / perf stat", ours["peak_kb"], perf["peak_kb"], "<= 0.16", "kB")
 
 
 def recording_cost() -> None:
@@ -103,7 +105,7 @@ def recording_cost() -> None:
     show_ratio(
         "record at 10 ms, CPU time / perf stat -I", ours["cpu_ns"], perf["cpu_ns"], "<= 0.8", "ms", 1e6
     )
-    show_ratio("the same / bare loop", ours["cpu_ns"], bare["cpu_ns"], "<= 1.25", "ms", 1e6)
+    show_ratio("the same / bare loop", ours["cpu_ns"], bare["cpu_ns"], "<= 1.2", "ms", 1e6)
 
 
 def ticks_kept() -> None:

@@ -1,8 +1,8 @@
 /* Times markers and sessions beside bare reads of the very same descriptors, taking turns with them.
  *
- * `regions` times a begin and an end, under `memtraffic stat` or alone. `busy` does so with an Adreno, while
- * a worker spins on every other core. `session` a start and a stop. `load THREADS N` marks N regions on each
- * of so many threads, untimed, and `bare-load` only reads as often.
+ * `regions` times a begin and an end, under `memtraffic stat` or alone, and `spaced` one mark after a pause.
+ * `busy` does so with an Adreno, while a worker spins on every other core. `session` a start and a stop.
+ * `load THREADS N` marks N regions on each of so many threads, untimed, and `bare-load` only reads as often.
  */
 #include "core/session.h"
 #include "os/clock.h"
@@ -23,6 +23,7 @@ enum {
     ROUNDS = 101,
     CALLS = 2000,
     MAX_THREADS = 1024,
+    PAUSE_NS = 100 * 1000,
 };
 
 static struct mtp_session *session;
@@ -30,16 +31,22 @@ static int fds[MTP_MAX_CPUS];
 static size_t fd_count;
 static int kgsl = -1;
 
-static void bare_reads(void)
+static inline void bare_read(void)
 {
     struct mtp_perf_group group;
-    for (size_t i = 0; i < 2 * fd_count; i++)
-        if (syscall(SYS_read, fds[i / 2], &group, sizeof group) <= 0)
+    for (size_t i = 0; i < fd_count; i++)
+        if (syscall(SYS_read, fds[i], &group, sizeof group) <= 0)
             abort();
     struct mtp_kgsl_reading readings[4] = {0};
-    for (int end = 0; kgsl >= 0 && end < 2; end++)
-        if (ioctl(kgsl, MTP_KGSL_COUNTER_READ, &(struct mtp_kgsl_read_list){readings, MTP_COUNT(readings)}))
-            abort();
+    if (kgsl >= 0 &&
+        ioctl(kgsl, MTP_KGSL_COUNTER_READ, &(struct mtp_kgsl_read_list){readings, MTP_COUNT(readings)}))
+        abort();
+}
+
+static void bare_reads(void)
+{
+    bare_read();
+    bare_read();
 }
 
 static void region(void)
@@ -57,6 +64,34 @@ static void window(void)
 static int compare_times(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Longer than a check of the descriptors lasts, as between any two tokens or frames. */
+static uint64_t pause_between(void (*step)(void))
+{
+    for (uint64_t end_ns = mtp_now_ns() + PAUSE_NS; mtp_now_ns() < end_ns;) {
+    }
+    uint64_t start_ns = mtp_now_ns();
+    step();
+    return mtp_now_ns() - start_ns;
+}
+
+static void mark(void)
+{
+    if (mtp_mark("token"))
+        abort();
+}
+
+static void compare_spaced(void)
+{
+    static double times[2][CALLS];
+    for (int call = 0; call < CALLS; call++) {
+        times[0][call] = (double)pause_between(mark);
+        times[1][call] = (double)pause_between(bare_read);
+    }
+    for (int i = 0; i < 2; i++)
+        qsort(times[i], CALLS, sizeof times[i][0], compare_times);
+    printf("ours_ns=%f bare_ns=%f\n", times[0][CALLS / 2], times[1][CALLS / 2]);
 }
 
 static void compare(void (*ours)(void))
@@ -139,6 +174,9 @@ int main(int argc, char **argv)
     if (argc == 2 && !strcmp(argv[1], "regions")) {
         find_linked_groups();
         compare(region);
+    } else if (argc == 2 && !strcmp(argv[1], "spaced")) {
+        find_linked_groups();
+        compare_spaced();
     } else if (argc == 2 && !strcmp(argv[1], "busy")) {
         find_linked_groups();
         kgsl = open("/dev/kgsl-3d0", O_RDWR);

@@ -40,10 +40,10 @@ int mtp_session_explain_absence(const struct mtp_session *session, const char *w
 
 /* The bare steps behind the public start, stop and close, without regions or a timeline. */
 int mtp_session_begin(struct mtp_session *session, struct mtp_error *err);
-/* For a request that is `tended`. It returns the time by which to call it again, or UINT64_MAX. */
-uint64_t mtp_session_tend(struct mtp_session *session, uint64_t now_ns);
 void mtp_session_end(struct mtp_session *session);
 void mtp_session_destroy(struct mtp_session *session);
+/* For a request that is `tended`. It returns the time by which to call it again, or UINT64_MAX. */
+uint64_t mtp_session_tend(struct mtp_session *session, uint64_t now_ns);
 
 /* A standing note on every row and event, for what only the caller can know. The text is a literal. */
 void mtp_session_add_note(struct mtp_session *session, enum mtp_note_code code, const char *text);

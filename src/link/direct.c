@@ -17,7 +17,7 @@ enum {
 /* No check can rule out another thread's dup2 just before the read. This adds little to that gap, being far
  * too short for a program's own files to climb to our numbers, and spares markers in a tight loop a system
  * call. */
-#define CHECK_LASTS_NS (10 * MTP_MICROSECOND)
+#define CHECK_LASTS_NS (25 * MTP_MICROSECOND)
 
 static long poll_now(struct pollfd *fds, size_t count)
 {
@@ -52,7 +52,8 @@ bool mtp_direct_groups_are_safe(const struct mtp_direct_group *groups, size_t co
 bool mtp_direct_read_groups(const struct mtp_direct_group *groups, size_t count, uint64_t *rows,
                             size_t row_count)
 {
-    memset(rows, 0, row_count * MTP_ROW_TOTALS * sizeof *rows);
+    for (uint64_t *row = rows; row < rows + row_count * MTP_ROW_TOTALS; row += MTP_ROW_TOTALS)
+        row[MTP_READ] = row[MTP_WRITE] = row[MTP_TOTAL] = row[MTP_ROW_AS_OF_NS] = 0;
     uint64_t counted_ns = 0;
     uint64_t least_due_ns = 0;
     uint64_t most_due_ns = 0;

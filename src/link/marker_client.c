@@ -194,7 +194,7 @@ static bool read_by_asking(struct mtp_marker *marker, bool with_perf)
     return true;
 }
 
-static bool read_all_but_perf(struct mtp_marker *marker)
+static inline bool read_all_but_perf(struct mtp_marker *marker)
 {
     const struct mtp_link_welcome *welcome = &link_state.welcome;
     if (!welcome->must_ask && (!welcome->kgsl.count || read_kgsl(marker)))
@@ -222,11 +222,13 @@ static bool read_perf(struct mtp_marker *marker, uint64_t now_ns)
 
 bool mtp_link_read(struct mtp_marker *marker)
 {
-    memset(marker->totals, 0xff, link_state.welcome.total_count * sizeof marker->totals[0]);
+    const struct mtp_link_welcome *welcome = &link_state.welcome;
+    if (welcome->total_count > welcome->perf_row_count * MTP_ROW_TOTALS)
+        memset(marker->totals, 0xff, welcome->total_count * sizeof marker->totals[0]);
     marker->before_ns = mtp_now_ns();
     /* The CPU is read on the inside, so that it does not count the other reads. */
     bool linked = marker->ends || read_all_but_perf(marker);
-    bool has_waited = !marker->ends && link_state.welcome.must_ask;
+    bool has_waited = !marker->ends && welcome->must_ask;
     if (linked && !read_perf(marker, has_waited ? mtp_now_ns() : marker->before_ns))
         linked = read_by_asking(marker, true);
     else if (marker->ends)

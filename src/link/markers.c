@@ -140,12 +140,14 @@ static uint32_t open_instance(struct thread_regions *thread, uint64_t name_hash)
     return thread->open[thread->depth++].serial = thread->last_serial;
 }
 
-static int check_name(const char *name, size_t *length)
+static inline int check_name(const char *name, uint64_t *hash)
 {
-    *length = name ? strnlen(name, MTP_MAX_REGION_NAME + 1) : 0;
-    if (*length == 0)
+    size_t length = 0;
+    for (*hash = MTP_HASH_START; name && name[length] && length <= MTP_MAX_REGION_NAME; length++)
+        *hash = mtp_hash_step(*hash, name[length]);
+    if (length == 0)
         return mtp_refuse(MTP_E_INVALID, "a name cannot be empty");
-    if (*length > MTP_MAX_REGION_NAME)
+    if (length > MTP_MAX_REGION_NAME)
         return mtp_refuse(MTP_E_LIMIT, "a name cannot be longer than %d bytes", MTP_MAX_REGION_NAME);
     return 0;
 }
@@ -153,8 +155,8 @@ static int check_name(const char *name, size_t *length)
 /* With no memory for the thread's regions the marker keeps serial numbers of 0, and so counts as lost. */
 static int pair_up(const char *name, unsigned actions, struct mtp_marker *marker)
 {
-    size_t length;
-    int rc = check_name(name, &length);
+    uint64_t name_hash;
+    int rc = check_name(name, &name_hash);
     struct thread_regions *thread = rc ? NULL : mtp_thread_slot(&regions_slot, sizeof *thread);
     if (!thread)
         return rc;
@@ -172,7 +174,6 @@ static int pair_up(const char *name, unsigned actions, struct mtp_marker *marker
         thread->refused--;
         return mtp_refuse(MTP_E_LIMIT, "this region's begin was refused");
     }
-    uint64_t name_hash = mtp_hash(name, length);
     marker->ends = actions & ENDS ? close_instance(thread, name_hash) : 0;
     if (actions == ENDS && !marker->ends)
         return mtp_refuse(MTP_E_STATE, "this thread has no region '%s' open", name);
@@ -183,7 +184,8 @@ static int pair_up(const char *name, unsigned actions, struct mtp_marker *marker
     return 0;
 }
 
-static void report_over_link(const struct mtp_marker *paired, const char *name)
+static inline __attribute__((always_inline)) void report_over_link(const struct mtp_marker *paired,
+                                                                   const char *name)
 {
     uint64_t on_stack[WORDS_ON_STACK];
     size_t size = mtp_link_marker_size();
@@ -259,8 +261,7 @@ MTP_API int mtp_markers_were_missed(const char *unused)
 int mtp_name_range(const void *address, size_t size, const char *name)
 {
     int callers_errno = errno;
-    size_t length;
-    int rc = check_name(name, &length);
+    int rc = check_name(name, &(uint64_t){0});
     if (rc == 0 && (find_audience() & LINK))
         mtp_link_send(&(struct mtp_record){MTP_RECORD_RANGE, .values = (uint64_t[]){(uintptr_t)address, size},
                                            .value_count = 2, .text = name},

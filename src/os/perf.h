@@ -4,8 +4,11 @@
 
 #include "os/base.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #define MTP_PERF_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define MTP_PERF_MAX_GROUP 32
@@ -26,7 +29,22 @@ struct mtp_perf_group {
 int mtp_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd);
 /* -ENODATA: a pinned event found no counter. */
 int mtp_perf_read(int fd, struct mtp_perf_count *count);
-/* Retries ECHILD, which the kernel gives while a thread of an inherited group starts or exits. */
-int mtp_perf_read_group(int fd, size_t members, struct mtp_perf_group *group);
+/* After a read that set errno. Retries EINTR, and ECHILD, which the kernel gives while a thread of an
+ * inherited group starts or exits. */
+int mtp_perf_reread_group(int fd, size_t members, struct mtp_perf_group *group);
+
+static inline size_t mtp_perf_group_size(size_t members)
+{
+    return offsetof(struct mtp_perf_group, values) + members * sizeof(uint64_t);
+}
+
+/* Inline, because after a system call the processor mispredicts every return. */
+static inline int mtp_perf_read_group(int fd, size_t members, struct mtp_perf_group *group)
+{
+    long length = syscall(SYS_read, fd, group, mtp_perf_group_size(members));
+    if (length == (long)mtp_perf_group_size(members) && group->count == members)
+        return 0;
+    return length < 0 ? mtp_perf_reread_group(fd, members, group) : length ? -EIO : -ENODATA;
+}
 
 #endif

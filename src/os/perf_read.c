@@ -1,10 +1,6 @@
 /* Apart from perf.c, because the libraries that are loaded into a measured program need only this. */
 #include "os/perf.h"
 
-#include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 enum {
     QUICK_RETRIES = 4,
     PATIENT_RETRIES = 100,
@@ -26,10 +22,10 @@ int mtp_perf_read(int fd, struct mtp_perf_count *count)
     return read_exactly(fd, count, sizeof *count);
 }
 
-int mtp_perf_read_group(int fd, size_t members, struct mtp_perf_group *group)
+int mtp_perf_reread_group(int fd, size_t members, struct mtp_perf_group *group)
 {
-    size_t size = offsetof(struct mtp_perf_group, values) + members * sizeof group->values[0];
-    int rc = read_exactly(fd, group, size);
+    size_t size = mtp_perf_group_size(members);
+    int rc = errno == EINTR ? read_exactly(fd, group, size) : -errno;
     for (int retry = 0; rc == -ECHILD && retry < QUICK_RETRIES + PATIENT_RETRIES; retry++) {
         /* The thread in question may be waiting for this very CPU. */
         if (retry >= QUICK_RETRIES)
