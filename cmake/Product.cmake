@@ -45,19 +45,26 @@ set_target_properties(memtraffic_program PROPERTIES OUTPUT_NAME memtraffic)
 target_link_libraries(memtraffic_program PRIVATE memtraffic_cli)
 target_link_options(memtraffic_program PRIVATE LINKER:--gc-sections)
 
+# The program's time goes on system calls, and most of its memory is its own code. Only the streams of known bytes, and
+# the markers in a user's program, must be fast. zig turns a plain -Oz into -Os, so the flag goes straight to its clang.
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug AND NOT MEMTRAFFIC_SANITIZE)
+  set(for_size -Os "$<$<C_COMPILER_ID:Clang>:-Xclang;-Oz>")
+  file(GLOB_RECURSE small_files src/cpu/*.c src/sources/*.c)
+  list(FILTER small_files EXCLUDE REGEX "/src/sources/cpu/")
+  if(MEMTRAFFIC_STATIC_PROGRAM)
+    get_target_property(small_files memtraffic_objects SOURCES)
+  endif()
+  set_property(SOURCE ${small_files} ${program_files} APPEND PROPERTY COMPILE_OPTIONS ${for_size})
+  set_property(SOURCE src/cpu/ceiling.c src/cpu/trial.c src/cli/calibrate_run.c APPEND PROPERTY COMPILE_OPTIONS
+    -O3 "$<$<C_COMPILER_ID:Clang>:-Xclang;-O3>")
+endif()
+
 if(MEMTRAFFIC_STATIC_PROGRAM)
   target_link_options(memtraffic_program PRIVATE -static -s)
-  # It is pushed to phones, and its time goes on system calls. Only the streams of known bytes must be fast.
-  # zig turns a plain -Oz into -Os, so the flag goes straight to its clang.
-  set(for_size -Os "$<$<C_COMPILER_ID:Clang>:SHELL:-Xclang -Oz>")
-  target_compile_options(memtraffic_objects PRIVATE ${for_size})
-  target_compile_options(memtraffic_cli PRIVATE ${for_size})
   if(MEMTRAFFIC_ABI STREQUAL arm64)
     # An address then takes one instruction. The link fails if this code's own data ever lies over 1 MiB away.
     target_compile_options(memtraffic_cli PRIVATE -mcmodel=tiny)
   endif()
-  set_property(SOURCE src/cpu/ceiling.c src/cpu/trial.c src/cli/calibrate_run.c APPEND PROPERTY COMPILE_OPTIONS
-    -O3 "$<$<C_COMPILER_ID:Clang>:-Xclang;-O3>")
 else()
   memtraffic_add_library(memtraffic_shared SHARED)
   add_library(memtraffic::memtraffic ALIAS memtraffic_shared)

@@ -37,11 +37,11 @@ void mtp_parts_close(struct mtp_parts *parts)
 }
 
 struct share {
-    uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS];
-    uint8_t doubts[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS];
+    uint64_t bytes[MTP_TRAFFIC_ROWS][MTP_DIRECTIONS];
+    uint8_t doubts[MTP_TRAFFIC_ROWS][MTP_DIRECTIONS];
     uint64_t due_ns, counted_ns;
     bool ran;
-    bool blind[MTP_MAX_SOURCE_ROWS]; /* some of its time was spent on counters that were held or stuck */
+    bool blind[MTP_TRAFFIC_ROWS]; /* some of its time was spent on counters that were held or stuck */
     int cpu;
     pid_t tid;
     char label[sizeof((struct mtp_part *)0)->label];
@@ -63,13 +63,13 @@ static void add_task(const struct mtp_parts *parts, const struct mtp_task *task,
         for (size_t member = 0; member < cpu_group->member_count; member++)
             mtp_traffic_add(parts->traffic, cpu_group->cluster, member, cpu_group->members[member].scaled,
                             share->bytes);
-        for (size_t row = 0; row < MTP_MAX_SOURCE_ROWS; row++) {
+        for (size_t row = 0; row < MTP_TRAFFIC_ROWS; row++) {
             mtp_traffic_doubt(parts->traffic, cpu_group, row, share->doubts[row]);
             share->blind[row] |=
                 cpu_group->starved_ns || parts->traffic->clusters[cpu_group->cluster].stuck[row];
         }
     }
-    for (size_t row = 0; task_group->absences && !parts->per_core && row < MTP_MAX_SOURCE_ROWS; row++)
+    for (size_t row = 0; task_group->absences && !parts->per_core && row < MTP_TRAFFIC_ROWS; row++)
         mtp_add_doubt(share->doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
 }
 
@@ -144,7 +144,7 @@ static bool update_slot(struct mtp_parts *parts, size_t slot, size_t slots, stru
     struct share whole = {0};
     for (size_t i = 0; i < parts->set->task_count; i++)
         add_task(parts, &parts->set->tasks[i], slot, &whole);
-    for (size_t row = 0; parts->set->threads_missed && row < MTP_MAX_SOURCE_ROWS; row++)
+    for (size_t row = 0; parts->set->threads_missed && row < MTP_TRAFFIC_ROWS; row++)
         mtp_add_doubt(whole.doubts[row], MTP_ON_ALL, MTP_DOUBT_LOW);
     if (!parts->per_thread) {
         mtp_copy(whole.label, sizeof whole.label, mtp_cluster_of(set->topology, whole.cpu)->name);

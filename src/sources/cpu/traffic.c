@@ -12,7 +12,7 @@ size_t mtp_traffic_row(const struct mtp_traffic *traffic, size_t cluster, size_t
 }
 
 void mtp_traffic_add(const struct mtp_traffic *traffic, size_t cluster, size_t member, uint64_t count,
-                     uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS])
+                     uint64_t bytes[MTP_TRAFFIC_ROWS][MTP_DIRECTIONS])
 {
     double width = mtp_traffic_width(traffic, cluster, member);
     uint64_t whole = (uint64_t)width;

@@ -12,6 +12,7 @@
 enum mtp_cpu_row {
     MTP_CORE_ROW,
     MTP_EXIT_ROW,
+    MTP_TRAFFIC_ROWS,
 };
 
 /* Something that holds for a core's figures, and so for the row whenever that core contributes. */
@@ -30,7 +31,7 @@ struct mtp_cluster_traffic {
     size_t count, main_count;
     uint64_t counts[MTP_MOST_TRAFFIC_EVENTS]; /* scaled, as at the last read */
     size_t first_counter; /* where the width is unknown, the source's counters show the raw counts */
-    bool stuck[MTP_MAX_SOURCE_ROWS];
+    bool stuck[MTP_TRAFFIC_ROWS];
 };
 
 struct mtp_traffic {
@@ -45,7 +46,7 @@ struct mtp_traffic {
     struct mtp_direct_group *direct;
 
     /* Sums as at the last read. A rise in one of them is an incident. */
-    uint64_t booked[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS];
+    uint64_t booked[MTP_TRAFFIC_ROWS][MTP_DIRECTIONS];
     uint64_t starved_ns, unconfirmed_counts;
     uint32_t outages, absences;
 };
@@ -68,7 +69,7 @@ size_t mtp_traffic_row(const struct mtp_traffic *traffic, size_t cluster, size_t
 double mtp_traffic_width(const struct mtp_traffic *traffic, size_t cluster, size_t member);
 /* Adds `count` of one of a cluster's events to the bytes of the row that it belongs to. */
 void mtp_traffic_add(const struct mtp_traffic *traffic, size_t cluster, size_t member, uint64_t count,
-                     uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS]);
+                     uint64_t bytes[MTP_TRAFFIC_ROWS][MTP_DIRECTIONS]);
 /* Adds the doubts about one CPU group's share of a row. */
 void mtp_traffic_doubt(const struct mtp_traffic *traffic, const struct mtp_cpu_group *cpu_group, size_t row,
                        uint8_t doubts[MTP_DIRECTIONS]);

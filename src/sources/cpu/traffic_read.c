@@ -18,11 +18,11 @@ struct cluster_sum {
 };
 
 struct sums {
-    struct cluster_sum clusters[MTP_MAX_CLUSTERS];
     uint64_t running_ns, scaled_ns, starved_ns, unconfirmed_counts;
     uint32_t outages, absences;
     int starved_cpu, unconfirmed_cpu;
     struct mtp_cpuset interrupted;
+    struct cluster_sum clusters[MTP_MAX_CLUSTERS]; /* last, so that unused ones need no clearing */
 };
 
 static void check_identity(struct mtp_traffic *traffic, const struct mtp_cpu_group *cpu_group,
@@ -177,8 +177,10 @@ static void update_raw_counters(const struct mtp_traffic *traffic, const struct 
 void mtp_traffic_update(struct mtp_traffic *traffic, const struct mtp_counter_set *set,
                         struct mtp_source *source)
 {
-    struct sums sums = {0};
-    uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS] = {0};
+    struct sums sums;
+    memset(&sums, 0,
+           offsetof(struct sums, clusters) + traffic->topology->cluster_count * sizeof sums.clusters[0]);
+    uint64_t bytes[MTP_TRAFFIC_ROWS][MTP_DIRECTIONS] = {0};
     for (size_t i = 0; i < set->task_count; i++) {
         const struct mtp_task_group *task_group = &set->tasks[i].task_groups[MTP_TRAFFIC_GROUP];
         for (size_t cpu_group = 0; cpu_group < task_group->cpu_group_count; cpu_group++)
@@ -218,7 +220,7 @@ bool mtp_traffic_read_fast(const struct mtp_traffic *traffic, struct mtp_counter
 {
     if (!mtp_counter_set_read_fast(set, MTP_TRAFFIC_GROUP))
         return false;
-    uint64_t bytes[MTP_MAX_SOURCE_ROWS][MTP_DIRECTIONS] = {0};
+    uint64_t bytes[MTP_TRAFFIC_ROWS][MTP_DIRECTIONS] = {0};
     for (size_t task = 0; task < set->task_count; task++) {
         const struct mtp_task_group *task_group = &set->tasks[task].task_groups[MTP_TRAFFIC_GROUP];
         for (const struct mtp_cpu_group *cpu_group = task_group->cpu_groups;
