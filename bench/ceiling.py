@@ -1,4 +1,4 @@
-"""The ceiling beside likwid-bench's loads, and two loops' shares of it. Run it on an idle machine."""
+"""The ceiling beside likwid-bench's loads, and three loops' shares of it. Run it on an idle machine."""
 
 import json
 import os
@@ -47,13 +47,22 @@ def against_likwid(file: Path) -> None:
 
 
 def shares(file: Path) -> None:
-    _, size = calibrate(file)
-    expected = [f"--expect={region}={size}" for region in ("stream", "compute")]
-    flags = ["--source", "none", "--json", "-o", "-", *expected]
-    result = json.loads(output_of(MEMTRAFFIC, "stat", *flags, PROGRAMS / "two_loops", str(CPUS), str(size)))
-    for found, aim in zip(result["expectations"], ("0.8-1.05", "< 0.25"), strict=True):
+    aims = {"two_arrays": "0.8-1.05", "sum": "0.8-1.05", "compute": "< 0.25"}
+    rounds = []
+    for _ in range(2 * ROUNDS + 1):
+        _, size = calibrate(file)
+        flags = ["--source", "none", "--json", "-o", "-", *(f"--expect={region}={size}" for region in aims)]
+        result = output_of(MEMTRAFFIC, "stat", *flags, PROGRAMS / "loops", str(CPUS), str(size))
+        rounds.append(json.loads(result)["expectations"])
+    for runs in zip(*rounds, strict=True):
+        found = sorted(runs, key=lambda run: run["ceiling_share"])[ROUNDS]
         detail = f"{found['implied_bytes_per_s'] / 1e9:.3g} GB/s, {found['ceiling_verdict']}"
-        show(f"{found['region']} on every core / ceiling", found["ceiling_share"], aim, detail)
+        show(
+            f"{found['region']} on every core / ceiling",
+            found["ceiling_share"],
+            aims[found["region"]],
+            detail,
+        )
 
 
 if __name__ == "__main__":

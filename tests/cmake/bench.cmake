@@ -1,5 +1,5 @@
 # The programs of bench/cost.py, bench/functions.py and bench/ceiling.py.
-foreach(name function_cost marker_cost bare_recorder stopwatch two_loops)
+foreach(name function_cost marker_cost bare_recorder stopwatch loops)
   add_executable(${name} ${PROJECT_SOURCE_DIR}/bench/${name}.c)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE memtraffic_static)

@@ -1,5 +1,6 @@
-/* two_loops THREADS BYTES: the regions `stream` and `compute`. Each instance reads BYTES once, shared among
- * the threads. One only adds them up, as an ordinary program would; the other works on each word for long. */
+/* loops THREADS BYTES: three regions, whose instances each read BYTES once, shared among the threads. `sum` adds
+ * them up in order, `two_arrays` reads both halves side by side, as STREAM's kernels do, and `compute` works on each
+ * word for long. */
 #include "memtraffic.h"
 
 #include <pthread.h>
@@ -18,17 +19,27 @@ enum {
 static pthread_barrier_t barrier;
 static size_t words_per_thread;
 
-static uint64_t stream(const uint64_t *words)
+static inline uint64_t add_up(const uint64_t *words, const uint64_t *masks, size_t count)
 {
     uint64_t sums[LANES] = {0};
-    for (size_t i = 0; i + LANES <= words_per_thread; i += LANES) {
+    for (size_t i = 0; i + LANES <= count; i += LANES) {
 #pragma GCC unroll 16
         for (size_t lane = 0; lane < LANES; lane++)
-            sums[lane] += words[i + lane];
+            sums[lane] += words[i + lane] & masks[i + lane];
     }
     for (size_t lane = 1; lane < LANES; lane++)
         sums[0] += sums[lane];
     return sums[0];
+}
+
+static uint64_t sum(const uint64_t *words)
+{
+    return add_up(words, words, words_per_thread);
+}
+
+static uint64_t two_arrays(const uint64_t *words)
+{
+    return add_up(words, words + words_per_thread / 2, words_per_thread / 2);
 }
 
 static uint64_t compute(const uint64_t *words)
@@ -60,7 +71,8 @@ static void *work(void *marks)
     if (!words)
         abort();
     memset(words, 1, words_per_thread * sizeof *words);
-    run_passes(marks ? "stream" : NULL, STREAM_PASSES, stream, words);
+    run_passes(marks ? "sum" : NULL, STREAM_PASSES, sum, words);
+    run_passes(marks ? "two_arrays" : NULL, STREAM_PASSES, two_arrays, words);
     run_passes(marks ? "compute" : NULL, COMPUTE_PASSES, compute, words);
     free(words);
     return NULL;
@@ -71,7 +83,7 @@ int main(int argc, char **argv)
     static pthread_t threads[MOST_THREADS];
     size_t count = argc == 3 ? strtoul(argv[1], NULL, 10) : 0;
     if (count == 0 || count > MOST_THREADS) {
-        fputs("usage: two_loops THREADS BYTES\n", stderr);
+        fputs("usage: loops THREADS BYTES\n", stderr);
         return 2;
     }
     words_per_thread = strtoull(argv[2], NULL, 10) / count / sizeof(uint64_t);
