@@ -47,7 +47,7 @@ def against_likwid(file: Path) -> None:
 
 
 def shares(file: Path) -> None:
-    aims = {"two_arrays": "0.8-1.05", "sum": "0.8-1.05", "compute": "< 0.25"}
+    aims = {"four_rows": "0.8-1.05", "one_row": "0.8-1.05", "compute": "< 0.25"}
     rounds = []
     for _ in range(2 * ROUNDS + 1):
         _, size = calibrate(file)

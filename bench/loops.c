@@ -1,6 +1,6 @@
-/* loops THREADS BYTES: three regions, whose instances each read BYTES once, shared among the threads. `sum` adds
- * them up in order, `two_arrays` reads both halves side by side, as STREAM's kernels do, and `compute` works on each
- * word for long. */
+/* loops THREADS BYTES: three regions, whose instances each read BYTES once, shared among the threads.
+ * `one_row` adds them up in order, `four_rows` reads four parts side by side, as a tuned matrix product does,
+ * and `compute` works on each word for long. */
 #include "memtraffic.h"
 
 #include <pthread.h>
@@ -10,7 +10,7 @@
 
 enum {
     MOST_THREADS = 1024,
-    LANES = 16,
+    LANES = 8,
     STREAM_PASSES = 40,
     COMPUTE_PASSES = 2,
     STEPS_PER_WORD = 16,
@@ -19,27 +19,31 @@ enum {
 static pthread_barrier_t barrier;
 static size_t words_per_thread;
 
-static inline uint64_t add_up(const uint64_t *words, const uint64_t *masks, size_t count)
+static inline uint64_t add_up(const uint64_t *words, size_t rows)
 {
     uint64_t sums[LANES] = {0};
-    for (size_t i = 0; i + LANES <= count; i += LANES) {
-#pragma GCC unroll 16
-        for (size_t lane = 0; lane < LANES; lane++)
-            sums[lane] += words[i + lane] & masks[i + lane];
+    size_t length = words_per_thread / rows;
+    for (size_t i = 0; i + LANES <= length; i += LANES) {
+#pragma GCC unroll 4
+        for (size_t row = 0; row < rows; row++) {
+#pragma GCC unroll 8
+            for (size_t lane = 0; lane < LANES; lane++)
+                sums[lane] += words[row * length + i + lane];
+        }
     }
     for (size_t lane = 1; lane < LANES; lane++)
         sums[0] += sums[lane];
     return sums[0];
 }
 
-static uint64_t sum(const uint64_t *words)
+static uint64_t one_row(const uint64_t *words)
 {
-    return add_up(words, words, words_per_thread);
+    return add_up(words, 1);
 }
 
-static uint64_t two_arrays(const uint64_t *words)
+static uint64_t four_rows(const uint64_t *words)
 {
-    return add_up(words, words + words_per_thread / 2, words_per_thread / 2);
+    return add_up(words, 4);
 }
 
 static uint64_t compute(const uint64_t *words)
@@ -71,8 +75,8 @@ static void *work(void *marks)
     if (!words)
         abort();
     memset(words, 1, words_per_thread * sizeof *words);
-    run_passes(marks ? "sum" : NULL, STREAM_PASSES, sum, words);
-    run_passes(marks ? "two_arrays" : NULL, STREAM_PASSES, two_arrays, words);
+    run_passes(marks ? "one_row" : NULL, STREAM_PASSES, one_row, words);
+    run_passes(marks ? "four_rows" : NULL, STREAM_PASSES, four_rows, words);
     run_passes(marks ? "compute" : NULL, COMPUTE_PASSES, compute, words);
     free(words);
     return NULL;
