@@ -118,10 +118,9 @@ static void publish_kgsl(const struct mtp_shared_source *shared, bool failed)
     mtp_link_publish(&shared->kgsl_baseline->published, shared->kgsl_baseline->copies, &last, sizeof last);
 }
 
-static int read_once(struct mtp_shared_source *shared, struct mtp_error *err)
+static int read_once(struct mtp_shared_source *shared, uint64_t began_ns, struct mtp_error *err)
 {
     struct mtp_source *source = &shared->source;
-    uint64_t began_ns = mtp_now_ns();
     int rc = shared->abandoned ? mtp_fail(err, MTP_E_IO, "the program closed the session's descriptors")
                                : source->ops->read(source, err);
     uint64_t previous_ns = shared->read_ns;
@@ -130,9 +129,9 @@ static int read_once(struct mtp_shared_source *shared, struct mtp_error *err)
         mtp_incident_log_update(&shared->incidents[row], &source->rows[row], previous_ns, shared->read_ns);
     if (source->direct_outdated && !shared->outdated_ns)
         shared->outdated_ns = previous_ns;
-    if (rc == 0)
-        shared->checked_ns = began_ns;
-    else
+    if (rc == 0 && began_ns > shared->checked_ns)
+        atomic_store_explicit(&shared->checked_ns, began_ns, memory_order_release);
+    if (rc)
         shared->read_ns = previous_ns; /* what the next read finds may date from before this one */
     if (shared->kgsl_baseline)
         publish_kgsl(shared, rc != 0);
@@ -145,7 +144,7 @@ static void poll_source(void *user)
     struct mtp_shared_source *shared = user;
     struct mtp_error ignored;
     pthread_mutex_lock(&shared->lock);
-    read_once(shared, &ignored);
+    read_once(shared, mtp_now_ns(), &ignored);
     pthread_mutex_unlock(&shared->lock);
 }
 
@@ -173,9 +172,9 @@ void mtp_shared_source_pause(struct mtp_shared_source *shared)
     pthread_mutex_unlock(&shared->polling_lock);
 }
 
-int mtp_shared_source_read(struct mtp_shared_source *shared, struct mtp_error *err)
+int mtp_shared_source_read(struct mtp_shared_source *shared, uint64_t began_ns, struct mtp_error *err)
 {
-    return read_once(shared, err) ? read_once(shared, err) : 0;
+    return read_once(shared, began_ns, err) ? read_once(shared, began_ns, err) : 0;
 }
 
 void mtp_shared_source_settle(struct mtp_shared_source *shared, uint64_t stop_ns)

@@ -36,8 +36,9 @@ void mtp_shared_source_close(struct mtp_shared_source *shared);
 /* A source that needs polling is polled from the first resume to the last pause. */
 int mtp_shared_source_resume(struct mtp_shared_source *shared, struct mtp_error *err);
 void mtp_shared_source_pause(struct mtp_shared_source *shared);
-/* These two need the lock. The read tries twice, since the ends of a window cannot be read later. */
-int mtp_shared_source_read(struct mtp_shared_source *shared, struct mtp_error *err);
+/* These two need the lock. The read tries twice, since the ends of a window cannot be read later. `began_ns`
+ * is the latest time that the caller has seen, or 0. */
+int mtp_shared_source_read(struct mtp_shared_source *shared, uint64_t began_ns, struct mtp_error *err);
 void mtp_shared_source_settle(struct mtp_shared_source *shared, uint64_t stop_ns);
 
 /* Rises in a forked child, where everything of the parent's must be left alone. */

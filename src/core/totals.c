@@ -82,7 +82,7 @@ static void read_source(const struct mtp_total_list *list, size_t first, uint64_
     struct mtp_shared_source *shared = list->items[first].shared;
     struct mtp_error ignored;
     pthread_mutex_lock(&shared->lock);
-    bool failed = mtp_shared_source_read(shared, &ignored);
+    bool failed = mtp_shared_source_read(shared, mtp_now_ns(), &ignored);
     for (size_t i = first; i < list->count; i++)
         if (list->items[i].shared == shared && list->items[i].way != MTP_LATE)
             totals[i] = failed ? MTP_NO_READING : *list->items[i].value;
@@ -130,7 +130,7 @@ void mtp_total_list_check(const struct mtp_total_list *list, uint64_t time_ns)
         if (total->way == MTP_BY_ASKING || total->way == MTP_LATE || total->shared->checked_ns >= time_ns)
             continue;
         pthread_mutex_lock(&total->shared->lock);
-        mtp_shared_source_read(total->shared, &(struct mtp_error){0});
+        mtp_shared_source_read(total->shared, mtp_now_ns(), &(struct mtp_error){0});
         pthread_mutex_unlock(&total->shared->lock);
     }
 }
@@ -154,7 +154,7 @@ static void share_kgsl(void *user, struct mtp_kgsl_baseline *baseline)
     pthread_mutex_lock(&shared->lock);
     shared->kgsl_baseline = baseline;
     if (baseline)
-        mtp_shared_source_read(shared, &(struct mtp_error){0});
+        mtp_shared_source_read(shared, mtp_now_ns(), &(struct mtp_error){0});
     pthread_mutex_unlock(&shared->lock);
 }
 

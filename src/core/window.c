@@ -23,10 +23,10 @@ static void copy_details(struct mtp_snapshot *to, const struct mtp_part *parts, 
         memcpy(to->counters, counters, counter_count * sizeof *counters);
 }
 
-static void take_snapshot(struct mtp_window *window, struct mtp_snapshot *snapshot)
+static void take_snapshot(struct mtp_window *window, struct mtp_snapshot *snapshot, uint64_t time_ns)
 {
     const struct mtp_source *source = &window->shared->source;
-    snapshot->stale = mtp_shared_source_read(window->shared, &window->failure) != 0;
+    snapshot->stale = mtp_shared_source_read(window->shared, time_ns, &window->failure) != 0;
     for (size_t row = 0; row < source->row_count; row++)
         snapshot->totals[row] = source->rows[row].totals;
     copy_details(snapshot, source->parts, source->part_count, source->counters, source->counter_count);
@@ -142,7 +142,7 @@ void mtp_window_begin(struct mtp_window *window)
     window->has_interval = window->ended = false;
     memset(window->start_known, 0, sizeof window->start_known);
     pthread_mutex_lock(&window->shared->lock);
-    take_snapshot(window, &window->first);
+    take_snapshot(window, &window->first, 0);
     pthread_mutex_unlock(&window->shared->lock);
 }
 
@@ -176,7 +176,7 @@ void mtp_window_update(struct mtp_window *window, uint64_t time_ns, bool ending)
     pthread_mutex_lock(&window->shared->lock);
     if (ending && source->ops->settle)
         mtp_shared_source_settle(window->shared, time_ns);
-    take_snapshot(window, &window->last);
+    take_snapshot(window, &window->last, time_ns);
     window->last.time_ns = time_ns;
     window->ended = ending;
     for (size_t row = 0; row < source->row_count; row++) {
