@@ -145,8 +145,8 @@ def test_a_function_that_switches_coroutines_gets_a_warning(subject):
 def test_every_function_that_gave_nothing_is_named(subject):
     flags = "--region wrok --mark tikc --region ping --region pong --frames"
     texts = {each["code"]: each["text"] for each in on_phone(flags.split(), subject)["warnings"]}
-    assert all(name in texts["function_not_found"] for name in ("wrok", "tikc", "--frames"))
-    assert "ping or pong" in texts["function_not_called"]
+    assert all(name in texts["function_not_found"] for name in ("wrok", "tikc"))
+    assert all(name in texts["function_not_called"] for name in ("ping or pong", "--frames"))
 
 
 @pytest.mark.slow
