@@ -50,8 +50,8 @@ static void resume(struct thread *thread, int signal_number)
 {
     if (leaving)
         tracee_request(PTRACE_INTERRUPT, thread->tid, 0, 0);
-    tracee_request(thread->calls_sigaction ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0,
-                   (uintptr_t)signal_number);
+    tracee_request(thread->calls_sigaction || thread->handles_trap ? PTRACE_SYSCALL : PTRACE_CONT,
+                   thread->tid, 0, (uintptr_t)signal_number);
 }
 
 static bool is_stop_signal(int number)
@@ -292,8 +292,7 @@ static void on_event(pid_t tid, int status)
         on_clone(thread, event);
         resume(thread, 0);
     } else if (number == SYSTEM_CALL_STOP) {
-        if (thread->calls_sigaction)
-            trap_signal_follow_sigaction(thread);
+        trap_signal_follow_system_call(thread);
         resume(thread, 0);
     } else if (number == SIGTRAP) {
         on_trap(thread);

@@ -82,6 +82,7 @@ struct thread {
     int first_stop;   /* the signal that it was waiting with while its origin was unknown */
     struct trap_signal trap;
     bool calls_sigaction;  /* for SIGTRAP, and has yet to reach the kernel */
+    bool handles_trap;     /* and has it blocked for that */
     const void *trap_info; /* the siginfo_t of the SIGTRAP that it has stopped for, or NULL */
 };
 

@@ -33,6 +33,7 @@ static void share_action(const struct thread *thread, uint64_t action, bool was_
 
 void trap_signal_start(struct thread *thread)
 {
+    thread->handles_trap = false;
     thread->trap.mask = tracee_status(thread->tid, "\nSigBlk:", 16);
     if (thread->trap.action != TRAP_IGNORED)
         thread->trap.action = is_in(thread->tid, "\nSigIgn:") ? TRAP_IGNORED : TRAP_DEFAULT;
@@ -82,7 +83,7 @@ static bool may_have_been_reset(const struct thread *thread)
 }
 
 /* Each libc lays its own struct out differently, so we take the kernel's, which begins with the handler. */
-void trap_signal_follow_sigaction(struct thread *thread)
+static void follow_sigaction(struct thread *thread)
 {
     struct registers registers;
     if (!registers_get(thread->tid, &registers) ||
@@ -98,6 +99,20 @@ void trap_signal_follow_sigaction(struct thread *thread)
         tracee_write(thread, former_at, &thread->trap.action, sizeof former);
     if (sets)
         share_action(thread, wanted, false);
+}
+
+static void follow_handler(struct thread *thread)
+{
+    tracee_signal_mask(thread->tid, PTRACE_GETSIGMASK, &thread->trap.mask);
+    thread->handles_trap = thread->trap.mask & TRAP_BIT;
+}
+
+void trap_signal_follow_system_call(struct thread *thread)
+{
+    if (thread->handles_trap)
+        follow_handler(thread);
+    if (thread->calls_sigaction || thread->handles_trap)
+        follow_sigaction(thread);
 }
 
 /* The reset leaves the action's flags and mask alone. */
@@ -119,13 +134,16 @@ void trap_signal_mend_action(const struct thread *thread)
 }
 
 /* The other threads are held until the handler has begun, or a breakpoint could reset it once more. */
-void trap_signal_deliver(const struct thread *thread)
+void trap_signal_deliver(struct thread *thread)
 {
     for (size_t i = 0; i < tracer.thread_count; i++)
         if (tracer.threads[i]->pid == thread->pid)
             tracee_request(PTRACE_INTERRUPT, tracer.threads[i]->tid, 0, 0);
     trap_signal_mend_action(thread);
     tracee_request(PTRACE_CONT, thread->tid, 0, SIGTRAP);
-    if (tracee_next_stop(thread->tid, 0) && !is_in(thread->tid, "\nSigCgt:")) /* by SA_RESETHAND */
+    if (!tracee_next_stop(thread->tid, 0))
+        return;
+    follow_handler(thread);
+    if (!is_in(thread->tid, "\nSigCgt:")) /* by SA_RESETHAND */
         share_action(thread, TRAP_DEFAULT, false);
 }

@@ -15,12 +15,12 @@ uint64_t trap_signal_blocking_mask(const struct thread *thread);
 void trap_signal_mend_mask(struct thread *thread, uint64_t blocking_mask);
 /* At the entry of a function that is called as sigprocmask is. */
 void trap_signal_note_mask(struct thread *thread, const struct stop *stop);
-/* At each system call of a thread that `calls_sigaction`. It gives the program the action that it expects. */
-void trap_signal_follow_sigaction(struct thread *thread);
+/* At each system call of a thread that `calls_sigaction` or `handles_trap`. */
+void trap_signal_follow_system_call(struct thread *thread);
 /* Puts back an action that was reset, or learns one that was set unseen. */
 void trap_signal_mend_action(const struct thread *thread);
 /* Resumes a thread that has stopped for a SIGTRAP that the program's handler should get. */
-void trap_signal_deliver(const struct thread *thread);
+void trap_signal_deliver(struct thread *thread);
 
 bool trap_signal_is_pending(pid_t tid);
 

@@ -48,6 +48,7 @@ OWN_TRAPS = {
     "handle block tick send tick tick show unblock show in_child": 0,
     "block_all tick show in_child unblock tick show": 0,
     "handle in_handler tick send show block_all_unseen tick show": 0,
+    "handle_with_calls send send tick show": 0,
     "handle_once block tick unblock send block tick unblock show send": 133,
     "handle tick send show reset_unseen send": 133,
     "handle block tick show crash": 133,

@@ -32,9 +32,9 @@ static void show(void)
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     sigpending(&pending);
     sigaction(SIGTRAP, NULL, &action);
-    const char *kind = action.sa_sigaction == on_trap ? "handled"
+    const char *kind = action.sa_handler == SIG_DFL   ? "default"
                        : action.sa_handler == SIG_IGN ? "ignored"
-                                                      : "default";
+                                                      : "handled";
     dprintf(STDOUT_FILENO, "%s flags=%x blocked=%d pending=%d caught=%d code=%d\n", kind, action.sa_flags,
             sigismember(&mask, SIGTRAP), sigismember(&pending, SIGTRAP), caught, last_code);
 }
@@ -42,6 +42,18 @@ static void show(void)
 static void handle(void)
 {
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+static void tick_and_show(int number)
+{
+    (void)number;
+    tick();
+    show();
+}
+
+static void handle_with_calls(void)
+{
+    signal(SIGTRAP, tick_and_show);
 }
 
 static void handle_once(void)
@@ -102,13 +114,6 @@ static void crash(void)
 #else
     __builtin_trap();
 #endif
-}
-
-static void tick_and_show(int number)
-{
-    (void)number;
-    tick();
-    show();
 }
 
 static void in_handler(void)
@@ -174,25 +179,16 @@ static void serve(void)
 
 int main(int argc, char **argv)
 {
-    const struct step steps[] = {STEP(tick),
-                                 STEP(show),
-                                 STEP(handle),
-                                 STEP(handle_once),
-                                 STEP(ignore),
-                                 STEP(reset_unseen),
-                                 STEP(block),
-                                 STEP(block_all),
-                                 STEP(block_all_unseen),
-                                 STEP(unblock),
-                                 STEP(send),
-                                 STEP(crash),
-                                 STEP(in_handler),
-                                 STEP(in_child),
-                                 STEP(start_workers),
-                                 STEP(send_often),
-                                 STEP(end_workers),
-                                 STEP(serve),
-                                 {0}};
+    const struct step steps[] = {STEP(tick),         STEP(show),
+                                 STEP(handle),       STEP(handle_with_calls),
+                                 STEP(handle_once),  STEP(ignore),
+                                 STEP(reset_unseen), STEP(block),
+                                 STEP(block_all),    STEP(block_all_unseen),
+                                 STEP(unblock),      STEP(send),
+                                 STEP(crash),        STEP(in_handler),
+                                 STEP(in_child),     STEP(start_workers),
+                                 STEP(send_often),   STEP(end_workers),
+                                 STEP(serve),        {0}};
     self = argv[0];
     take_steps(steps, argc, argv);
     return 0;

@@ -1,7 +1,7 @@
 """The fault sweep for regions at functions: one system call of the tracer fails at a time.
 
 The program must run as it does alone, and the figures be right, in doubt, or withheld with an error.
-MEMTRAFFIC_FULL_SWEEP=1 takes every call, and memtraffic's own too.
+MEMTRAFFIC_FULL_SWEEP=1 takes every call, and those of memtraffic's that the sweep of its sources does not.
 """
 
 import errno
@@ -17,6 +17,7 @@ from sim.simulator.runs import wait_until
 from sim.test_fault_sweep import FULL, HANG_SECONDS, OWN_FAILURES, faults_for
 
 PTRACE_ERRNOS = {"PEEK": errno.EIO, "POKE": errno.EIO, "SEIZE": errno.EPERM}
+SOURCE_CALL = re.compile(r"perf_event_open|\w+\((/|[A-Z])")
 STAT = "stat", "--json", "--source", "cpu"
 
 
@@ -86,6 +87,7 @@ def check(result, fault, regions):
 
 
 def chosen_faults(calls):
+    calls = [call for call in calls if not SOURCE_CALL.match(str(call))]
     if not FULL:  # the middle one of each kind
         kinds = {}
         for call in calls:
