@@ -55,6 +55,7 @@ class Supervisor:
                     self._abandon(failure)
                 if not self._runs:
                     self._epoll.close()
+                    self.device.tasks.forget_all()
                     self.device.descriptors.stop_watching()
                     self._idle.notify_all()
                     return

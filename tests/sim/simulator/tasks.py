@@ -98,6 +98,10 @@ class Tasks:
         self._ended.add(task.tid)
         del self._tasks[task.tid]
 
+    def forget_all(self):
+        """For when nothing runs. The host gives the same ids out again."""
+        self._tasks, self._births, self._ended = {}, {}, set()
+
     def _target(self, call):
         return self.find(signed(call.args[0]) or call.tid)
 
