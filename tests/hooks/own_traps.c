@@ -53,7 +53,7 @@ static void tick_and_show(int number)
 
 static void handle_with_calls(void)
 {
-    signal(SIGTRAP, tick_and_show);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_handler = tick_and_show}, NULL);
 }
 
 static void handle_once(void)
