@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times `memtraffic report` on a made-up hour at 100 Hz, with three sources and 60 frames a second.
 
-Each format's CPU time is also given as a multiple of merely parsing the file's lines in Python.
+Each format's CPU time is also given as a multiple of merely parsing the file's lines in Python. The two
+take turns, and the table has the turn whose multiple is the median.
 """
 
 import json
@@ -17,6 +18,7 @@ from pathlib import Path
 SECONDS, RATE, FRAME_RATE = 3600, 100, 60
 SOURCES = {"cpu": "core_bus", "mali": "gpu_bus", "dram": "dram"}
 START = 10**14
+TURNS = 5
 PARSE = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 
 
@@ -66,16 +68,19 @@ def main() -> None:
         recording = Path(folder, "hour.jsonl")
         with recording.open("w") as out:
             out.writelines(json.dumps(line, separators=(",", ":")) + "\n" for line in made_up_lines())
-        _, parsing, _ = cost("-c", PARSE, str(recording))
-        print(f"{recording.stat().st_size / 1e6:.0f} MB; parsing alone takes {parsing:.1f} s of CPU")
+        print(f"{recording.stat().st_size / 1e6:.0f} MB")
         print("format    elapsed s  CPU s  x parsing  peak MB  output MB")
         for form in sys.argv[1:] or ("text", "html", "perfetto"):
-            report = Path(folder, form)
-            elapsed, cpu, peak = cost(
-                "-m", "memtraffic", "report", str(recording), "--format", form, "-o", str(report)
-            )
+            report, turns = Path(folder, form), []
+            for _ in range(TURNS):
+                _, parsing, _ = cost("-c", PARSE, str(recording))
+                elapsed, cpu, peak = cost(
+                    "-m", "memtraffic", "report", str(recording), "--format", form, "-o", str(report)
+                )
+                turns.append((cpu / parsing, elapsed, cpu, peak))
+            multiple, elapsed, cpu, peak = sorted(turns)[TURNS // 2]
             size = report.stat().st_size / 1e6
-            print(f"{form:8} {elapsed:10.1f} {cpu:6.1f} {cpu / parsing:10.1f} {peak:8.0f} {size:10.1f}")
+            print(f"{form:8} {elapsed:10.1f} {cpu:6.1f} {multiple:10.2f} {peak:8.0f} {size:10.1f}")
 
 
 if __name__ == "__main__":

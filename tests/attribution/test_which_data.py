@@ -311,7 +311,7 @@ def test_reads_lead_the_text_and_the_page_with_the_time_beside_them(path):
     model_story(path, DENSE | {"cache_k_l0": (MB // 4, MB // 4, 550)})
     text = export(path, "text", "--by", "tensor").read_text()
     assert re.search(r"of reads +of time.*\n +~65.8% +30.0% .* blk.0.up.weight", text)
-    assert "450 samples, so chance can move a share by 4.7 points" in " ".join(text.split())
+    assert "450 samples of those, a share can be off by 4.7 points" in " ".join(text.split())
     card = export(path, "html").read_text().partition("Heaviest data")[2].partition("Heaviest code")[0]
     parts = ("of reads", "up.weight", "≈\xa065.8%", "down.weight", "cache_k_l*", "worked out from the time")
     assert sorted(parts, key=card.index) == list(parts)

@@ -150,8 +150,8 @@ def _about_reads(profile: Profile) -> Note:
     return Note(
         "reads_from_time",
         "the share of reads is worked out from the time: the KV cache and small data count as one pass over "
-        f"the part in use, at the pace of the weights. Those have {taken:,} samples, so chance can move a "
-        f"share by {100 / taken**0.5:.1f} points",
+        f"the part in use, at the pace of the weights. With {taken:,} samples of those, a share can be "
+        f"off by {100 / taken**0.5:.1f} points",
     )
 
 
