@@ -188,7 +188,10 @@ class RegionFigure(Figure):
     def instance_doubts(self, direction: Direction, shared_once: bool = False) -> tuple[Doubt, ...]:
         """All the doubts of one instance's bytes. `shared_once` is for the sum over the count."""
         further = (doubt for doubt, _ in instance_causes(self.notes, shared_once))
-        return ordered([*self.doubts.of(direction), *further])
+        doubts = {*self.doubts.of(direction), *further}
+        if {"low", "high"} <= doubts:  # what may be wrong on both sides is no bound
+            doubts.add("estimated")
+        return ordered(doubts)
 
 
 @dataclass(kw_only=True)

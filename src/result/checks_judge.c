@@ -26,7 +26,8 @@ unsigned instance_doubts(const struct figure *figure, enum mtp_direction directi
         if (!shared_once || (code != MTP_NOTE_INSTANCES_OVERLAP && code != MTP_NOTE_FEW_SAMPLES))
             doubts |= mtp_note_instance_doubts(code);
     }
-    return doubts;
+    /* What may be wrong on both sides is no bound. */
+    return (doubts & MTP_DOUBT_LOW) && (doubts & MTP_DOUBT_HIGH) ? doubts | MTP_DOUBT_ESTIMATED : doubts;
 }
 
 static struct mtp_estimate instance_figure(const struct budget *budget, const struct region_result *region,

@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import subprocess
+import sys
 
 import pytest
 import support
@@ -254,3 +256,12 @@ def test_the_bytes_of_one_of_several_overlapping_instances_are_an_upper_bound():
 def test_a_thread_that_is_not_counted_gives_its_region_no_figure():
     result = stat(*tokens(1, name="main"), "thread", *tokens(100), "done", flags=["--no-inherit"]).json
     assert (region(result, "main")["read_bytes"], region(result, "token")["read_bytes"]) == (MB, None)
+
+
+def test_an_instance_that_may_be_wrong_on_both_sides_is_not_shown_as_a_bound():
+    phone = device("pixel4", paranoid=2)  # kernel mode is missing, and clean evictions count as writes
+    work = marked("begin token", f"play {MB} {MB}", "end token")
+    phone.run("stat", "--json", "-o", phone.home / "result.json", "--", *work)
+    report = [sys.executable, "-m", "memtraffic", "report", phone.home / "result.json"]
+    for text in (phone.run("stat", "--", *work).stderr, subprocess.check_output(report, text=True)):
+        assert re.search(r"token +1 .* cpu +>=1.00 MB +~[\d.]+ MB", text), text
