@@ -96,7 +96,8 @@ static _Noreturn void run_child(const struct mtp_child_plan *plan, char **script
     char go;
     if (plan->traceable) {
         prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
-        mtp_write_all(gate, "", 1);
+        if (mtp_write_all(gate, "", 1)) /* or each would wait for the other */
+            _exit(STATUS_NOT_RUN);
     }
     if (mtp_read(gate, &go, 1) != 1)
         _exit(STATUS_NOT_RUN);

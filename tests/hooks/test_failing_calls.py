@@ -91,7 +91,7 @@ def chosen_faults(calls):
     if not FULL:  # the middle one of each kind
         kinds = {}
         for call in calls:
-            if call.subject.startswith(IN_TRACER):
+            if call.subject.startswith((IN_TRACER, "socket")):  # also the held command's
                 kinds.setdefault((call.name, re.sub(r"/(?!proc/|\w+$).*", "", call.subject)), []).append(call)
         calls = [alike[len(alike) // 2] for alike in kinds.values()]
     return [
