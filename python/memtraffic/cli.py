@@ -40,7 +40,7 @@ With --adb, --frames traces the frames of any app, debuggable or not, and
 --surface TEXT chooses among its surfaces.
 
 Examples:
-  memtraffic --adb stat --push model.gguf -- ./llama-bench -m model.gguf
+  memtraffic --adb stat --tokens --push model.gguf -- ./llama-bench -m model.gguf
   memtraffic --adb stat --app com.example.game --frames --duration 10
   memtraffic record -o run.jsonl -- ./bench
   memtraffic report run.jsonl -o run.html

@@ -162,7 +162,7 @@ def notes(table: Table, shows_reads: bool = True) -> list[Note]:
     if table.has_reads and shows_reads:
         found = [*(note for note in found if note.code != "kv_cache_time"), _about_reads(table.profile)]
     if any(row.get("sampled") for row in table.rows):
-        text = "a site marked ~ makes small blocks, of which only some were followed"
+        text = "a site whose size is marked ~ makes small blocks, of which only some were followed"
         text += (
             ""
             if table.view == "allocation"
