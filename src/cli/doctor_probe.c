@@ -95,7 +95,7 @@ bool doctor_probe_run(struct doctor_probe *probe)
 {
     memset(probe, 0, sizeof *probe);
     check_clusters(probe);
-    probe->ceiling = mtp_saved_ceiling(&(struct mtp_error){0});
+    probe->ceiling = mtp_saved_ceiling(&probe->calibration_fault);
     for (const struct mtp_source_ops *const *ops = mtp_sources; *ops; ops++) {
         struct probed_source *sources = mtp_grow(probe->sources, probe->source_count, sizeof *sources);
         if (!sources)

@@ -23,6 +23,7 @@ struct doctor_probe {
     int free_counters[MTP_MAX_CLUSTERS]; /* -1: not known */
     struct mtp_error system_wide; /* why -a would fail where a command can be counted; else its code is 0 */
     struct mtp_ceiling ceiling;   /* the saved one */
+    struct mtp_error calibration_fault; /* code 0 unless a saved one cannot be used */
     struct probed_source *sources;
     size_t source_count;
 };

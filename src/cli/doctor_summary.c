@@ -92,15 +92,16 @@ static void print_engine(const struct doctor_probe *probe, const struct engine *
         print_line("", "a command runs under a model of the cache instead, 30 to 60 times slower");
 }
 
-static void print_ceiling(const struct mtp_ceiling *ceiling)
+static void print_ceiling(const struct doctor_probe *probe)
 {
+    const struct mtp_ceiling *ceiling = &probe->ceiling;
     char text[128] = "not measured";
     if (ceiling->bytes_per_s)
         snprintf(text, sizeof text, "%s on all cores, %s on one%s",
                  mtp_rate_label(ceiling->bytes_per_s, MTP_SECOND).text,
                  mtp_rate_label(ceiling->one_core_bytes_per_s, MTP_SECOND).text,
                  ceiling->disturbed ? "; other work ran meanwhile" : "");
-    print_line("Ceiling", text);
+    print_line("Ceiling", probe->calibration_fault.code ? probe->calibration_fault.reason : text);
 }
 
 static void print_step(bool *first, const char *gain, const char *step)
@@ -132,6 +133,6 @@ void doctor_print_summary(const struct doctor_probe *probe)
     puts("\nWhat can be measured here");
     for (size_t i = 0; i < MTP_COUNT(engines); i++)
         print_engine(probe, &engines[i]);
-    print_ceiling(&probe->ceiling);
+    print_ceiling(probe);
     print_steps(probe);
 }

@@ -94,3 +94,9 @@ def test_a_ceiling_from_fewer_cpus_does_not_replace_a_higher_one():
         phone.set_online(cpu, False)
     assert "The earlier ceiling" in phone.run("calibrate", "--save").stdout
     assert phone.run("doctor", "--json").json["ceiling"]["bytes_per_s"] == 10**15
+
+
+def test_doctor_says_why_a_saved_ceiling_cannot_be_used():
+    phone = pixel4()
+    phone.files["/data/local/tmp/memtraffic.calibration"] += "ceiling_bytes_per_s = fast\n"
+    assert re.search(r"^  Ceiling .*memtraffic.calibration.*line 9", phone.run("doctor").stdout, re.M)
