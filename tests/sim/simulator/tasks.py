@@ -12,6 +12,14 @@ from .seccomp import CONTINUE, signed
 CLONE_THREAD, SA_RESTART = 0x10000, 0x10000000
 
 
+def _threads_in(folder):
+    """A listing stops short if a thread ends meanwhile, so it counts only when the next one agrees."""
+    before, names = None, os.listdir(folder)
+    while names != before:
+        before, names = names, os.listdir(folder)
+    return [int(name) for name in names]
+
+
 @dataclass(eq=False)
 class Task:
     tid: int
@@ -36,7 +44,7 @@ class Birth:
         folder = f"/proc/{self.parent.pid}/task"
         try:
             if self.is_thread:
-                return [int(name) for name in os.listdir(folder)]
+                return _threads_in(folder)
             return [int(name) for name in Path(f"{folder}/{self.parent.tid}/children").read_text().split()]
         except OSError:
             return []
