@@ -98,5 +98,6 @@ def test_a_ceiling_from_fewer_cpus_does_not_replace_a_higher_one():
 
 def test_doctor_says_why_a_saved_ceiling_cannot_be_used():
     phone = pixel4()
-    phone.files["/data/local/tmp/memtraffic.calibration"] += "ceiling_bytes_per_s = fast\n"
-    assert re.search(r"^  Ceiling .*memtraffic.calibration.*line 9", phone.run("doctor").stdout, re.M)
+    path = "/data/local/tmp/memtraffic.calibration"
+    phone.files[path] = phone.files[path].replace("= 50000000000", "= fast")
+    assert re.search(r"^  Ceiling .*memtraffic.calibration.*line 4", phone.run("doctor").stdout, re.M)
