@@ -354,7 +354,7 @@ static void run(void)
 }
 
 struct seizure {
-    pid_t pid;
+    pid_t pid, last_tried;
     struct space *space;
     struct thread *any;
     bool found_more;
@@ -367,6 +367,7 @@ static int seize_thread(const char *name, void *user)
     pid_t tid = (pid_t)strtol(name, NULL, 10);
     if (thread_find(tid))
         return 0;
+    seizure->last_tried = tid;
     if (!tracee_request(PTRACE_SEIZE, tid, 0, OPTIONS)) {
         /* It has ended, or it came from a thread that we have and will be announced. */
         seizure->errnum = errno;
@@ -382,10 +383,10 @@ static int seize_thread(const char *name, void *user)
     return 0;
 }
 
-static int explain_refusal(pid_t pid, int errnum, struct mtp_error *err)
+static int explain_refusal(pid_t pid, pid_t tid, int errnum, struct mtp_error *err)
 {
     uint64_t scope = 0;
-    int other = (int)tracee_status(pid, "\nTracerPid:", 10);
+    int other = (int)tracee_status(tid, "\nTracerPid:", 10);
     if (other && other != getpid())
         return mtp_fail(err, MTP_E_BUSY,
                         "cannot stop process %d at functions: process %d is already tracing it", pid, other);
@@ -424,7 +425,7 @@ static int attach_to(pid_t id, struct mtp_error *err)
 {
     if (thread_find(id))
         return 0;
-    struct seizure seizure = {(pid_t)tracee_status(id, "\nTgid:", 10), calloc(1, sizeof(struct space))};
+    struct seizure seizure = {(pid_t)tracee_status(id, "\nTgid:", 10), id, calloc(1, sizeof(struct space))};
     int rc = seizure.space ? 0 : -ENOMEM;
     for (seizure.found_more = true; rc == 0 && seizure.found_more;) {
         seizure.found_more = false;
@@ -433,7 +434,7 @@ static int attach_to(pid_t id, struct mtp_error *err)
     if (!seizure.any)
         free(seizure.space);
     if (rc || !seizure.any)
-        return explain_refusal(id, rc ? rc : seizure.errnum, err);
+        return explain_refusal(id, seizure.last_tried, rc ? rc : seizure.errnum, err);
     return tracer.plan->program ? 0 : plant_in(seizure.pid, err);
 }
 

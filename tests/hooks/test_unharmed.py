@@ -23,6 +23,10 @@ def status_of(pid, field):
     return next(line.split()[1] for line in lines if line.startswith(f"{field}:"))
 
 
+def is_traced(pid):
+    return any(status_of(tid, "TracerPid") != "0" for tid in os.listdir(f"/proc/{pid}/task"))
+
+
 def code_of(pid):
     """The program's own instructions, as they are in its memory."""
     line = next(
@@ -110,7 +114,7 @@ def test_a_process_that_we_attached_to_runs_on_as_it_was(server, ending):
         output = run.communicate()[0]
         if ending == signal.SIGINT:
             assert counts(output.splitlines()[-1]).items() >= {"work": 2, "dispatched": 2}.items()
-        wait_until(lambda: status_of(server.pid, "TracerPid") == "0" and code_of(server.pid) == before)
+        wait_until(lambda: not is_traced(server.pid) and code_of(server.pid) == before)
         ask(server)
     complaints = server.communicate()[1]
     assert server.returncode == 0
